@@ -1,0 +1,113 @@
+package dev.punctual;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+
+/**
+ * Pause, shutdown and termination.
+ *
+ * <p>Shards read these flags under their locks. So whoever sets a flag and then takes each lock in
+ * turn knows that every submit, claim and re-arm either is already visible or will see the flag.
+ */
+final class Lifecycle {
+  private final Engine engine;
+  private final boolean runDelayedAfterShutdown;
+  private final boolean repeatAfterShutdown;
+  private final CountDownLatch terminated = new CountDownLatch(1);
+
+  private volatile boolean paused;
+  private volatile boolean shutdown;
+  private volatile boolean aborted;
+
+  Lifecycle(Engine engine, Settings settings) {
+    this.engine = engine;
+    this.runDelayedAfterShutdown = settings.runDelayedAfterShutdown();
+    this.repeatAfterShutdown = settings.repeatAfterShutdown();
+  }
+
+  boolean isPaused() {
+    return paused;
+  }
+
+  boolean isShutdown() {
+    return shutdown;
+  }
+
+  boolean isTerminated() {
+    return terminated.getCount() == 0;
+  }
+
+  boolean allowsClaims() {
+    return !paused && !aborted;
+  }
+
+  boolean allowsRepeats() {
+    return !shutdown || (repeatAfterShutdown && !aborted);
+  }
+
+  void pause() {
+    paused = true;
+    engine.shards.awaitLockHolders();
+  }
+
+  void resume() {
+    paused = false;
+    engine.pool.announce(engine.nextDueNanos());
+  }
+
+  void shutdown() {
+    shutdown = true;
+    if (!repeatAfterShutdown || !runDelayedAfterShutdown) {
+      for (Task<?> task : engine.shards.pendingTasks()) {
+        if (task.isPeriodic() ? !repeatAfterShutdown : isUnwantedDelayed(task)) {
+          task.cancelIfPending();
+        }
+      }
+    }
+    terminateIfDrained();
+  }
+
+  List<Runnable> shutdownNow() {
+    shutdown = true;
+    aborted = true;
+    List<Task<?>> pending = engine.shards.pendingTasks();
+    // A worker clears its interrupt flag before it claims, and no claim can follow the line above.
+    engine.interruptRuns();
+    List<Runnable> neverStarted = new ArrayList<>(pending.size());
+    for (Task<?> task : pending) {
+      if (task.cancelIfPending()) {
+        neverStarted.add(task);
+      }
+    }
+    terminateIfDrained();
+    return neverStarted;
+  }
+
+  /** Called whenever a task leaves for good. A shard that is empty after shutdown stays empty. */
+  void terminateIfDrained() {
+    if (shutdown && engine.shards.isEmpty()) {
+      engine.pool.stop();
+      terminated.countDown();
+    }
+  }
+
+  boolean awaitTermination(long timeoutNanos) throws InterruptedException {
+    long start = System.nanoTime();
+    if (!isTerminated() && !terminated.await(timeoutNanos, NANOSECONDS)) {
+      return false;
+    }
+    for (Thread thread : engine.pool.threads()) {
+      if (thread != Thread.currentThread()) {
+        NANOSECONDS.timedJoin(thread, Math.max(0, timeoutNanos) - (System.nanoTime() - start));
+      }
+    }
+    return true;
+  }
+
+  private boolean isUnwantedDelayed(Task<?> task) {
+    return !runDelayedAfterShutdown && task.getDelay(NANOSECONDS) > 0;
+  }
+}

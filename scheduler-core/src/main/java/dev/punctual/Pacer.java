@@ -1,0 +1,56 @@
+package dev.punctual;
+
+/**
+ * Wakes one worker at its deadline, and not some 50 microseconds after.
+ *
+ * <p>Linux delays a timed wake-up by its timer slack so as to batch it with others, and the thread
+ * then takes a while to get a core. The pacer learns that delay, parks so much less, and spins for
+ * what remains when it wakes too soon. Spinning draws on a budget of 2% of the elapsed time, so
+ * dense deadlines are served in batches and never by a busy loop.
+ */
+final class Pacer {
+  private static final long LONGEST_LEAD_NANOS = 200_000;
+
+  // Three steps up for each one down settle where a quarter of the wake-ups are late.
+  private static final long STEP_UP_NANOS = 1_500;
+  private static final long STEP_DOWN_NANOS = 500;
+
+  private static final int ELAPSED_PER_SPIN = 50;
+
+  private final Engine engine;
+  private long leadNanos = 50_000;
+  private long spinBudgetNanos;
+  private long budgetedAtNanos;
+
+  Pacer(Engine engine) {
+    this.engine = engine;
+  }
+
+  /** Waits towards a deadline, and may return before it. */
+  void await(Alarm alarm, long nowNanos, long dueNanos) {
+    long earnedNanos = (nowNanos - budgetedAtNanos) / ELAPSED_PER_SPIN;
+    spinBudgetNanos = Math.min(LONGEST_LEAD_NANOS, spinBudgetNanos + earnedNanos);
+    budgetedAtNanos = nowNanos;
+
+    long remainingNanos = dueNanos - nowNanos;
+    if (remainingNanos > leadNanos) {
+      engine.time.parkNanos(remainingNanos - leadNanos);
+      learn(engine.nowNanos() - dueNanos);
+    } else if (remainingNanos <= spinBudgetNanos) {
+      spinBudgetNanos -= remainingNanos;
+      while (engine.nowNanos() < dueNanos && !alarm.hasRung()) {
+        Thread.onSpinWait();
+      }
+    } else {
+      engine.time.parkNanos(remainingNanos);
+    }
+  }
+
+  private void learn(long latenessNanos) {
+    if (latenessNanos > 0) {
+      leadNanos = Math.min(LONGEST_LEAD_NANOS, leadNanos + STEP_UP_NANOS);
+    } else if (latenessNanos >= -leadNanos) { // Any earlier, and it was an unpark that woke us.
+      leadNanos = Math.max(0, leadNanos - STEP_DOWN_NANOS);
+    }
+  }
+}

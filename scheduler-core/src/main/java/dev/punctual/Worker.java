@@ -1,0 +1,123 @@
+package dev.punctual;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.concurrent.ThreadFactory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One thread of the pool. It claims and runs one task at a time, so that none is stranded behind a
+ * blocked one. When idle it either leads, and sleeps until the next deadline, or follows, and
+ * sleeps until it is made the leader.
+ */
+final class Worker implements Runnable {
+  final Thread thread;
+  final Alarm alarm;
+
+  /** The worker that became idle before this one. Guarded by the pool's monitor. */
+  @Nullable Worker nextIdle;
+
+  private final Engine engine;
+  private final WorkerPool pool;
+
+  /** Null on a replaced time source, where spinning towards a deadline might never end. */
+  private final @Nullable Pacer pacer;
+
+  /** The last reading of the clock. An old one can only make a claim fail, never come early. */
+  private long nowNanos;
+
+  private boolean hasWorked = true;
+  private long idleSinceNanos;
+
+  Worker(Engine engine, WorkerPool pool, ThreadFactory factory) {
+    this.engine = engine;
+    this.pool = pool;
+    this.pacer = engine.time == TimeSource.system() ? new Pacer(engine) : null;
+    this.thread = requireNonNull(factory.newThread(this), "The thread factory returned null");
+    this.alarm = new Alarm(engine.time, thread);
+  }
+
+  @Override
+  public void run() {
+    boolean employed = true;
+    while (employed) {
+      try {
+        employed = step();
+      } catch (Throwable failure) {
+        // Tasks and listeners are guarded where they are called, so this is a full heap.
+        Log.error("A scheduler thread failed and will try again", null, failure);
+        Engine.backOff();
+      }
+    }
+    pool.passOnNextDeadline();
+  }
+
+  /** Returns false when this thread is to end. */
+  private boolean step() {
+    // Before the claim: an interrupt that comes after it is meant for the claimed task.
+    Thread.interrupted();
+    if (pool.isOversized() && pool.retire(this, false)) {
+      return false;
+    }
+    Task<?> task = engine.claim(nowNanos);
+    if (task != null) {
+      hasWorked = true;
+      pool.passOnNextDeadline();
+      engine.dispatch(task);
+      return true;
+    }
+    nowNanos = engine.nowNanos();
+    return engine.nextDueNanos() <= nowNanos || idle();
+  }
+
+  private boolean idle() {
+    if (hasWorked) {
+      hasWorked = false;
+      idleSinceNanos = nowNanos;
+    }
+    pool.enterIdle(this);
+    try {
+      return awaitWork();
+    } finally {
+      pool.leaveIdle(this);
+    }
+  }
+
+  private boolean awaitWork() {
+    while (!pool.isStopped()) {
+      Thread.interrupted();
+      long dueNanos = dueIfLeading();
+      nowNanos = engine.nowNanos();
+      if (dueNanos <= nowNanos || pool.isOversized()) {
+        return true;
+      }
+      long retireNanos = pool.retirementNanos(idleSinceNanos);
+      if (retireNanos > nowNanos) {
+        sleep(dueNanos, retireNanos);
+      } else if (pool.retire(this, true)) {
+        return false;
+      } else {
+        idleSinceNanos = nowNanos;
+      }
+    }
+    return false;
+  }
+
+  /** Nothing between setting the alarm and parking can block, so nothing can eat the permit. */
+  private void sleep(long dueNanos, long retireNanos) {
+    long wakeNanos = Math.min(dueNanos, retireNanos);
+    alarm.set(wakeNanos);
+    if (dueIfLeading() < wakeNanos) {
+      return;
+    }
+    if (pacer != null && dueNanos < retireNanos) {
+      pacer.await(alarm, nowNanos, dueNanos);
+    } else {
+      engine.time.parkNanos(wakeNanos == Nanos.NEVER ? Long.MAX_VALUE : wakeNanos - nowNanos);
+    }
+  }
+
+  private long dueIfLeading() {
+    return pool.isLeader(this) ? engine.nextDueNanos() : Nanos.NEVER;
+  }
+}

@@ -1,0 +1,273 @@
+package dev.punctual;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ThreadFactory;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Starts and retires workers, and knows which idle one leads.
+ *
+ * <p>Idle workers form a stack whose top is the leader. The worker that ran last therefore runs
+ * next, with a warm cache, and the surplus ones sink to the bottom and time out. A leader that
+ * leaves makes the next one leader without waking it, and then announces the next deadline as a
+ * submitter would. It writes {@link #leader} before it reads the shards, and a submitter does the
+ * reverse, so a wake-up that goes to the old leader is never the only one.
+ *
+ * <p>Fields are written under this object's monitor. The volatile ones are also read without it.
+ */
+final class WorkerPool {
+  private final Engine engine;
+  private final ThreadFactory threadFactory;
+  private final long keepAliveNanos;
+
+  /** Virtual time runs tasks on the thread that advances it, so its pool starts none. */
+  private final boolean threadless;
+
+  /** With an executor to run the tasks, one worker is enough, and keeps the limit on runs exact. */
+  private final boolean single;
+
+  private final List<Worker> workers = new ArrayList<>();
+
+  /** Every thread that may still be alive, retired ones and watchers included. */
+  private final List<Thread> threads = new ArrayList<>();
+
+  private int coreSize;
+  private int maxSize;
+  private boolean startFailed;
+
+  private volatile @Nullable Worker leader;
+  private volatile @Nullable Watcher watcher;
+  private volatile boolean understaffed;
+  private volatile boolean surplus;
+  private volatile boolean oversized;
+  private volatile boolean stopped;
+
+  WorkerPool(Engine engine, Settings settings) {
+    this.engine = engine;
+    this.threadFactory = settings.threadFactory();
+    this.threadless = settings.timeSource() instanceof VirtualTime;
+    this.single = settings.executor() != null;
+    this.keepAliveNanos = settings.keepAliveNanos();
+    setSizes(settings.threads(), settings.maxThreads());
+  }
+
+  boolean isUnderstaffed() {
+    return understaffed;
+  }
+
+  boolean isOversized() {
+    return oversized;
+  }
+
+  boolean isStopped() {
+    return stopped;
+  }
+
+  boolean isLeader(Worker worker) {
+    return leader == worker;
+  }
+
+  long retirementNanos(long idleSinceNanos) {
+    return surplus ? Nanos.after(idleSinceNanos, keepAliveNanos) : Nanos.NEVER;
+  }
+
+  /** Makes sure that a thread is awake by a time to which a shard's bound was just lowered. */
+  void announce(long dueNanos) {
+    Worker leading = leader;
+    if (leading != null) {
+      leading.alarm.ringIfSetAfter(dueNanos);
+    }
+    Watcher watching = watcher;
+    if (watching != null) {
+      watching.announce(dueNanos);
+    }
+  }
+
+  /** Called by a worker that stops looking at the queue, for a task or for good. */
+  void passOnNextDeadline() {
+    Worker leading = leader;
+    if (leading != null) {
+      leading.alarm.ringIfSetAfter(engine.nextDueNanos());
+    }
+  }
+
+  synchronized void enterIdle(Worker worker) {
+    worker.nextIdle = leader;
+    leader = worker;
+  }
+
+  synchronized void leaveIdle(Worker worker) {
+    if (leader == worker) {
+      leader = worker.nextIdle;
+    }
+    for (Worker idle = leader; idle != null; idle = idle.nextIdle) {
+      if (idle.nextIdle == worker) {
+        idle.nextIdle = worker.nextIdle;
+      }
+    }
+    worker.nextIdle = null;
+  }
+
+  /** Starts a worker if one is missing. Returns the failure if that leaves the pool with none. */
+  synchronized @Nullable Throwable staff() {
+    Throwable failure = needsWorker() ? startWorker() : null;
+    if (needsWatcher()) {
+      startWatcher();
+    }
+    publish();
+    return workers.isEmpty() ? failure : null;
+  }
+
+  /** Starts up to so many missing workers, and returns how many it did. */
+  synchronized int prestart(long most) {
+    int before = workers.size();
+    for (long i = 0; i < most && workers.size() < coreSize && needsWorker(); i++) {
+      int size = workers.size();
+      if (staff() != null || workers.size() == size) {
+        break;
+      }
+    }
+    return workers.size() - before;
+  }
+
+  /** Adds a worker because all are blocked. */
+  synchronized void grow() {
+    if (!stopped && leader == null && workers.size() < maxSize) {
+      startWorker();
+      publish();
+    }
+  }
+
+  /** Takes a worker off the books, if the pool can do without it. */
+  synchronized boolean retire(Worker worker, boolean timedOut) {
+    if (workers.size() <= (timedOut ? coreSize : maxSize)) {
+      return false;
+    }
+    if (workers.size() == 1) {
+      // A submitter reads this flag after its insert, so it sees the flag or we see its task.
+      understaffed = true;
+      if (!engine.shards.isEmpty()) {
+        publish();
+        return false;
+      }
+      dismissWatcher();
+    }
+    workers.remove(worker);
+    publish();
+    return true;
+  }
+
+  synchronized void resize(int core, int max) {
+    setSizes(core, max);
+    prestart(engine.shards.tally().pending);
+    if (needsWatcher()) {
+      startWatcher();
+      publish();
+    }
+    ringAll();
+  }
+
+  synchronized void stop() {
+    stopped = true;
+    ringAll();
+    dismissWatcher();
+    workers.clear();
+    publish();
+  }
+
+  synchronized void interruptWorkers() {
+    for (Worker worker : workers) {
+      worker.thread.interrupt();
+    }
+  }
+
+  synchronized int size() {
+    return workers.size();
+  }
+
+  synchronized boolean owns(Thread thread) {
+    return threads.contains(thread);
+  }
+
+  synchronized List<Thread> threads() {
+    return List.copyOf(threads);
+  }
+
+  private synchronized void setSizes(int core, int max) {
+    coreSize = single ? Math.min(core, 1) : core;
+    maxSize = single ? 1 : max;
+    publish();
+  }
+
+  private boolean needsWorker() {
+    return !threadless && !stopped && workers.size() < Math.max(1, coreSize);
+  }
+
+  /** The watcher also tries again where a worker failed to start and no submit follows. */
+  private boolean needsWatcher() {
+    return watcher == null
+        && !workers.isEmpty()
+        && (maxSize > Math.max(1, coreSize) || startFailed);
+  }
+
+  private void publish() {
+    understaffed = needsWorker() || needsWatcher();
+    surplus = workers.size() > coreSize;
+    oversized = workers.size() > maxSize;
+  }
+
+  private @Nullable Throwable startWorker() {
+    Worker worker = null;
+    try {
+      worker = new Worker(engine, this, threadFactory);
+      workers.add(worker);
+      publish();
+      start(worker.thread);
+      startFailed = false;
+      return null;
+    } catch (Throwable failure) {
+      workers.remove(worker);
+      reportFailedStart(failure);
+      return failure;
+    }
+  }
+
+  private void startWatcher() {
+    try {
+      Watcher fresh = new Watcher(engine, this);
+      watcher = fresh;
+      start(fresh.thread);
+    } catch (Throwable failure) {
+      watcher = null;
+      reportFailedStart(failure);
+    }
+  }
+
+  private void reportFailedStart(Throwable failure) {
+    if (!startFailed && !workers.isEmpty()) {
+      Log.error("Could not add a thread; the scheduler goes on with those it has", null, failure);
+    }
+    startFailed = !workers.isEmpty();
+  }
+
+  private void start(Thread thread) {
+    threads.removeIf(known -> !known.isAlive());
+    threads.add(thread);
+    thread.start();
+  }
+
+  private void dismissWatcher() {
+    Watcher watching = watcher;
+    if (watching != null) {
+      watcher = null;
+      watching.dismiss();
+    }
+  }
+
+  private void ringAll() {
+    for (int i = 0; i < workers.size(); i++) { // No iterator: termination must not need memory.
+      workers.get(i).alarm.ring();
+    }
+  }
+}

@@ -25,7 +25,7 @@ final class Completion {
     try {
       callback.run();
     } catch (Throwable failure) {
-      Log.error("A whenDone callback failed", null, failure);
+      Problem.CALLBACK_FAILED.log(callback, failure);
     }
   }
 }

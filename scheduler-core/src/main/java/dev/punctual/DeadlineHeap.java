@@ -43,7 +43,8 @@ final class DeadlineHeap {
   void add(Entry entry) {
     makeRoom();
     entry.place = null;
-    siftUp(size++, entry, entry.deadlineNanos);
+    siftUp(size, entry, entry.deadlineNanos);
+    size++;
   }
 
   @SuppressWarnings("NullAway") // Cells at and past size are null, and never read.

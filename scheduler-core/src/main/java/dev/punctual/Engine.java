@@ -2,9 +2,12 @@ package dev.punctual;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,9 +16,10 @@ import org.jspecify.annotations.Nullable;
  * <p><b>Queue.</b> A task waits in the {@link TimerWheel} of the {@link Shard} that its submitting
  * thread maps to. {@link Task} lists its states.
  *
- * <p><b>Lock rule.</b> A task changes state only under its shard's lock. No thread holds two shard
- * locks, and none runs user code or takes the pool's monitor under one. Each method here makes the
- * change in the shard and then, with no lock, wakes and tells whoever must know.
+ * <p><b>Lock rule.</b> A task enters and leaves the queue, and ends, only under its shard's lock.
+ * No thread holds two shard locks, and none runs user code or takes the pool's monitor under one.
+ * Each method here makes the change in the shard and then, with no lock, wakes and tells whoever
+ * must know.
  *
  * <p><b>Wake-up.</b> Each shard publishes a lower bound of its deadlines. Whoever lowers a bound
  * then reads the {@link Alarm} of the leading idle {@link Worker}; that worker sets its alarm and
@@ -37,7 +41,11 @@ final class Engine {
   private final @Nullable HandOff handOff;
   private final RejectionHandler rejectionHandler;
 
+  /** The threads that are inside {@link TaskFuture#run}. */
+  private final Queue<Thread> callers = new ConcurrentLinkedQueue<>();
+
   Engine(Settings settings) {
+    Problem.load();
     time = settings.timeSource();
     originNanos = time.nanoTime();
     int limit = settings.queueCapacity();
@@ -125,8 +133,8 @@ final class Engine {
     if (events.hasListener()) {
       events.afterRun(task, nowNanos() - startNanos, failure);
     }
-    if (failure == null && task instanceof RepeatingTask repeating) {
-      repeat(repeating);
+    if (failure == null && task.isPeriodic()) {
+      repeat((RepeatingTask) task);
     } else {
       finish(task, result, failure);
     }
@@ -135,16 +143,32 @@ final class Engine {
   void runInCaller(Task<?> task) {
     if (task.isPeriodic() && task.state() == Task.REJECTED) {
       cancel(task, false);
-    } else if (task.shard.claimForCaller(task)) {
-      run(task);
+      return;
     }
+    Thread caller = Thread.currentThread();
+    callers.add(caller);
+    try {
+      if (task.shard.claimForCaller(task)) {
+        run(task);
+      }
+    } finally {
+      callers.remove(caller);
+    }
+  }
+
+  /** Tells whether termination would have to wait for the calling thread. */
+  boolean dependsOnCurrentThread() {
+    Thread current = Thread.currentThread();
+    return pool.owns(current)
+        || callers.contains(current)
+        || (handOff != null && handOff.isRunningOn(current));
   }
 
   /** Ends the last run of a claimed task. */
   void finish(Task<?> task, @Nullable Object result, @Nullable Throwable failure) {
-    String message = failure == null || task.isDone() ? null : task.failureMessage();
-    if (message != null && failure != null) {
-      Log.error(message, task.payload, failure);
+    Problem problem = failure == null || task.isDone() ? null : task.problemOnFailure();
+    if (problem != null && failure != null) {
+      problem.log(task.payload, failure);
     }
     if (task.shard.finish(task, result, failure)) {
       task.notifyWatchers();
@@ -225,6 +249,8 @@ final class Engine {
         pool.announce(wakeNanos);
         return;
       }
+      // Refused by a cancel, or by shutdown, which counts as one. All that is left is to end the
+      // run.
       cancel(task, false);
     }
     finish(task, null, null);
@@ -241,8 +267,30 @@ final class Engine {
     }
   }
 
+  /**
+   * Takes steps until one returns false. Tasks and listeners are guarded where they are called, so
+   * a step fails only on a full heap. Even logging that can fail, and is therefore part of the next
+   * try.
+   */
+  static void loop(BooleanSupplier step) {
+    Throwable failure = null;
+    boolean more = true;
+    while (more) {
+      try {
+        if (failure != null) {
+          backOff();
+          Problem.THREAD_FAILED.log(null, failure);
+          failure = null;
+        }
+        more = step.getAsBoolean();
+      } catch (Throwable thrown) {
+        failure = thrown;
+      }
+    }
+  }
+
   /** Waits a moment, in real time, before trying again what has just failed. */
-  static void backOff() {
+  private static void backOff() {
     Thread.interrupted();
     LockSupport.parkNanos(RETRY_NANOS);
   }

@@ -70,6 +70,6 @@ final class Events {
   }
 
   private void report(Throwable failure) {
-    Log.error("The scheduler's listener failed:", listener, failure);
+    Problem.LISTENER_FAILED.log(listener, failure);
   }
 }

@@ -49,6 +49,10 @@ final class HandOff {
     }
   }
 
+  boolean isRunningOn(Thread thread) {
+    return runs.stream().anyMatch(run -> run.thread == thread);
+  }
+
   void cancelRuns() {
     aborted = true;
     for (Run run : runs) {
@@ -68,6 +72,7 @@ final class HandOff {
   private final class Run implements Runnable {
     private final Task<?> task;
     private final AtomicBoolean taken = new AtomicBoolean();
+    private volatile @Nullable Thread thread;
 
     Run(Task<?> task) {
       this.task = task;
@@ -86,6 +91,7 @@ final class HandOff {
         return;
       }
       try {
+        thread = Thread.currentThread();
         task.shard.attachCaller(task);
         engine.run(task);
         if (task.isCancelled()) {

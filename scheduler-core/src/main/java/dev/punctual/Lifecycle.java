@@ -61,7 +61,8 @@ final class Lifecycle {
   void shutdown() {
     shutdown = true;
     if (!repeatAfterShutdown || !runDelayedAfterShutdown) {
-      for (Task<?> task : engine.shards.pendingTasks()) {
+      for (Task<?> task :
+          engine.shards.pendingTasks(/* repeatingOnly= */ runDelayedAfterShutdown)) {
         if (task.isPeriodic() ? !repeatAfterShutdown : isUnwantedDelayed(task)) {
           task.cancelIfPending();
         }
@@ -73,9 +74,10 @@ final class Lifecycle {
   List<Runnable> shutdownNow() {
     shutdown = true;
     aborted = true;
-    List<Task<?>> pending = engine.shards.pendingTasks();
+    engine.shards.awaitLockHolders();
     // A worker clears its interrupt flag before it claims, and no claim can follow the line above.
     engine.interruptRuns();
+    List<Task<?>> pending = engine.shards.pendingTasks(/* repeatingOnly= */ false);
     List<Runnable> neverStarted = new ArrayList<>(pending.size());
     for (Task<?> task : pending) {
       if (task.cancelIfPending()) {
@@ -86,7 +88,10 @@ final class Lifecycle {
     return neverStarted;
   }
 
-  /** Called whenever a task leaves for good. A shard that is empty after shutdown stays empty. */
+  /**
+   * Called whenever a task leaves for good. After shutdown, a shard that is empty never has work
+   * for a worker again.
+   */
   void terminateIfDrained() {
     if (shutdown && engine.shards.isEmpty()) {
       engine.pool.stop();

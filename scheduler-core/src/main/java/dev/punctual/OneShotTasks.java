@@ -26,8 +26,8 @@ final class OneShotTasks {
     }
 
     @Override
-    String failureMessage() {
-      return "A task given to execute() failed:";
+    Problem problemOnFailure() {
+      return Problem.EXECUTE_FAILED;
     }
   }
 

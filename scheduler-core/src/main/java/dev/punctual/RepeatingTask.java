@@ -41,8 +41,8 @@ abstract class RepeatingTask extends Task<Void> {
   }
 
   @Override
-  final String failureMessage() {
-    return "A repeating task failed and will not run again:";
+  final Problem problemOnFailure() {
+    return Problem.SERIES_FAILED;
   }
 
   @Override

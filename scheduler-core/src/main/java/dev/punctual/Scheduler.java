@@ -32,9 +32,9 @@ import org.jspecify.annotations.Nullable;
  * A {@link ScheduledExecutorService} that schedules and cancels in constant time.
  *
  * <p>No task starts before its deadline. Due tasks start in the order of their deadlines, and those
- * of one submitting thread with equal deadlines in the order of submission. With {@code maxThreads}
- * at 1, which is the default, they also run strictly one after the other, as on an event loop. A
- * repeating task never overlaps itself, and each run sees the effects of the one before.
+ * of one submitting thread with equal deadlines in the order of submission. On a single thread with
+ * no hand-off, which is the default, they also run strictly one after the other, as on an event
+ * loop. A repeating task never overlaps itself, and each run sees the effects of the one before.
  *
  * <p>Any delay is accepted. A negative one means now, and one that ends more than 292 years after
  * the scheduler was built means never.
@@ -165,14 +165,17 @@ public final class Scheduler implements ScheduledExecutorService, AutoCloseable 
         : engine.pool.owns(Thread.currentThread());
   }
 
-  /** Returns the counters, at a cost that does not depend on the number of tasks. */
+  /**
+   * Returns the counters. This takes each shard's lock for a moment, and longer only to find the
+   * oldest of a crowd of due tasks that no worker has got to.
+   */
   public SchedulerStats stats() {
     return engine.stats();
   }
 
   /** Returns a copy of the queue, in no order. It holds up submitters while it is made. */
   public List<TaskFuture<?>> pendingTasks() {
-    return Collections.unmodifiableList(engine.shards.pendingTasks());
+    return Collections.unmodifiableList(engine.shards.pendingTasks(/* repeatingOnly= */ false));
   }
 
   /** Starts the threads that are kept while idle, and returns how many it started. */
@@ -218,6 +221,7 @@ public final class Scheduler implements ScheduledExecutorService, AutoCloseable 
 
   /**
    * Rejects new tasks, interrupts runs in progress, and cancels and returns the pending futures.
+   * Tasks that have been handed off are cancelled too, but not returned.
    */
   @Override
   public List<Runnable> shutdownNow() {
@@ -253,7 +257,7 @@ public final class Scheduler implements ScheduledExecutorService, AutoCloseable 
     shutdown();
     resume();
     boolean interrupted = false;
-    boolean done = inSchedulerThread();
+    boolean done = engine.dependsOnCurrentThread();
     while (!done) {
       try {
         done = awaitTermination(1, DAYS);

@@ -300,10 +300,15 @@ final class Shard extends ShardLock {
     }
   }
 
-  void collectPending(List<Task<?>> tasks) {
+  void collectPending(List<Task<?>> tasks, boolean repeatingOnly) {
     lock();
     try {
-      wheel.forEach(entry -> tasks.add((Task<?>) entry));
+      wheel.forEach(
+          entry -> {
+            if (!repeatingOnly || entry instanceof RepeatingTask) {
+              tasks.add((Task<?>) entry);
+            }
+          });
     } finally {
       unlock();
     }

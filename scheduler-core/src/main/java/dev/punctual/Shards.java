@@ -79,10 +79,10 @@ final class Shards {
     }
   }
 
-  List<Task<?>> pendingTasks() {
+  List<Task<?>> pendingTasks(boolean repeatingOnly) {
     List<Task<?>> tasks = new ArrayList<>();
     for (Shard shard : shards) {
-      shard.collectPending(tasks);
+      shard.collectPending(tasks, repeatingOnly);
     }
     return tasks;
   }

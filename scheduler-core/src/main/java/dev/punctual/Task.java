@@ -16,13 +16,14 @@ import org.jspecify.annotations.Nullable;
  * A task, its future and its queue entry in one object of 48 bytes.
  *
  * <pre>
- * PENDING  -> RUNNING | CANCELLED | REJECTED (no thread could be started)
+ * PENDING  -> RUNNING | CANCELLED | REJECTED (full, shut down, or no thread)
  * RUNNING  -> SUCCEEDED | FAILED | CANCELLED | INTERRUPTING | PENDING (it repeats)
  * REJECTED -> RUNNING (the rejection handler runs it) | DISCARDED (it cancels it)
  * INTERRUPTING -> CANCELLED
  * </pre>
  *
- * The last step is taken by the interrupting thread, and all others under the lock of the shard.
+ * Every step is taken under the lock of the shard, but for two that have a single owner: the last,
+ * and the rejection of a task that never entered the queue.
  */
 abstract class Task<V> extends Entry implements TaskFuture<V> {
   static final int PENDING = 0;
@@ -65,7 +66,7 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
   }
 
   /** Returns what to log when the body fails, or null if the future is enough. */
-  @Nullable String failureMessage() {
+  @Nullable Problem problemOnFailure() {
     return null;
   }
 
@@ -87,7 +88,7 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
     try {
       runner.interrupt();
     } catch (Throwable failure) {
-      Log.error("Could not interrupt a cancelled task on", runner, failure);
+      Problem.INTERRUPT_FAILED.log(runner, failure);
     } finally {
       state = CANCELLED;
     }

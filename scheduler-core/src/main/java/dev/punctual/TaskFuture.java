@@ -20,7 +20,8 @@ public interface TaskFuture<V> extends RunnableScheduledFuture<V> {
   boolean cancelIfPending();
 
   /**
-   * Moves the next run to the given delay from now. A fixed rate goes on from the new time.
+   * Moves the next run to the given delay from now. A fixed rate goes on from the new time. A
+   * series that ends with the run in progress is not revived.
    *
    * @return false if there is no next run: the task is done, or is a one-shot that has started
    */

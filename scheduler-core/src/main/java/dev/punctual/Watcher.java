@@ -2,6 +2,8 @@ package dev.punctual;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import java.util.function.BooleanSupplier;
+
 /**
  * Adds a worker when all are blocked, which they cannot notice themselves.
  *
@@ -18,6 +20,7 @@ final class Watcher implements Runnable {
   private final Engine engine;
   private final WorkerPool pool;
   private final Alarm alarm;
+  private final BooleanSupplier step = this::step;
   private volatile boolean dismissed;
 
   private long lookAtNanos;
@@ -43,28 +46,22 @@ final class Watcher implements Runnable {
 
   @Override
   public void run() {
-    while (!dismissed) {
-      try {
-        step();
-      } catch (Throwable failure) {
-        Log.error("The scheduler's watcher failed and will try again", null, failure);
-        Engine.backOff();
-      }
-    }
+    Engine.loop(step);
   }
 
-  private void step() {
+  private boolean step() {
     Thread.interrupted();
     long nowNanos = engine.nowNanos();
     long wakeNanos = nextLookNanos();
     if (wakeNanos <= nowNanos) {
       look(nowNanos);
-      return;
+      return !dismissed;
     }
     alarm.set(wakeNanos);
     if (nextLookNanos() >= wakeNanos && !dismissed) {
       engine.time.parkNanos(wakeNanos == Nanos.NEVER ? Long.MAX_VALUE : wakeNanos - nowNanos);
     }
+    return !dismissed;
   }
 
   private long nextLookNanos() {

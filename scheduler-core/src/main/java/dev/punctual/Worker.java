@@ -1,8 +1,10 @@
 package dev.punctual;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import java.util.concurrent.ThreadFactory;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,6 +13,12 @@ import org.jspecify.annotations.Nullable;
  * sleeps until it is made the leader.
  */
 final class Worker implements Runnable {
+  /**
+   * Keeps a last worker that must stay from asking to leave in a loop, however short the
+   * keep-alive.
+   */
+  private static final long RETIREMENT_RETRY_NANOS = MILLISECONDS.toNanos(10);
+
   final Thread thread;
   final Alarm alarm;
 
@@ -19,6 +27,11 @@ final class Worker implements Runnable {
 
   private final Engine engine;
   private final WorkerPool pool;
+
+  /**
+   * Made by the starting thread, where a lack of memory is a failed start and not a lost worker.
+   */
+  private final BooleanSupplier step = this::step;
 
   /** Null on a replaced time source, where spinning towards a deadline might never end. */
   private final @Nullable Pacer pacer;
@@ -39,16 +52,7 @@ final class Worker implements Runnable {
 
   @Override
   public void run() {
-    boolean employed = true;
-    while (employed) {
-      try {
-        employed = step();
-      } catch (Throwable failure) {
-        // Tasks and listeners are guarded where they are called, so this is a full heap.
-        Log.error("A scheduler thread failed and will try again", null, failure);
-        Engine.backOff();
-      }
-    }
+    Engine.loop(step);
     pool.passOnNextDeadline();
   }
 
@@ -97,7 +101,7 @@ final class Worker implements Runnable {
       } else if (pool.retire(this, true)) {
         return false;
       } else {
-        idleSinceNanos = nowNanos;
+        idleSinceNanos = Nanos.after(nowNanos, RETIREMENT_RETRY_NANOS);
       }
     }
     return false;

@@ -222,7 +222,8 @@ final class WorkerPool {
     try {
       worker = new Worker(engine, this, threadFactory);
       workers.add(worker);
-      publish();
+      // The pool stays understaffed until the start has succeeded, or a submitter could rely on it.
+      surplus = workers.size() > coreSize;
       start(worker.thread);
       startFailed = false;
       return null;
@@ -246,7 +247,7 @@ final class WorkerPool {
 
   private void reportFailedStart(Throwable failure) {
     if (!startFailed && !workers.isEmpty()) {
-      Log.error("Could not add a thread; the scheduler goes on with those it has", null, failure);
+      Problem.START_FAILED.log(null, failure);
     }
     startFailed = !workers.isEmpty();
   }

@@ -3,6 +3,7 @@ package dev.punctual;
 import static dev.punctual.Fixture.NOTHING;
 import static dev.punctual.Fixture.eventually;
 import static dev.punctual.Fixture.resultOf;
+import static java.util.concurrent.TimeUnit.HOURS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
@@ -58,6 +59,16 @@ class HandOffTest {
     second.run();
     assertThat(runs).hasValue(1);
     assertThat(scheduler.stats().running()).isZero();
+  }
+
+  @Test
+  void aTaskOnAnotherThreadCanCloseItsOwnScheduler() {
+    Scheduler handingOff = handingOffTo(THREAD_PER_RUN, 1);
+    resultOf(handingOff.submit(handingOff::close));
+
+    Scheduler runByHand = fixture.build(Scheduler.builder());
+    runByHand.schedule(runByHand::close, 1, HOURS).run();
+    assertThat(runByHand.isTerminated()).isTrue();
   }
 
   @Test

@@ -120,7 +120,7 @@ class PoolTest {
   @Test
   void waitingOnTheRealClockUsesNextToNoCpu() {
     Scheduler scheduler =
-        fixture.build(Scheduler.builder().threads(0).keepAlive(Duration.ofMillis(300)));
+        fixture.build(Scheduler.builder().threads(0).keepAlive(Duration.ofNanos(1)));
     Callable<Long> cpuNanos = ManagementFactory.getThreadMXBean()::getCurrentThreadCpuTime;
     assertThat(resultOf(scheduler.schedule(cpuNanos, 3, SECONDS)))
         .isLessThan(MILLISECONDS.toNanos(300));

@@ -362,6 +362,37 @@ class RaceTest {
   }
 
   @Test
+  void aSubmitDuringAStartThatFails() {
+    CountDownLatch starting = new CountDownLatch(1);
+    AtomicReference<Scheduler> scheduler = new AtomicReference<>();
+    ThreadFactory failsOnceBothAreQueued =
+        body ->
+            new Thread(body) {
+              @Override
+              public synchronized void start() {
+                if (starting.getCount() > 0) {
+                  starting.countDown();
+                  spinUntil(() -> scheduler.get().pendingTasks().size() == 2);
+                  LockSupport.parkNanos(MILLISECONDS.toNanos(50));
+                  throw new OutOfMemoryError("unable to create native thread");
+                }
+                super.start();
+              }
+            };
+    scheduler.set(
+        fixture.build(
+            Scheduler.builder()
+                .threadFactory(failsOnceBothAreQueued)
+                .rejectionHandler((task, reason) -> task.cancel(false))));
+    race(
+        () -> scheduler.get().submit(NOTHING),
+        () -> {
+          waitFor(starting);
+          resultOf(scheduler.get().submit(NOTHING));
+        });
+  }
+
+  @Test
   void pauseAgainstClaim() {
     Scheduler scheduler = fixture.build(Scheduler.builder().threads(2));
     scheduler.scheduleAtFixedRate(NOTHING, 0, 1, NANOSECONDS);

@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -19,7 +20,7 @@ class SmallHeapTest {
   @TempDir Path folder;
 
   @ParameterizedTest
-  @ValueSource(strings = {"overload", "submit", "worker"})
+  @ValueSource(strings = {"overload", "submit", "worker", "task"})
   void theSchedulerOutlivesAShortageOfMemory(String scenario) throws Exception {
     Path output = folder.resolve("output");
     Process child =
@@ -50,6 +51,7 @@ class SmallHeapTest {
             switch (args[0]) {
               case "overload" -> overload(scheduler);
               case "submit" -> submitUntilFull(scheduler);
+              case "task" -> failWhileFull(scheduler);
               default -> starveTheWorker(scheduler);
             };
         Fixture.spinUntil(() -> scheduler.stats().pending() + scheduler.stats().running() == 0);
@@ -118,6 +120,28 @@ class SmallHeapTest {
       Fixture.spinUntil(() -> ticks.get() > before + 3);
       ticker.cancel(false);
       return timers;
+    }
+
+    /** The failure cannot even be logged, as the heap stays full until its future is complete. */
+    private static long failWhileFull(Scheduler scheduler) throws InterruptedException {
+      scheduler.schedule(COUNT, 1, SECONDS);
+      Runnable hog =
+          () -> {
+            for (int size = 1 << 16; size > 0; size /= 4) {
+              fillWith(size);
+            }
+            while (ballast != null) {
+              ballast = new Object[] {ballast};
+            }
+          };
+      Thread.sleep(1);
+      Future<?> future = scheduler.scheduleAtFixedRate(hog, 200, 200, MILLISECONDS);
+      for (int i = 0; i < 2_000 && !future.isDone(); i++) {
+        Thread.sleep(10);
+      }
+      ballast = null;
+      assertThatThrownBy(() -> future.get(1, SECONDS)).hasCauseInstanceOf(OutOfMemoryError.class);
+      return 1;
     }
 
     private static void fillWith(int size) {

@@ -13,6 +13,7 @@
 
   <modules>
     <module>scheduler-core</module>
+    <module>scheduler-spring-boot-starter</module>
   </modules>
 
   <properties>

@@ -1,0 +1,204 @@
+package dev.punctual.spring;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.punctual.Scheduler;
+import dev.punctual.SchedulerStats;
+import dev.punctual.spring.IntervalTimetable.Kind;
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.Callable;
+import java.util.concurrent.RejectedExecutionHandler;
+import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.TimeUnit;
+import org.springframework.util.ErrorHandler;
+
+/**
+ * The engine in the shape that Spring's getters and Boot's {@code executor.*} meters insist on. The
+ * superclass is never given a task, and so never starts a thread.
+ */
+final class ExecutorView extends ScheduledThreadPoolExecutor {
+  /** As with the JDK's executor, the error handler does not see these tasks. */
+  private static final ErrorHandler PROPAGATE = Runs::<RuntimeException>rethrow;
+
+  private final PunctualTaskScheduler scheduler;
+  private final ShutdownSettings shutdownSettings;
+  private final Backend backend;
+  private final Scheduler engine;
+  private final QueueView queue;
+
+  ExecutorView(
+      PunctualTaskScheduler scheduler,
+      ShutdownSettings shutdownSettings,
+      int queueCapacity,
+      ThreadFactory threadFactory,
+      RejectedExecutionHandler handler) {
+    super(0, threadFactory, handler);
+    this.scheduler = scheduler;
+    this.shutdownSettings = shutdownSettings;
+    this.backend = scheduler.backend();
+    this.engine = backend.engine;
+    this.queue = new QueueView(engine, queueCapacity);
+  }
+
+  // The superclass sends execute, submit and invoke* through these two methods.
+
+  @Override
+  public ScheduledFuture<?> schedule(Runnable task, long delay, TimeUnit unit) {
+    return engine.schedule(backend.runs.track(task, unit.toNanos(delay), PROPAGATE), delay, unit);
+  }
+
+  @Override
+  public <V> ScheduledFuture<V> schedule(Callable<V> task, long delay, TimeUnit unit) {
+    return engine.schedule(backend.runs.track(task, unit.toNanos(delay), PROPAGATE), delay, unit);
+  }
+
+  @Override
+  public ScheduledFuture<?> scheduleAtFixedRate(
+      Runnable task, long initialDelay, long period, TimeUnit unit) {
+    return repeat(task, Kind.RATE, unit.toNanos(initialDelay), unit.toNanos(period));
+  }
+
+  @Override
+  public ScheduledFuture<?> scheduleWithFixedDelay(
+      Runnable task, long initialDelay, long delay, TimeUnit unit) {
+    return repeat(task, Kind.DELAY, unit.toNanos(initialDelay), unit.toNanos(delay));
+  }
+
+  @Override
+  public void shutdown() {
+    engine.shutdown();
+  }
+
+  @Override
+  public List<Runnable> shutdownNow() {
+    return engine.shutdownNow();
+  }
+
+  @Override
+  public boolean isShutdown() {
+    return engine.isShutdown();
+  }
+
+  @Override
+  public boolean isTerminating() {
+    return isShutdown() && !isTerminated();
+  }
+
+  @Override
+  public boolean isTerminated() {
+    return engine.isTerminated();
+  }
+
+  @Override
+  public boolean awaitTermination(long timeout, TimeUnit unit) throws InterruptedException {
+    return engine.awaitTermination(timeout, unit);
+  }
+
+  @Override
+  public BlockingQueue<Runnable> getQueue() {
+    return queue;
+  }
+
+  @Override
+  public boolean remove(Runnable task) {
+    return queue.remove(task);
+  }
+
+  @Override
+  public int getPoolSize() {
+    return engine.stats().threads();
+  }
+
+  /** The engine keeps no high-water mark, so this is the present size. */
+  @Override
+  public int getLargestPoolSize() {
+    return getPoolSize();
+  }
+
+  @Override
+  public int getActiveCount() {
+    return (int) engine.stats().running();
+  }
+
+  @Override
+  public long getTaskCount() {
+    SchedulerStats stats = engine.stats();
+    return stats.runs() + stats.pending();
+  }
+
+  @Override
+  public long getCompletedTaskCount() {
+    SchedulerStats stats = engine.stats();
+    return stats.runs() - stats.running();
+  }
+
+  @Override
+  public int getCorePoolSize() {
+    return scheduler.corePoolSize();
+  }
+
+  @Override
+  public void setCorePoolSize(int size) {
+    scheduler.setPoolSize(size);
+  }
+
+  @Override
+  public int getMaximumPoolSize() {
+    return scheduler.getMaxPoolSize();
+  }
+
+  @Override
+  public void setMaximumPoolSize(int size) {
+    scheduler.setMaxPoolSize(size);
+  }
+
+  @Override
+  public boolean prestartCoreThread() {
+    return engine.prestartThreads() > 0;
+  }
+
+  @Override
+  public int prestartAllCoreThreads() {
+    return engine.prestartThreads();
+  }
+
+  @Override
+  public boolean getRemoveOnCancelPolicy() {
+    return true;
+  }
+
+  @Override
+  public boolean getExecuteExistingDelayedTasksAfterShutdownPolicy() {
+    return shutdownSettings.runDelayed;
+  }
+
+  @Override
+  public void setExecuteExistingDelayedTasksAfterShutdownPolicy(boolean execute) {
+    shutdownSettings.runDelayed = execute;
+  }
+
+  @Override
+  public boolean getContinueExistingPeriodicTasksAfterShutdownPolicy() {
+    return shutdownSettings.keepRepeating;
+  }
+
+  @Override
+  public void setContinueExistingPeriodicTasksAfterShutdownPolicy(boolean keep) {
+    shutdownSettings.keepRepeating = keep;
+  }
+
+  @Override
+  public String toString() {
+    return engine.toString();
+  }
+
+  private ScheduledFuture<?> repeat(
+      Runnable task, Kind kind, long firstDelayNanos, long periodNanos) {
+    return requireNonNull(
+        backend.repeatUnnamed(
+            task, new Timetables.ByInterval(kind, firstDelayNanos, periodNanos), PROPAGATE));
+  }
+}

@@ -1,0 +1,49 @@
+package dev.punctual.spring;
+
+import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.jobs.JobStatus;
+import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.concurrent.ScheduledFuture;
+
+/**
+ * Lists, controls and adds the jobs of an application. Inject it as a bean.
+ *
+ * <p>Changes apply to this instance only and end with the process. Names match as they do in
+ * properties: {@code report-job.nightly} is {@code ReportJob.nightly}. An unknown name is refused
+ * with a {@link NoSuchElementException}, and a change to a disabled or finished job with an {@link
+ * IllegalStateException}.
+ */
+public interface Jobs {
+  /** Returns all jobs, by name. */
+  List<JobStatus> list();
+
+  /** Returns one job. */
+  JobStatus get(String name);
+
+  /** Skips the job's runs until it is resumed. A run in progress goes on. */
+  void pause(String name);
+
+  /** Lets the job run again from its next time. Skipped runs are not made up for. */
+  void resume(String name);
+
+  /**
+   * Asks for one extra run, even if the job is paused, and returns without waiting for it. During a
+   * run it follows that run. Requests made before it starts count as one. The schedule is not
+   * changed.
+   */
+  void runNow(String name);
+
+  /** Replaces the job's schedule. A rate or a delay first runs one period from now. */
+  void reschedule(String name, JobSchedule schedule);
+
+  /**
+   * Adds a job to the default scheduler. It has meters under its name, and the settings under
+   * {@code punctual.jobs.<name>} apply. A rate or a delay first runs at once.
+   *
+   * @param name up to 100 letters, digits, dots, dashes and underscores
+   * @return a future whose {@code cancel} removes the job and its meters
+   * @throws IllegalArgumentException if the name is not allowed or is taken
+   */
+  ScheduledFuture<?> schedule(String name, JobSchedule schedule, Runnable task);
+}

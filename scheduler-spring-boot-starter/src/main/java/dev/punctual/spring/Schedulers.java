@@ -1,0 +1,106 @@
+package dev.punctual.spring;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import org.springframework.context.ApplicationContext;
+import org.springframework.context.ApplicationListener;
+import org.springframework.context.SmartLifecycle;
+import org.springframework.context.event.ContextClosedEvent;
+import org.springframework.core.Ordered;
+import org.springframework.scheduling.concurrent.ExecutorConfigurationSupport;
+
+/**
+ * The Punctual schedulers of one application context, which add themselves. The auto-configuration
+ * declares it; applications have no need of it.
+ *
+ * <p>It also brackets their close. It hears of the close before any other listener, so that no job
+ * starts while those run. And it stops one phase after the schedulers and waits for their runs,
+ * which Spring would give up on at its own timeout, or not wait for at all in a stopped context.
+ */
+public final class Schedulers
+    implements ApplicationListener<ContextClosedEvent>, Ordered, SmartLifecycle {
+  /** The name of the bean that runs the jobs that name no other. */
+  public static final String DEFAULT_NAME = "taskScheduler";
+
+  private final ApplicationContext context;
+  private final List<PunctualTaskScheduler> schedulers = new CopyOnWriteArrayList<>();
+  private final List<Consumer<PunctualTaskScheduler>> subscribers = new ArrayList<>();
+  private volatile boolean closing;
+
+  /** Creates the list for a context. */
+  public Schedulers(ApplicationContext context) {
+    this.context = context;
+  }
+
+  /** Returns the schedulers that have been initialized. */
+  public List<PunctualTaskScheduler> all() {
+    return Collections.unmodifiableList(schedulers);
+  }
+
+  /** Calls back for each scheduler that there is, and for each that comes later. */
+  public synchronized void subscribe(Consumer<PunctualTaskScheduler> subscriber) {
+    subscribers.add(subscriber);
+    schedulers.forEach(subscriber);
+  }
+
+  synchronized void add(PunctualTaskScheduler scheduler) {
+    schedulers.add(scheduler);
+    subscribers.forEach(subscriber -> subscriber.accept(scheduler));
+  }
+
+  synchronized void remove(PunctualTaskScheduler scheduler) {
+    schedulers.remove(scheduler);
+  }
+
+  PunctualTaskScheduler getDefault() {
+    if (context.containsLocalBean(DEFAULT_NAME)) {
+      context.getBean(DEFAULT_NAME); // It may be lazy, or not made yet.
+    }
+    return schedulers.stream()
+        .min(Comparator.comparing(scheduler -> !scheduler.getName().equals(DEFAULT_NAME)))
+        .orElseThrow(
+            () ->
+                new IllegalStateException(
+                    "No Punctual scheduler is running: punctual.enabled is false, or the application has a scheduler of its own"));
+  }
+
+  @Override
+  public void onApplicationEvent(ContextClosedEvent event) {
+    if (event.getApplicationContext() == context) {
+      closing = true;
+      schedulers.forEach(PunctualTaskScheduler::stopRepeats);
+    }
+  }
+
+  @Override
+  public int getOrder() {
+    return HIGHEST_PRECEDENCE;
+  }
+
+  @Override
+  public int getPhase() {
+    return ExecutorConfigurationSupport.DEFAULT_PHASE - 1;
+  }
+
+  /** Has something to stop only when the context closes. */
+  @Override
+  public boolean isRunning() {
+    return closing;
+  }
+
+  @Override
+  public void start() {}
+
+  @Override
+  public void stop() {
+    for (PunctualTaskScheduler scheduler : schedulers) {
+      if (scheduler.getPhase() > getPhase() && scheduler.backend().closing.hasBegun()) {
+        scheduler.backend().closing.awaitRuns();
+      }
+    }
+  }
+}

@@ -1,0 +1,79 @@
+package dev.punctual.spring.actuator;
+
+import dev.punctual.spring.Jobs;
+import dev.punctual.spring.PunctualTaskScheduler;
+import dev.punctual.spring.Schedulers;
+import dev.punctual.spring.jobs.JobStatus;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.Binder;
+import org.springframework.context.annotation.Condition;
+import org.springframework.context.annotation.ConditionContext;
+import org.springframework.core.env.Environment;
+import org.springframework.core.type.AnnotatedTypeMetadata;
+
+/** Lists overdue and stuck jobs. It says DOWN only past a limit that the user has set. */
+final class JobHealth {
+  private static final Duration NOTEWORTHY = Duration.ofSeconds(1);
+
+  record Report(String status, Map<String, Object> details) {}
+
+  private final Schedulers schedulers;
+  private final Jobs jobs;
+  private final @Nullable Duration maxOverdue;
+
+  JobHealth(Schedulers schedulers, Jobs jobs, Environment environment) {
+    this.schedulers = schedulers;
+    this.jobs = jobs;
+    this.maxOverdue =
+        Binder.get(environment).bind("punctual.health.max-overdue", Duration.class).orElse(null);
+  }
+
+  Report check() {
+    Duration longest = Duration.ZERO;
+    for (PunctualTaskScheduler scheduler : schedulers.all()) {
+      if (scheduler.isRunning()) {
+        longest = longer(longest, Duration.ofNanos(scheduler.getStats().overdueNanos()));
+      }
+    }
+    List<String> overdue = new ArrayList<>();
+    List<String> stuck = new ArrayList<>();
+    for (JobStatus job : jobs.list()) {
+      longest = longer(longest, job.overdue());
+      if (job.state() == JobStatus.State.STUCK) {
+        stuck.add(job.name());
+      } else if (job.overdue().compareTo(NOTEWORTHY) > 0 || isTooLong(job.overdue())) {
+        overdue.add(job.name());
+      }
+    }
+    Map<String, Object> details = new LinkedHashMap<>();
+    details.put("overdue", overdue);
+    details.put("stuck", stuck);
+    details.put("longestOverdueMillis", longest.toMillis());
+    return new Report(isTooLong(longest) ? "DOWN" : "UP", details);
+  }
+
+  private boolean isTooLong(Duration overdue) {
+    return maxOverdue != null && overdue.compareTo(maxOverdue) > 0;
+  }
+
+  private static Duration longer(Duration first, Duration second) {
+    return first.compareTo(second) >= 0 ? first : second;
+  }
+
+  /** Does what Boot's own annotation does, which is in a different package in each version. */
+  static final class Enabled implements Condition {
+    @Override
+    public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
+      Binder binder = Binder.get(context.getEnvironment());
+      return binder
+          .bind("management.health.punctual.enabled", Boolean.class)
+          .orElseGet(
+              () -> binder.bind("management.health.defaults.enabled", Boolean.class).orElse(true));
+    }
+  }
+}

@@ -1,0 +1,80 @@
+package dev.punctual.spring.cluster;
+
+import dev.punctual.spring.ClusterLock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The lock by which a node takes one run for itself. It stays held after the run, so that a node
+ * that arrives later finds the run taken.
+ *
+ * @param schedule tells the claims of one schedule from those of another
+ * @param row which of the schedule's locks this is
+ * @param hold how long from now it must be held
+ * @param isCurrent false once other nodes' claims of this run may have expired
+ */
+record Claim(String schedule, int row, Duration hold, BooleanSupplier isCurrent) {
+  /** A prime that divides no minute, hour or day, so that neighbouring slots get different rows. */
+  private static final int ROWS = 7;
+
+  private static final int MOST_SLOTS_AHEAD = 32;
+  private static final Duration SHORTEST = Duration.ofMillis(1);
+
+  /**
+   * With one lock for all slots, it would have to be free by the next slot and yet outlast the
+   * slowest node. So slots take turns on several, and each is held until halfway to its next use. A
+   * node competes only in the first half of that time; the second half is the allowance for clock
+   * skew.
+   */
+  static Claim of(ClusterLock.Slot slot, @Nullable Duration override) {
+    Duration hold = override != null ? override : untilRowIsUsedAgain(slot).dividedBy(2);
+    Instant lastChance = slot.at().plus(hold.dividedBy(2));
+    Duration remaining = Duration.between(slot.clock().instant(), slot.at().plus(hold));
+    return new Claim(
+        slot.expression(),
+        rowOf(slot.at()),
+        atLeastShortest(remaining),
+        () -> slot.clock().instant().isBefore(lastChance));
+  }
+
+  /**
+   * Held for nine tenths of the period, counted from the nominal time, so that the holder's own
+   * next run finds it free. A job that runs only once holds it for the given fallback.
+   */
+  static Claim of(ClusterLock.Period turn, @Nullable Duration override, Duration fallback) {
+    Duration period = turn.period();
+    Duration usual =
+        period == null ? fallback : period.minus(period.dividedBy(10)).minus(turn.elapsed());
+    Duration hold = override != null ? override : usual;
+    // A run that is a whole period behind must still keep the other nodes out for a while.
+    if (period != null && hold.compareTo(Duration.ZERO) <= 0) {
+      hold = period.dividedBy(10);
+    }
+    return new Claim(
+        period == null ? "once" : period.toString(), 0, atLeastShortest(hold), () -> true);
+  }
+
+  private static Duration untilRowIsUsedAgain(ClusterLock.Slot slot) {
+    Instant time = slot.at();
+    for (int i = 0; i < MOST_SLOTS_AHEAD; i++) {
+      time = slot.following().apply(time);
+      if (time == null) {
+        return Duration.ofDays(ROWS);
+      }
+      if (rowOf(time) == rowOf(slot.at())) {
+        break;
+      }
+    }
+    return Duration.between(slot.at(), time);
+  }
+
+  private static int rowOf(Instant slot) {
+    return Math.floorMod(slot.getEpochSecond(), ROWS);
+  }
+
+  private static Duration atLeastShortest(Duration hold) {
+    return hold.compareTo(SHORTEST) < 0 ? SHORTEST : hold;
+  }
+}

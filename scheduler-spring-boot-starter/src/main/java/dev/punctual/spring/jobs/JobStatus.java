@@ -1,0 +1,68 @@
+package dev.punctual.spring.jobs;
+
+import java.time.Duration;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One job at one moment, on this instance.
+ *
+ * @param name the job's name, such as {@code ReportJob.nightly}
+ * @param scheduler the name of the scheduler bean that runs it
+ * @param schedule its schedule in words
+ * @param state what it is doing
+ * @param paused whether it is paused, which a run in progress hides in {@code state}
+ * @param nextRun when it is next due, or null if that is not known yet or will not happen
+ * @param overdue how long it has waited for a thread or, if it is stuck, has held up its next run
+ * @param lastRun the last run that ended
+ * @param lastSuccess when the last successful run ended
+ * @param counts runs since the job was scheduled
+ */
+public record JobStatus(
+    String name,
+    String scheduler,
+    String schedule,
+    State state,
+    boolean paused,
+    @Nullable Instant nextRun,
+    Duration overdue,
+    @Nullable LastRun lastRun,
+    @Nullable Instant lastSuccess,
+    Counts counts) {
+
+  /** What a job is doing. */
+  public enum State {
+    /** Waiting for its next run. */
+    SCHEDULED,
+    /** In a run. */
+    RUNNING,
+    /** In a run that has lasted far longer than its schedule or timeout allows. */
+    STUCK,
+    /** Skipping its runs until it is resumed. */
+    PAUSED,
+    /** Switched off in the configuration. */
+    DISABLED,
+    /** Past its last run. */
+    FINISHED
+  }
+
+  /**
+   * A run that has ended.
+   *
+   * @param start when it started
+   * @param outcome how it ended
+   * @param duration how long it took
+   * @param lateness its start minus its due time; zero for a run on request
+   */
+  public record LastRun(Instant start, Outcome outcome, Duration duration, Duration lateness) {}
+
+  /**
+   * Runs by how they ended.
+   *
+   * @param success runs that returned
+   * @param failure runs that threw
+   * @param timeout runs that reached their timeout
+   * @param skipped runs that were due and did not take place
+   */
+  public record Counts(long success, long failure, long timeout, long skipped) {}
+}

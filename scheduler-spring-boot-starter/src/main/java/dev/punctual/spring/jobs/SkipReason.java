@@ -1,0 +1,16 @@
+package dev.punctual.spring.jobs;
+
+/** Why a run that was due did not take place. */
+public enum SkipReason {
+  /** Its time passed while the job was behind. */
+  MISSED,
+
+  /** The job was paused. */
+  PAUSED,
+
+  /** Another node had the run, or was still running the job. */
+  LOCKED,
+
+  /** The lock store could not be reached. */
+  LOCK_ERROR
+}

@@ -1,0 +1,83 @@
+package dev.punctual.spring.metrics;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.SkipReason;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Meter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.TimeGauge;
+import io.micrometer.core.instrument.Timer;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The meters of one job. All exist from the start, so that a first failure shows as an increase.
+ */
+final class JobMeters {
+  final List<Meter> all = new ArrayList<>();
+  final Timer lateness;
+  final Map<Outcome, Timer> runs = new EnumMap<>(Outcome.class);
+  final Map<SkipReason, Counter> skipped = new EnumMap<>(SkipReason.class);
+
+  /** Unnamed tasks have no status, and are never skipped. */
+  JobMeters(MeterRegistry registry, Tags tags, @Nullable Supplier<JobStatus> status) {
+    lateness =
+        Timer.builder("punctual.lateness")
+            .description("The start of a run minus its due time")
+            .tags(tags)
+            .register(registry);
+    for (Outcome outcome : Outcome.values()) {
+      runs.put(
+          outcome,
+          Timer.builder("punctual.runs")
+              .description("The duration of a run")
+              .tags(tags.and("outcome", tag(outcome)))
+              .register(registry));
+    }
+    all.add(lateness);
+    all.addAll(runs.values());
+    if (status == null) {
+      return;
+    }
+    for (SkipReason reason : SkipReason.values()) {
+      skipped.put(
+          reason,
+          Counter.builder("punctual.skipped")
+              .description("Runs that were due and did not take place")
+              .tags(tags.and("reason", tag(reason)))
+              .register(registry));
+    }
+    all.addAll(skipped.values());
+    all.add(
+        TimeGauge.builder(
+                "punctual.last.success", () -> lastSuccessMillis(status.get()), MILLISECONDS)
+            .description("When the last successful run ended, as epoch time; 0 before the first")
+            .tags(tags)
+            .register(registry));
+    all.add(
+        Gauge.builder("punctual.stuck", () -> status.get().state() == JobStatus.State.STUCK ? 1 : 0)
+            .description("1 while a run lasts far longer than its schedule or timeout allows")
+            .tags(tags)
+            .register(registry));
+  }
+
+  private static long lastSuccessMillis(JobStatus status) {
+    Instant lastSuccess = status.lastSuccess();
+    return lastSuccess == null ? 0 : lastSuccess.toEpochMilli();
+  }
+
+  private static String tag(Enum<?> constant) {
+    return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
+  }
+}

@@ -1,0 +1,152 @@
+package dev.punctual.spring.metrics;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.punctual.spring.JobObserver;
+import dev.punctual.spring.PunctualTaskScheduler;
+import dev.punctual.spring.jobs.JobNames;
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.SkipReason;
+import io.micrometer.core.instrument.Counter;
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Gauge;
+import io.micrometer.core.instrument.Meter;
+import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.core.instrument.TimeGauge;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.function.ToDoubleFunction;
+
+/**
+ * The meters of one scheduler in one registry. They go when it does, so that a successor's are
+ * live.
+ */
+final class SchedulerMeters implements JobObserver {
+  private static final String DEPTH = "punctual.queue.depth";
+
+  private final MeterRegistry registry;
+  private final String name;
+  private final Tags tags;
+  private final List<Meter> meters = new ArrayList<>();
+  private final Map<String, JobMeters> jobs = new ConcurrentHashMap<>();
+
+  /**
+   * False if another context has a live scheduler of this name in the same registry. The registry
+   * then hands out that one's meters, which are not ours to remove.
+   */
+  private final boolean ownsMeters;
+
+  SchedulerMeters(PunctualTaskScheduler scheduler, MeterRegistry registry) {
+    this.registry = registry;
+    this.name = scheduler.getName();
+    this.tags = Tags.of("name", name);
+    List<Meter> before = registry.getMeters();
+    Gauge depth =
+        Gauge.builder(DEPTH, scheduler, it -> it.getStats().pending())
+            .description("Tasks that wait in the queue, due or not")
+            .tags(tags)
+            .register(registry);
+    this.ownsMeters = !before.contains(depth);
+    meters.add(depth);
+    meters.add(
+        TimeGauge.builder(
+                "punctual.queue.overdue",
+                scheduler,
+                NANOSECONDS,
+                it -> it.getStats().overdueNanos())
+            .description("How long the oldest due task has waited for a thread")
+            .tags(tags)
+            .register(registry));
+    meters.add(
+        FunctionCounter.builder("punctual.rejections", scheduler, it -> it.getStats().rejected())
+            .description("Tasks that were not accepted")
+            .tags(tags)
+            .register(registry));
+    cancellations(scheduler, "user", PunctualTaskScheduler::getCancelledByUsers);
+    cancellations(scheduler, "shutdown", PunctualTaskScheduler::getCancelledByShutdown);
+    threads(scheduler, "busy", it -> it.getStats().running());
+    threads(scheduler, "idle", PunctualTaskScheduler::getIdleCount);
+    jobs.put(JobNames.UNNAMED, new JobMeters(registry, tags.and("job", JobNames.UNNAMED), null));
+  }
+
+  @Override
+  public void added(String job, Supplier<JobStatus> status) {
+    jobs.put(job, new JobMeters(registry, tags.and("job", job), status));
+  }
+
+  @Override
+  public void removed(String job) {
+    JobMeters removed = jobs.remove(job);
+    if (removed != null && ownsMeters) {
+      removed.all.forEach(registry::remove);
+    }
+  }
+
+  @Override
+  public void started(String job, long latenessNanos) {
+    JobMeters found = jobs.get(job);
+    if (found != null) {
+      found.lateness.record(latenessNanos, NANOSECONDS);
+    }
+  }
+
+  @Override
+  public void finished(String job, Outcome outcome, long durationNanos) {
+    JobMeters found = jobs.get(job);
+    if (found != null) {
+      requireNonNull(found.runs.get(outcome)).record(durationNanos, NANOSECONDS);
+    }
+  }
+
+  @Override
+  public void skipped(String job, SkipReason reason, long runs) {
+    JobMeters found = jobs.get(job);
+    Counter counter = found == null ? null : found.skipped.get(reason);
+    if (counter != null) {
+      counter.increment((double) runs);
+    }
+  }
+
+  @Override
+  public void closed() {
+    List.copyOf(jobs.keySet()).forEach(this::removed);
+    if (ownsMeters) {
+      meters.forEach(registry::remove);
+      // Boot registers these for the bean and never removes them.
+      registry.getMeters().stream()
+          .filter(
+              meter ->
+                  meter.getId().getName().startsWith("executor.")
+                      && name.equals(meter.getId().getTag("name")))
+          .forEach(registry::remove);
+    }
+  }
+
+  private void cancellations(
+      PunctualTaskScheduler scheduler,
+      String reason,
+      ToDoubleFunction<PunctualTaskScheduler> count) {
+    meters.add(
+        FunctionCounter.builder("punctual.cancellations", scheduler, count)
+            .description("Tasks that were cancelled")
+            .tags(tags.and("reason", reason))
+            .register(registry));
+  }
+
+  private void threads(
+      PunctualTaskScheduler scheduler,
+      String state,
+      ToDoubleFunction<PunctualTaskScheduler> count) {
+    meters.add(
+        Gauge.builder("punctual.threads", scheduler, count)
+            .description("Threads that run tasks")
+            .tags(tags.and("state", state))
+            .register(registry));
+  }
+}

@@ -1,0 +1,134 @@
+package dev.punctual.spring;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.jayway.jsonpath.JsonPath;
+import io.micrometer.core.instrument.MeterRegistry;
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.context.ConfigurableApplicationContext;
+
+class ActuatorTest {
+  private static final String JOB = "punctual/RateJob.run";
+  private static final String UNRESTRICTED = "--management.endpoint.punctual.access=unrestricted";
+
+  private final HttpClient http = HttpClient.newHttpClient();
+  private ConfigurableApplicationContext context;
+
+  private void start(Class<?> job, String... arguments) {
+    context =
+        Apps.full(Apps.Scheduling.class, job)
+            .properties(
+                "management.endpoints.web.exposure.include=*",
+                "management.endpoint.health.show-details=always")
+            .run(arguments);
+  }
+
+  @AfterEach
+  void stop() {
+    context.getBeansOfType(Probe.Gated.class).values().forEach(job -> job.gate.countDown());
+    context.close();
+  }
+
+  private HttpResponse<String> call(String path, String body) throws Exception {
+    HttpRequest.Builder request =
+        HttpRequest.newBuilder(
+            URI.create(
+                "http://127.0.0.1:"
+                    + context.getEnvironment().getProperty("local.server.port")
+                    + "/actuator/"
+                    + path));
+    if (body != null) {
+      request
+          .header("Content-Type", "application/json")
+          .POST(HttpRequest.BodyPublishers.ofString(body.replace('\'', '"')));
+    }
+    return http.send(request.build(), HttpResponse.BodyHandlers.ofString());
+  }
+
+  private Object read(String path, String jsonPath) throws Exception {
+    return JsonPath.read(call(path, null).body(), jsonPath);
+  }
+
+  @Test
+  void byDefaultTheEndpointListsButChangesNothing() throws Exception {
+    start(
+        Probe.RateJob.class,
+        "--punctual.jobs.rate-job.run.fixed-rate=1h",
+        "--management.metrics.distribution.percentiles.punctual.lateness=0.99");
+    Apps.eventually(
+        () ->
+            read(JOB, "$.counts.success").equals(1)
+                && read("punctual", "$.schedulers[0].depth").equals(1));
+    assertThat(read("punctual", "$.jobs[0].schedule")).isEqualTo("fixed-rate 1h");
+    assertThat(read("punctual", "$.jobs[0].lastRun.outcome")).isEqualTo("success");
+    assertThat(Instant.parse((String) read(JOB, "$.nextRun")))
+        .isAfter(Instant.now().plusSeconds(3_000));
+    assertThat(call(JOB, "{'action':'pause'}").statusCode()).isEqualTo(405);
+    assertThat(read(JOB, "$.state")).isEqualTo("scheduled");
+    assertThat(
+            context
+                .getBean(MeterRegistry.class)
+                .get("punctual.lateness")
+                .timer()
+                .takeSnapshot()
+                .percentileValues())
+        .hasSize(1);
+  }
+
+  @Test
+  void withAccessItControlsJobsAndRefusesBadRequestsWithTheCause() throws Exception {
+    start(Probe.RateJob.class, UNRESTRICTED, "--punctual.jobs.rate-job.run.fixed-rate=1h");
+    Apps.eventually(() -> read(JOB, "$.counts.success").equals(1));
+    assertThat(call(JOB, "{'action':'pause'}").body()).contains("\"paused\":true");
+    call("punctual/rate-job.run", "{'action':'RUN'}");
+    Apps.eventually(() -> read(JOB, "$.counts.success").equals(2));
+    assertThat(call(JOB, "{'action':'resume'}").body()).contains("\"paused\":false");
+    assertThat(call(JOB, "{'action':'reschedule','fixedDelay':'PT2H'}").body())
+        .contains("fixed-delay 2h");
+    assertThat(call(JOB, "{'action':'reschedule','cron':'0 0 3 * * *','zone':'Asia/Tokyo'}").body())
+        .contains("T18:00:00Z");
+
+    Map<String, String> causes =
+        Map.of(
+            "{}", "must be pause",
+            "{'action':'stop'}", "must be pause",
+            "{'action':'pause','cron':'@daily'}", "only with the action",
+            "{'action':'reschedule'}", "exactly one",
+            "{'action':'reschedule','cron':'daily'}", "6 fields",
+            "{'action':'reschedule','cron':'@daily','zone':'Mars'}", "no time zone",
+            "{'action':'reschedule','fixedRate':'0s'}", "must be positive",
+            "{'action':'reschedule','fixedRate':'often'}", "not a valid duration");
+    for (var cause : causes.entrySet()) {
+      HttpResponse<String> response = call(JOB, cause.getKey());
+      assertThat(response.statusCode() + response.body())
+          .startsWith("400")
+          .contains(cause.getValue());
+    }
+    assertThat(read(JOB, "$.schedule")).isEqualTo("cron 0 0 3 * * * Asia/Tokyo");
+    assertThat(read(JOB, "$.paused")).isEqualTo(false);
+    assertThat(call("punctual/Nobody.run", "{'action':'run'}").statusCode()).isEqualTo(404);
+    assertThat(call("punctual/Nobody.run", null).statusCode()).isEqualTo(404);
+  }
+
+  @ParameterizedTest
+  @CsvSource({"'', UP", "1s, DOWN"})
+  void healthListsAStuckJobButIsDownOnlyPastTheUsersLimit(String limit, String status)
+      throws Exception {
+    start(Probe.SlowJob.class, "--punctual.health.max-overdue=" + limit);
+    Apps.eventually(
+        () -> read("health/punctual", "$.details.stuck").equals(List.of("SlowJob.run")));
+    assertThat(read("health", "$.status")).isEqualTo(status);
+    context.getBean(Probe.SlowJob.class).gate.countDown();
+    Apps.eventually(() -> read("health", "$.status").equals("UP"));
+  }
+}

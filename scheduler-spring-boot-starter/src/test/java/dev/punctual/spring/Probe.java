@@ -1,0 +1,97 @@
+package dev.punctual.spring;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.punctual.VirtualTime;
+import java.time.Duration;
+import java.time.OffsetDateTime;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntConsumer;
+import org.springframework.beans.factory.DisposableBean;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.scheduling.annotation.Scheduled;
+
+/** The body of a job under test: it records each run, and does whatever the test tells it to. */
+class Probe {
+  final List<Long> startSeconds = new CopyOnWriteArrayList<>();
+  final List<String> wallTimes = new CopyOnWriteArrayList<>();
+  final CompletableFuture<Thread> thread = new CompletableFuture<>();
+  volatile IntConsumer action = run -> {};
+
+  @Autowired(required = false)
+  VirtualTime time;
+
+  private final AtomicInteger runs = new AtomicInteger();
+
+  static final class RateJob extends Probe {
+    @Scheduled(fixedRate = 10_000)
+    void run() {
+      record();
+    }
+  }
+
+  static final class DelayJob extends Probe {
+    @Scheduled(fixedDelay = 10_000)
+    void run() {
+      record();
+    }
+  }
+
+  static final class CronJob extends Probe {
+    @Scheduled(cron = "*/10 * * * * *")
+    void run() {
+      record();
+    }
+  }
+
+  static final class FastJob extends Probe {
+    @Scheduled(fixedRate = 10)
+    void run() {
+      record();
+    }
+  }
+
+  /** Blocks in each run until the gate is opened. */
+  static class Gated extends Probe {
+    final CountDownLatch gate = new CountDownLatch(1);
+    final List<String> events = new CopyOnWriteArrayList<>();
+
+    Gated() {
+      action = run -> events.add(Apps.waitFor(gate) ? "finished" : "interrupted");
+    }
+  }
+
+  static final class SlowJob extends Gated implements DisposableBean {
+    @Scheduled(fixedRate = 100)
+    void run() {
+      record();
+    }
+
+    @Override
+    public void destroy() {
+      events.add("destroyed");
+    }
+  }
+
+  final int runs() {
+    return runs.get();
+  }
+
+  final void firstRunTakes(long seconds) {
+    action = run -> time.advance(Duration.ofSeconds(run == 1 ? seconds : 0));
+  }
+
+  final void record() {
+    if (time != null) {
+      startSeconds.add(NANOSECONDS.toSeconds(time.nanoTime()));
+      wallTimes.add(OffsetDateTime.now(time.clock()).toString());
+    }
+    int run = runs.incrementAndGet();
+    thread.complete(Thread.currentThread());
+    action.accept(run);
+  }
+}

@@ -14,6 +14,7 @@
   <modules>
     <module>scheduler-core</module>
     <module>scheduler-spring-boot-starter</module>
+    <module>sample-app</module>
   </modules>
 
   <properties>
@@ -23,6 +24,8 @@
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <spring-boot.version>4.2.0</spring-boot.version>
     <shedlock.version>7.10.1</shedlock.version>
+    <!-- Only the sample has something to run. -->
+    <spring-boot.run.skip>true</spring-boot.run.skip>
     <errorprone.options>-XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/.*</errorprone.options>
   </properties>
 
@@ -95,6 +98,11 @@
           <groupId>org.codehaus.mojo</groupId>
           <artifactId>exec-maven-plugin</artifactId>
           <version>3.6.4</version>
+        </plugin>
+        <plugin>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-maven-plugin</artifactId>
+          <version>${spring-boot.version}</version>
         </plugin>
         <!-- The published POMs have no parent and import no BOM, so the user's Boot version wins. -->
         <plugin>
@@ -183,4 +191,13 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <profile>
+      <id>benchmarks</id>
+      <modules>
+        <module>benchmarks</module>
+      </modules>
+    </profile>
+  </profiles>
 </project>

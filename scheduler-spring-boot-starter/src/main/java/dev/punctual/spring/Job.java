@@ -218,6 +218,7 @@ final class Job {
         schedule.isEmpty() ? lastSchedule : schedule,
         state,
         paused,
+        current == null ? null : current.due(),
         nextRun,
         Duration.ofNanos(overdueNanos),
         lastRun,

@@ -20,8 +20,10 @@ final class Run {
   final long allowedNanos;
   private final Backend backend;
 
-  // Touched only by the run's own thread.
+  /** Set for jobs only, before the job is told of the run. */
   @Nullable Instant start;
+
+  // Touched only by the run's own thread.
   @Nullable Future<?> timeout;
   @Nullable Run enclosing;
 
@@ -40,8 +42,17 @@ final class Run {
     return backend.nowNanos() - startNanos;
   }
 
+  /** Returns the wall-clock time at which a job's run was due. */
+  @Nullable Instant due() {
+    return start == null ? null : start.minusNanos(latenessNanos);
+  }
+
   boolean isStuck() {
     return elapsedNanos() > allowedNanos;
+  }
+
+  synchronized boolean hasTimedOut() {
+    return timedOut;
   }
 
   /** Returns false if the run had already ended. */

@@ -76,10 +76,10 @@ final class Watchdog implements Runnable {
 
   private void reportStuck(Run run) {
     String advice;
-    if (run.job.settings.timeout() != null) {
+    if (run.hasTimedOut()) {
       advice = "It has ignored the interrupt at its timeout.";
     } else if (run.job.isNamed()) {
-      advice = "Set punctual.jobs." + run.job.name + ".timeout to interrupt such runs.";
+      advice = "Lengthen its schedule, or interrupt such runs sooner with punctual.jobs." + run.job.name + ".timeout.";
     } else {
       advice = "Schedule it through Jobs to give it a name and a timeout.";
     }

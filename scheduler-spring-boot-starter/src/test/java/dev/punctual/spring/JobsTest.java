@@ -42,6 +42,8 @@ class JobsTest {
           job.action =
               run -> {
                 assertThat(jobs.get(JOB).state()).isEqualTo(State.RUNNING);
+                assertThat(jobs.get(JOB).currentRunDue())
+                    .isEqualTo(start.plusSeconds(run == 1 ? 0 : 10));
                 advance(run == 1 ? 12 : 1);
               };
           advance(15);
@@ -59,6 +61,7 @@ class JobsTest {
                       "fixed-rate 10s",
                       State.SCHEDULED,
                       false,
+                      null,
                       start.plusSeconds(20),
                       Duration.ZERO,
                       last,

@@ -41,6 +41,7 @@ final class Descriptions {
     json.put("schedule", job.schedule());
     json.put("state", word(job.state()));
     json.put("paused", job.paused());
+    json.put("currentRunDue", time(job.currentRunDue()));
     json.put("nextRun", time(job.nextRun()));
     json.put("overdueMillis", millis(job.overdue()));
     json.put("lastRun", job.lastRun() == null ? null : of(job.lastRun()));

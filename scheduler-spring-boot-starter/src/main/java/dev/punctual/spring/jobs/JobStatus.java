@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * @param schedule its schedule in words
  * @param state what it is doing
  * @param paused whether it is paused, which a run in progress hides in {@code state}
+ * @param currentRunDue when the run in progress was due; for a cron without jitter, its slot
  * @param nextRun when it is next due, or null if that is not known yet or will not happen
  * @param overdue how long it has waited for a thread or, if it is stuck, has held up its next run
  * @param lastRun the last run that ended
@@ -24,6 +25,7 @@ public record JobStatus(
     String schedule,
     State state,
     boolean paused,
+    @Nullable Instant currentRunDue,
     @Nullable Instant nextRun,
     Duration overdue,
     @Nullable LastRun lastRun,

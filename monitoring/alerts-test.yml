@@ -1,0 +1,62 @@
+# promtool test rules monitoring/alerts-test.yml
+rule_files:
+  - alerts.yml
+evaluation_interval: 1m
+
+tests:
+  - name: late only when it lasts
+    interval: 1m
+    input_series:
+      - series: punctual_queue_overdue_seconds{name="taskScheduler",instance="a"}
+        values: 0 9 0 0 30+60x5
+    alert_rule_test:
+      - { eval_time: 3m, alertname: PunctualJobsLate, exp_alerts: [] }
+      - eval_time: 7m
+        alertname: PunctualJobsLate
+        exp_alerts:
+          - exp_labels: { severity: warning, name: taskScheduler, instance: a }
+            exp_annotations:
+              summary: Due tasks of taskScheduler on a wait for a thread. Its log says which jobs hold them.
+
+  - name: stuck only when it lasts
+    interval: 1m
+    input_series:
+      - series: punctual_stuck{exported_job="PriceFeed.refresh",instance="a"}
+        values: 0 1 0 0 1x5
+    alert_rule_test:
+      - { eval_time: 3m, alertname: PunctualJobStuck, exp_alerts: [] }
+      - eval_time: 7m
+        alertname: PunctualJobStuck
+        exp_alerts:
+          - exp_labels: { severity: warning, exported_job: PriceFeed.refresh, instance: a }
+            exp_annotations:
+              summary: A run of PriceFeed.refresh on a does not end. Its log has the stack.
+
+  - name: no recent success on any node, in spite of restarts
+    interval: 1h
+    input_series:
+      - series: punctual_last_success_seconds{job="shop",exported_job="Never.run",instance="a"}
+        values: 0x40
+      - series: punctual_last_success_seconds{job="shop",exported_job="Stopped.run",instance="a"}
+        values: 0 3600x39
+      - series: punctual_last_success_seconds{job="shop",exported_job="Elsewhere.run",instance="a"}
+        values: 0x40
+      - series: punctual_last_success_seconds{job="shop",exported_job="Elsewhere.run",instance="b"}
+        values: 0+3600x40
+      - series: punctual_last_success_seconds{job="shop",exported_job="Restarted.run",instance="a"}
+        values: 0+3600x20 0x19
+      - series: punctual_last_success_seconds{job="shop",exported_job="New.run",instance="a"}
+        values: _x20 0x20
+      - series: punctual_last_success_seconds{job="shop",exported_job="Gone.run",instance="a"}
+        values: 0x20
+    alert_rule_test:
+      - { eval_time: 25h, alertname: PunctualJobNoRecentSuccess, exp_alerts: [] }
+      - eval_time: 30h
+        alertname: PunctualJobNoRecentSuccess
+        exp_alerts:
+          - exp_labels: { severity: warning, job: shop, exported_job: Never.run }
+            exp_annotations:
+              summary: Never.run has not succeeded in 26 hours.
+          - exp_labels: { severity: warning, job: shop, exported_job: Stopped.run }
+            exp_annotations:
+              summary: Stopped.run has not succeeded in 26 hours.

@@ -1,0 +1,17 @@
+shop:
+  database:
+    jdbc-url: jdbc:postgresql://127.0.0.1:5432/shop
+    username: shop
+    maximum-pool-size: 4
+    connection-timeout: 1000
+
+punctual:
+  jobs:
+    invoices:
+      send:
+        cron: "* * * * * *"
+        once-per-cluster: true
+        lock-at-most-for: 5s
+    sales-report:
+      nightly:
+        once-per-cluster: true

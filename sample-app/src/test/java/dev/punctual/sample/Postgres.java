@@ -1,0 +1,70 @@
+package dev.punctual.sample;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+
+/** A throw-away PostgreSQL server on loopback, made with the installed binaries. */
+final class Postgres implements AutoCloseable {
+  private static final boolean ROOT = System.getProperty("user.name").equals("root");
+
+  private final Path folder;
+  private final int port;
+
+  Postgres(Path folder) throws IOException, InterruptedException {
+    this.folder = folder;
+    try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+      port = free.getLocalPort();
+    }
+    if (ROOT) { // PostgreSQL refuses to run as root.
+      Files.setOwner(
+          folder,
+          folder.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByName("postgres"));
+    }
+    run("initdb", "--auth=trust", "--username=shop", "--no-sync");
+    start();
+  }
+
+  String url() {
+    return "jdbc:postgresql://127.0.0.1:" + port + "/postgres";
+  }
+
+  void start() throws IOException, InterruptedException {
+    run(
+        "pg_ctl",
+        "start",
+        "--wait",
+        "--log=" + folder.resolve("log"),
+        "--options=-h 127.0.0.1 -p " + port + " -k " + folder);
+  }
+
+  void stop() throws IOException, InterruptedException {
+    run("pg_ctl", "stop", "--wait", "--mode=fast");
+  }
+
+  @Override
+  public void close() throws IOException, InterruptedException {
+    if (Files.exists(folder.resolve("data/postmaster.pid"))) {
+      stop();
+    }
+  }
+
+  private void run(String program, String... arguments) throws IOException, InterruptedException {
+    List<String> command =
+        new ArrayList<>(ROOT ? List.of("runuser", "-u", "postgres", "--") : List.of());
+    command.add(Path.of(System.getProperty("postgres.bin", ""), program).toString());
+    command.addAll(List.of(arguments));
+    command.add("--pgdata=" + folder.resolve("data"));
+    Process process =
+        new ProcessBuilder(command).directory(folder.toFile()).redirectErrorStream(true).start();
+    String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+    assertThat(process.waitFor()).as(output).isZero();
+  }
+}

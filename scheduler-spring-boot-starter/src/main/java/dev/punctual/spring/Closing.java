@@ -46,8 +46,8 @@ final class Closing {
   private volatile long cancelledBefore = Long.MAX_VALUE;
   private volatile long deadlineNanos = NOT_SET;
 
-  /** Guarded by {@link #awaiting}. */
-  private boolean gaveUp;
+  /** Whether the grace period has ended. Written under {@link #awaiting}. */
+  private volatile boolean gaveUp;
 
   Closing(Backend backend) {
     this.backend = backend;
@@ -86,11 +86,22 @@ final class Closing {
   void begin(Policy chosen) {
     stopRepeats(chosen);
     if (requireNonNull(policy).acceptsLate()) {
-      backend.engine.resume();
+      if (!gaveUp) {
+        backend.engine.resume();
+      }
     } else {
       backend.engine.pause();
       backend.engine.shutdown();
+      long due = cancelPending(task -> !task.isPeriodic() && task.getDelay(NANOSECONDS) <= 0);
       cancelPending(task -> true);
+      if (due > 0) {
+        Backend.LOG.info(
+            "Scheduler '"
+                + backend.name
+                + "' cancelled "
+                + due
+                + " due tasks at close; to run such tasks, set spring.task.scheduling.shutdown.await-termination=true");
+      }
     }
   }
 
@@ -219,8 +230,14 @@ final class Closing {
     return backend.runs.inProgress().stream().filter(run -> run.thread == closer).count();
   }
 
-  private void cancelPending(Predicate<TaskFuture<?>> unwanted) {
-    backend.engine.pendingTasks().stream().filter(unwanted).forEach(TaskFuture::cancelIfPending);
+  private long cancelPending(Predicate<TaskFuture<?>> unwanted) {
+    long cancelled = 0;
+    for (TaskFuture<?> task : backend.engine.pendingTasks()) {
+      if (unwanted.test(task) && task.cancelIfPending()) {
+        cancelled++;
+      }
+    }
+    return cancelled;
   }
 
   private static void awaitThreads(Scheduler scheduler) {

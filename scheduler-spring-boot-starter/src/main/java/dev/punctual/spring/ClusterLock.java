@@ -22,13 +22,13 @@ public interface ClusterLock {
   /**
    * One time of a cron, which every node knows as the same instant.
    *
-   * @param expression tells this schedule from the job's others
+   * @param schedule tells this schedule from the job's others
    * @param at the time
    * @param following gives the time that follows another, or null after the last
    * @param clock the scheduler's clock
    */
   record Slot(
-      String expression, Instant at, Function<Instant, @Nullable Instant> following, Clock clock)
+      String schedule, Instant at, Function<Instant, @Nullable Instant> following, Clock clock)
       implements Turn {}
 
   /**

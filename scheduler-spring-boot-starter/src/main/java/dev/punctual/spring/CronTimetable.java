@@ -1,6 +1,7 @@
 package dev.punctual.spring;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.DAYS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.MissedRuns;
@@ -77,7 +78,10 @@ final class CronTimetable extends TriggerTimetable {
   void moveTo(@Nullable Instant next) {
     Instant after = next == null ? null : following(next);
     periodNanos = after == null ? NEVER : NANOSECONDS.convert(Duration.between(next, after));
-    drawJitter(settings.clustered() ? periodNanos / CLUSTER_JITTER_DIVISOR : periodNanos);
+    drawJitter(
+        settings.clustered()
+            ? Math.min(periodNanos / CLUSTER_JITTER_DIVISOR, DAYS.toNanos(1))
+            : periodNanos);
     super.moveTo(next);
   }
 
@@ -88,12 +92,23 @@ final class CronTimetable extends TriggerTimetable {
 
   @Override
   ClusterLock.Turn turn(long nowNanos) {
-    return new ClusterLock.Slot(expression, requireNonNull(slot), this::following, clock);
+    return new ClusterLock.Slot(identity(), requireNonNull(slot), this::following, clock);
   }
 
   @Override
   public String toString() {
     return "cron " + expression + (zone == null ? "" : " " + zone);
+  }
+
+  /**
+   * A trigger does not tell its zone, but the slots that follow a winter and a summer day show it.
+   */
+  private String identity() {
+    return expression
+        + " "
+        + following(Instant.parse("2020-01-01T00:00:00Z"))
+        + " "
+        + following(Instant.parse("2020-07-01T00:00:00Z"));
   }
 
   private @Nullable Instant following(Instant time) {

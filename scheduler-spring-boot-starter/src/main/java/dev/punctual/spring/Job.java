@@ -8,6 +8,7 @@ import dev.punctual.spring.jobs.JobStatus.State;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashSet;
@@ -19,9 +20,11 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The state of a job, which has a {@link Series} for each of its schedules and lets only one run at
- * a time. An unnamed repeating task has a job of its own that nobody can look up.
+ * a time for each instance of its bean. An unnamed repeating task has a job of its own that nobody
+ * can look up.
  *
- * <p>All state is guarded by this object's monitor, under which no task or trigger is called.
+ * <p>All state is guarded by this object's monitor, under which no task and no trigger of the
+ * user's is called.
  */
 final class Job {
   enum Admission {
@@ -44,13 +47,19 @@ final class Job {
   private final @Nullable Consumer<Job> whenCancelled;
   private final Set<Series> series = new LinkedHashSet<>(2);
 
+  /** The series that have been admitted and not released, cancelled ones included. */
+  private final List<Series> admitted = new ArrayList<>(1);
+
+  /** The runs in progress, the oldest first. */
+  private final List<Run> runs = new ArrayList<>(1);
+
   private String scheduler = "";
   private String lastSchedule = "none";
   private boolean paused;
   private boolean runRequested;
-  private boolean busy;
+  private boolean cancelledWhileBusy;
   private int waiters;
-  private @Nullable Run current;
+
   private JobStatus.@Nullable LastRun lastRun;
   private @Nullable Instant lastSuccess;
   private long successes;
@@ -92,6 +101,7 @@ final class Job {
   void remove(Series removed, boolean cancelled) {
     synchronized (this) {
       series.remove(removed);
+      cancelledWhileBusy |= cancelled && isBusy();
       if (runRequested && !series.isEmpty()) {
         series.iterator().next().rearm();
       }
@@ -105,7 +115,10 @@ final class Job {
     return !series.isEmpty();
   }
 
-  @SuppressWarnings("ReferenceEquality")
+  synchronized boolean isBusy() {
+    return !admitted.isEmpty();
+  }
+
   synchronized boolean hasSeriesOf(Object owner) {
     return series.stream().anyMatch(known -> known.owner == owner);
   }
@@ -119,20 +132,28 @@ final class Job {
     if (heldByPause && !asking.timetable().isOneTime()) {
       return Admission.PAUSED;
     }
-    if (heldByPause || busy) {
+    if (heldByPause || isRunningFor(asking.owner)) {
       asking.waiting = true;
       waiters++;
       return Admission.NOT_NOW;
     }
-    busy = true;
+    admitted.add(asking);
     Admission admission = runRequested ? Admission.ON_REQUEST : Admission.SCHEDULED;
     runRequested = false;
     return admission;
   }
 
-  synchronized void release() {
-    busy = false;
-    wakeWaiters();
+  void release(Series holder) {
+    boolean cancelled;
+    synchronized (this) {
+      admitted.remove(holder);
+      wakeWaiters();
+      cancelled = cancelledWhileBusy && !isBusy();
+      cancelledWhileBusy &= !cancelled;
+    }
+    if (cancelled && whenCancelled != null) {
+      whenCancelled.accept(this);
+    }
   }
 
   synchronized boolean isRunRequested() {
@@ -140,11 +161,11 @@ final class Job {
   }
 
   synchronized void started(Run run) {
-    current = run;
+    runs.add(run);
   }
 
-  synchronized void finished(JobStatus.LastRun run) {
-    current = null;
+  synchronized void finished(Run ended, JobStatus.LastRun run) {
+    runs.remove(ended);
     lastRun = run;
     switch (run.outcome()) {
       case SUCCESS -> {
@@ -156,8 +177,8 @@ final class Job {
     }
   }
 
-  synchronized void countSkipped(long runs) {
-    skipped += runs;
+  synchronized void countSkipped(long count) {
+    skipped += count;
   }
 
   synchronized void setPaused(boolean paused) {
@@ -198,10 +219,11 @@ final class Job {
             .collect(Collectors.joining(", "));
     Instant nextRun = null;
     long overdueNanos = 0;
-    State state = state();
+    Run current = runs.isEmpty() ? null : runs.get(0);
+    State state = state(current);
     for (Series each : live) {
       long untilNanos = each.timetable().nanosUntilDue(each.backend.nowNanos());
-      if (untilNanos != Timetable.NEVER && !paused && (untilNanos > 0 || !busy)) {
+      if (untilNanos != Timetable.NEVER && !paused && (untilNanos > 0 || !isBusy())) {
         Instant due = each.backend.clock().instant().plusNanos(untilNanos);
         nextRun = nextRun == null || due.isBefore(nextRun) ? due : nextRun;
       }
@@ -232,8 +254,17 @@ final class Job {
     return isNamed() ? "job " + name : "an unnamed task";
   }
 
-  private State state() {
-    if (busy) {
+  private boolean isRunningFor(Object owner) {
+    for (Series holder : admitted) {
+      if (holder.owner == owner) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private State state(@Nullable Run current) {
+    if (isBusy()) {
       return current != null && current.isStuck() ? State.STUCK : State.RUNNING;
     }
     if (series.isEmpty()) {

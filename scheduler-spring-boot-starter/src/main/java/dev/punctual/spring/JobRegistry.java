@@ -111,7 +111,7 @@ public final class JobRegistry implements Jobs {
             "There is already a job named " + name + "; choose another name, or reschedule it");
       }
       return start(
-          new ScheduledMethods.Match(name, task, zone, 1),
+          new ScheduledMethods.Match(name, this, zone, 1),
           lock,
           scheduler,
           task,
@@ -182,8 +182,9 @@ public final class JobRegistry implements Jobs {
     configuration.checkAgainstSchedule(job.name, cron, cron || rate != null, rate);
   }
 
+  /** A job stays for as long as it runs, so that one that takes its name waits for that run. */
   private synchronized void removeIfEmpty(Job job) {
-    if (!job.hasSeries() && jobs.remove(JobNames.key(job.name), job)) {
+    if (!job.hasSeries() && !job.isBusy() && jobs.remove(JobNames.key(job.name), job)) {
       schedulers.all().forEach(scheduler -> scheduler.backend().observers.removed(job.name));
     }
   }

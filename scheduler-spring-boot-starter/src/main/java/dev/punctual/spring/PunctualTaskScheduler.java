@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.Scheduler;
 import dev.punctual.SchedulerStats;
+import dev.punctual.TaskFuture;
 import dev.punctual.TimeSource;
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.IntervalTimetable.Kind;
@@ -15,7 +16,9 @@ import dev.punctual.spring.Timetables.Request;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.RejectedExecutionHandler;
@@ -23,6 +26,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.event.ContextClosedEvent;
@@ -32,6 +36,7 @@ import org.springframework.scheduling.Trigger;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 import org.springframework.util.Assert;
 import org.springframework.util.ErrorHandler;
+import org.springframework.util.concurrent.FutureUtils;
 
 /**
  * A {@link ThreadPoolTaskScheduler} whose tasks run on the Punctual engine. The starter declares
@@ -228,6 +233,11 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
       builder.rejectionHandler(
           (task, reason) -> handler.rejectedExecution(task, getScheduledThreadPoolExecutor()));
     }
+    // A @Bean method often calls initialize(), and the container then does so again.
+    Backend earlier = backend;
+    if (earlier != null && earlier.engine.stats().accepted() == 0) {
+      earlier.housekeeper.shutdownNow();
+    }
     Backend created = new Backend(this, observers, time, builder);
     backend = created;
     created.startWatchdog(remedyForLateness());
@@ -256,6 +266,21 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
     } catch (RejectedExecutionException rejected) {
       throw rejection(rejected);
     }
+  }
+
+  @Override
+  public CompletableFuture<Void> submitCompletable(Runnable task) {
+    return submitCompletable(Executors.<Void>callable(task, null));
+  }
+
+  /** As Spring's, except that the future is cancelled if closing cancels the task. */
+  @Override
+  public <T> CompletableFuture<T> submitCompletable(Callable<T> task) {
+    AtomicReference<TaskFuture<?>> queued = new AtomicReference<>();
+    CompletableFuture<T> result =
+        FutureUtils.callAsync(task, body -> queued.set(scheduleOnce(body, 0)));
+    requireNonNull(queued.get()).whenDone(() -> result.cancel(false));
+    return result;
   }
 
   @Override
@@ -396,7 +421,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
     return scheduleOnce(task, ((ByInterval) request).firstDelayNanos());
   }
 
-  private ScheduledFuture<?> scheduleOnce(Runnable task, long delayNanos) {
+  private TaskFuture<?> scheduleOnce(Runnable task, long delayNanos) {
     Backend parts = backend();
     try {
       return parts.engine.schedule(

@@ -46,7 +46,9 @@ final class Runs {
     Duration timeout = job.settings.timeout();
     long timeoutNanos = timeout == null ? 0 : NANOSECONDS.convert(timeout);
     long allowed =
-        timeout == null ? allowedNanos : Math.min(allowedNanos, Timetable.sum(timeoutNanos, Watchdog.SLACK_NANOS));
+        timeout == null
+            ? allowedNanos
+            : Math.min(allowedNanos, Timetable.sum(timeoutNanos, Watchdog.SLACK_NANOS));
     Run run = new Run(job, backend, startNanos, latenessNanos, allowed);
     run.enclosing = active.put(run.thread, run);
     if (job.isNamed()) {
@@ -77,6 +79,7 @@ final class Runs {
     backend.observers.finished(run.job.name, outcome, durationNanos);
     if (run.start != null) {
       run.job.finished(
+          run,
           new JobStatus.LastRun(
               run.start,
               outcome,

@@ -48,8 +48,10 @@ public final class Schedulers
   }
 
   synchronized void add(PunctualTaskScheduler scheduler) {
-    schedulers.add(scheduler);
-    subscribers.forEach(subscriber -> subscriber.accept(scheduler));
+    if (!schedulers.contains(scheduler)) {
+      schedulers.add(scheduler);
+      subscribers.forEach(subscriber -> subscriber.accept(scheduler));
+    }
   }
 
   synchronized void remove(PunctualTaskScheduler scheduler) {

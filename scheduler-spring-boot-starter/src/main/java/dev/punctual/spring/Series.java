@@ -110,7 +110,7 @@ final class Series implements ScheduledFuture<Object> {
     } catch (Throwable decoratorFailure) {
       handle(decoratorFailure);
     } finally {
-      job.release();
+      job.release(this);
     }
     if (!turnTaken && !onRequest) {
       advance(current);
@@ -202,11 +202,15 @@ final class Series implements ScheduledFuture<Object> {
   }
 
   private long nextDelayNanos() {
-    if (stopForClose() || fatalFailure != null) {
+    if (stopForClose()) {
       return -1;
     }
     synchronized (job) {
-      return isOver() && !job.isRunRequested() ? -1 : delayNanos();
+      if (fatalFailure == null && (!isOver() || job.isRunRequested())) {
+        return delayNanos();
+      }
+      job.remove(this, false); // Here and now, so that no request is accepted and then lost.
+      return -1;
     }
   }
 

@@ -79,7 +79,10 @@ final class Watchdog implements Runnable {
     if (run.hasTimedOut()) {
       advice = "It has ignored the interrupt at its timeout.";
     } else if (run.job.isNamed()) {
-      advice = "Lengthen its schedule, or interrupt such runs sooner with punctual.jobs." + run.job.name + ".timeout.";
+      advice =
+          "Lengthen its schedule, or interrupt such runs sooner with punctual.jobs."
+              + run.job.name
+              + ".timeout.";
     } else {
       advice = "Schedule it through Jobs to give it a name and a timeout.";
     }

@@ -128,6 +128,22 @@ class ClosingTest {
   }
 
   @Test
+  void aCompletableFutureIsCompletedOrElseCancelledByTheClose() {
+    VirtualTime time = Apps.midnight();
+    Apps.on(time)
+        .run(
+            context -> {
+              PunctualTaskScheduler scheduler = context.getBean(PunctualTaskScheduler.class);
+              CompletableFuture<String> ran = scheduler.submitCompletable(() -> "ran");
+              time.advance(Duration.ZERO);
+              CompletableFuture<Void> queued = scheduler.submitCompletable(NOTHING);
+              context.close();
+              assertThat(ran).isCompletedWithValue("ran");
+              assertThat(queued).isCancelled();
+            });
+  }
+
+  @Test
   void aJobCanCloseItsOwnContext() {
     Apps.scheduling(PHASE + "1h")
         .run(

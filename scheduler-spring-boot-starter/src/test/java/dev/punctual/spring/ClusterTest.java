@@ -7,8 +7,10 @@ import dev.punctual.VirtualTime;
 import java.time.Clock;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.Random;
 import java.util.UUID;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.BiConsumer;
 import java.util.stream.LongStream;
@@ -34,6 +36,7 @@ import org.springframework.context.Lifecycle;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 
 /**
  * Two contexts on one H2 database. Each node has its own virtual time, so a test decides who is
@@ -169,6 +172,70 @@ class ClusterTest {
         });
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"1ms", "1h"})
+  void noHoldOrJitterMakesACronLoseASlot(String hold) {
+    node(
+            Apps.on(
+                storeTime,
+                CLUSTERED,
+                "punctual.defaults.jitter=9s",
+                "punctual.defaults.lock-at-least-for=" + hold),
+            Probe.CronJob.class)
+        .run(
+            context -> {
+              storeTime.advance(Duration.ofSeconds(309));
+              assertThat(context.getBean(Probe.class).runs()).isEqualTo(30);
+            });
+  }
+
+  static class TwoOffices extends Probe {
+    @Scheduled(cron = "0 0 9 * * *", zone = "Europe/London")
+    @Scheduled(cron = "0 0 9 * * *", zone = "America/New_York")
+    void run() {
+      record();
+    }
+  }
+
+  @Test
+  void oneCronInTwoZonesHasTwoSetsOfSlots() {
+    node(Apps.on(storeTime, CLUSTERED), TwoOffices.class)
+        .run(
+            context -> {
+              storeTime.advance(Duration.ofDays(10));
+              assertThat(context.getBean(Probe.class).runs()).isEqualTo(20);
+            });
+  }
+
+  @Test
+  void aStoreThatHangsIsAnErrorAndALockThatComesTooLateIsReleased() {
+    CountDownLatch answer = new CountDownLatch(1);
+    CountDownLatch unlocked = new CountDownLatch(1);
+    LockProvider hanging =
+        request -> Apps.waitFor(answer) ? Optional.of(unlocked::countDown) : Optional.empty();
+    Apps.on(storeTime, CLUSTERED, "punctual.defaults.lock-at-most-for=3s")
+        .withBean(Probe.CronJob.class)
+        .withBean(LockProvider.class, () -> hanging)
+        .run(
+            context -> {
+              storeTime.advance(Duration.ofSeconds(10));
+              assertThat(Apps.skipped(context, "lock-error")).isEqualTo(1);
+              answer.countDown();
+              Apps.waitFor(unlocked);
+              assertThat(context.getBean(Probe.class).runs()).isZero();
+            });
+  }
+
+  @Test
+  void aClusteredJobOnAnotherSchedulerStopsStartUp() {
+    node(Apps.scheduling(CLUSTERED), Probe.CronJob.class)
+        .withBean("mine", ThreadPoolTaskScheduler.class)
+        .run(
+            context ->
+                assertThat(Apps.failureOf(context))
+                    .contains("CronJob.run is once-per-cluster", "not Punctual's"));
+  }
+
   @Test
   void theHoldCanBeOverridden() {
     twoNodes(
@@ -256,7 +323,7 @@ class ClusterTest {
           assertThat(List.of(a.job().runs(), b.job().runs())).containsExactly(1, 1);
           assertThat(database.queryForList("select name from shedlock", String.class))
               .hasSize(4)
-              .contains("shop:CronJob.run:992c6692c657", "shop:CronJob.run:992c6692c657:99f1ed:5");
+              .contains("shop:CronJob.run:992c6692c657", "shop:CronJob.run:992c6692c657:afc47a:5");
         });
   }
 

@@ -153,6 +153,24 @@ class JobNamingTest {
   }
 
   @Test
+  void instancesOfAPrototypeDoNotWaitForEachOther() {
+    Apps.scheduling()
+        .withBean(
+            Probe.SlowJob.class, Probe.SlowJob::new, definition -> definition.setScope("prototype"))
+        .run(
+            context -> {
+              List<Probe.SlowJob> instances =
+                  List.of(
+                      context.getBean(Probe.SlowJob.class), context.getBean(Probe.SlowJob.class));
+              Apps.eventually(
+                  () ->
+                      instances.stream()
+                          .allMatch(instance -> instance.runs() == 1 && instance.events.isEmpty()));
+              instances.forEach(instance -> instance.gate.countDown());
+            });
+  }
+
+  @Test
   void prototypesShareOneJob() {
     Apps.on(time)
         .withBean(Orders.class, Orders::new, definition -> definition.setScope("prototype"))

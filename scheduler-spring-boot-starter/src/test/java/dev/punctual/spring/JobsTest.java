@@ -174,7 +174,28 @@ class JobsTest {
   }
 
   @Test
-  void noRequestIsLostAndNoneOverlapsOnRealThreads() {
+  void aJobThatReplacesACancelledOneWaitsForItsRun() {
+    Apps.scheduling("spring.task.scheduling.pool.size=2")
+        .run(
+            context -> {
+              Jobs jobs = context.getBean(Jobs.class);
+              PunctualTaskScheduler scheduler = context.getBean(PunctualTaskScheduler.class);
+              JobSchedule hourly = JobSchedule.fixedRate(Duration.ofHours(1));
+              Probe.Gated task = new Probe.Gated();
+              Future<?> first = jobs.schedule("sync", hourly, task::record);
+              Apps.resultOf(task.thread);
+              first.cancel(false);
+              jobs.schedule("sync", hourly, () -> task.events.add("second"));
+              Apps.eventually(
+                  () -> scheduler.getStats().runs() == 2 && scheduler.getStats().running() == 1);
+              task.gate.countDown();
+              Apps.eventually(() -> task.events.size() == 2);
+              assertThat(task.events).containsExactly("finished", "second");
+            });
+  }
+
+  @Test
+  void noRequestToRunIsLostOnRealThreads() {
     Apps.scheduling("spring.task.scheduling.pool.size=3")
         .run(
             context -> {

@@ -21,7 +21,7 @@ import org.springframework.core.env.Environment;
 /**
  * Declares what holds whichever scheduler runs the jobs: the settings, {@link Jobs}, and the switch
  * {@code punctual.scheduling.enabled}. So {@code punctual.enabled=false} breaks no injection point,
- * and neither starts nor stops any job.
+ * and leaves scheduling as a whole on or off.
  */
 @AutoConfiguration(before = TaskSchedulingAutoConfiguration.class)
 @ImportRuntimeHints({PropertyReader.Hints.class, ScheduledMethods.Hints.class})

@@ -19,6 +19,8 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.event.ContextRefreshedEvent;
 import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
+import org.springframework.scheduling.config.ScheduledTask;
+import org.springframework.scheduling.config.ScheduledTaskHolder;
 
 /**
  * Once the jobs are scheduled, says what the user would otherwise have to find out the hard way.
@@ -86,6 +88,7 @@ final class StartupReport implements ApplicationListener<ContextRefreshedEvent> 
     List<String> running = jobs.list().stream().map(JobStatus::name).toList();
     Set<String> runningKeys = keys(running);
     Set<String> configuredKeys = keys(configuration.names());
+    refuseUnlockedClusterJobs(runningKeys);
     List<String> elsewhere =
         declared.stream()
             .filter(name -> !runningKeys.contains(JobNames.key(name)))
@@ -106,6 +109,26 @@ final class StartupReport implements ApplicationListener<ContextRefreshedEvent> 
                 + name
                 + " matches no job so far"
                 + JobNames.nearest(name, known).map("; the nearest is "::concat).orElse(""));
+      }
+    }
+  }
+
+  /** A warning is not enough for a job that would run on every node. */
+  private void refuseUnlockedClusterJobs(Set<String> runningKeys) {
+    for (ScheduledTaskHolder holder :
+        context.getBeansOfType(ScheduledAnnotationBeanPostProcessor.class).values()) {
+      for (ScheduledTask task : holder.getScheduledTasks()) {
+        ScheduledMethods.Match job = methods.identify(task.getTask().getRunnable());
+        if (job != null
+            && configuration.of(job.name()).clustered()
+            && !runningKeys.contains(JobNames.key(job.name()))) {
+          throw new IllegalStateException(
+              "Job "
+                  + job.name()
+                  + " is once-per-cluster, but runs on a scheduler that is not Punctual's and so would run on every node. Move it to Punctual, or set punctual.jobs."
+                  + job.name()
+                  + ".once-per-cluster=false");
+        }
       }
     }
   }

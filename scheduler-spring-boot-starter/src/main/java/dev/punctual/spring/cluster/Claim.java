@@ -3,6 +3,8 @@ package dev.punctual.spring.cluster;
 import dev.punctual.spring.ClusterLock;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +22,10 @@ record Claim(String schedule, int row, Duration hold, BooleanSupplier isCurrent)
   private static final int ROWS = 7;
 
   private static final int MOST_SLOTS_AHEAD = 32;
+
+  /** Some stores count a hold in milliseconds, in 32 bits, which ends at 24 days. */
+  private static final Duration LONGEST_CYCLE = Duration.ofDays(14);
+
   private static final Duration SHORTEST = Duration.ofMillis(1);
 
   /**
@@ -29,11 +35,17 @@ record Claim(String schedule, int row, Duration hold, BooleanSupplier isCurrent)
    * skew.
    */
   static Claim of(ClusterLock.Slot slot, @Nullable Duration override) {
-    Duration hold = override != null ? override : untilRowIsUsedAgain(slot).dividedBy(2);
+    Duration cycle = untilRowIsUsedAgain(slot);
+    Duration hold = cycle.dividedBy(2);
+    // A shorter hold would lose the slots of a late node, and one of a whole cycle the row's next
+    // slot.
+    if (override != null && override.compareTo(hold) > 0) {
+      hold = Collections.min(List.of(override, cycle.minus(cycle.dividedBy(8))));
+    }
     Instant lastChance = slot.at().plus(hold.dividedBy(2));
     Duration remaining = Duration.between(slot.clock().instant(), slot.at().plus(hold));
     return new Claim(
-        slot.expression(),
+        slot.schedule(),
         rowOf(slot.at()),
         atLeastShortest(remaining),
         () -> slot.clock().instant().isBefore(lastChance));
@@ -61,13 +73,13 @@ record Claim(String schedule, int row, Duration hold, BooleanSupplier isCurrent)
     for (int i = 0; i < MOST_SLOTS_AHEAD; i++) {
       time = slot.following().apply(time);
       if (time == null) {
-        return Duration.ofDays(ROWS);
+        return LONGEST_CYCLE;
       }
       if (rowOf(time) == rowOf(slot.at())) {
         break;
       }
     }
-    return Duration.between(slot.at(), time);
+    return Collections.min(List.of(Duration.between(slot.at(), time), LONGEST_CYCLE));
   }
 
   private static int rowOf(Instant slot) {

@@ -25,7 +25,7 @@ final class HeldLock {
   private final long leaseNanos;
   private final Scheduler keeper;
 
-  /** Held across calls to the store, which a monitor would pin a virtual thread for. */
+  /** Guards the two fields below, and is held across calls to the store. */
   private final ReentrantLock guard = new ReentrantLock();
 
   private @Nullable SimpleLock lock;
@@ -49,14 +49,18 @@ final class HeldLock {
             () -> {}, leaseNanos / RENEWALS_PER_LEASE, NANOSECONDS, this::renew);
   }
 
-  /** Unlocks, which leaves the lock held for its least time. If the store fails, it tries again. */
-  @SuppressWarnings("FutureReturnValueIgnored")
-  void release() {
+  void stopRenewing() {
     wanted = false;
     Future<?> renewing = renewals;
     if (renewing != null) {
       renewing.cancel(false);
     }
+  }
+
+  /** Unlocks, which leaves the lock held for its least time. If the store fails, it tries again. */
+  @SuppressWarnings("FutureReturnValueIgnored")
+  void release() {
+    stopRenewing();
     RuntimeException failure = tryUnlock();
     if (failure != null) {
       ShedLockCluster.LOG.warn(

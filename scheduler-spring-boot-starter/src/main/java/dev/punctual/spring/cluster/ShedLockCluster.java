@@ -1,16 +1,19 @@
 package dev.punctual.spring.cluster;
 
-import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.punctual.Scheduler;
+import dev.punctual.TaskFuture;
 import dev.punctual.spring.ClusterLock;
 import dev.punctual.spring.jobs.JobSettings;
 import dev.punctual.spring.jobs.SkipReason;
-import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
-import net.javacrumbs.shedlock.core.ClockProvider;
-import net.javacrumbs.shedlock.core.LockConfiguration;
 import net.javacrumbs.shedlock.core.LockProvider;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -19,21 +22,16 @@ import org.springframework.beans.factory.DisposableBean;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 
 /**
- * Takes two locks for a run. The {@link Claim} says that this node has this run, and outlives it.
- * The run lock says that the job is running, and is renewed for as long as it does.
- *
- * <p>The claim comes first, so that a node that is late for an old run never holds the run lock
- * when another needs it for a new one.
+ * Runs a job under its {@link RunLocks}. Every call to the store is made on a thread of its own,
+ * and the job's thread waits for it only so long: a store that hangs is a store that is down.
  */
 final class ShedLockCluster implements ClusterLock, DisposableBean {
   static final Log LOG = LogFactory.getLog(ShedLockCluster.class);
 
-  private static final Duration DEFAULT_LEASE = Duration.ofSeconds(30);
+  private static final int MOST_CALLS_AT_ONCE = 64;
 
   private final Supplier<LockProvider> provider;
   private final LockNames names;
-
-  /** Calls to the store can hang, so they get threads of their own, away from jobs and timeouts. */
   private final Scheduler keeper;
 
   ShedLockCluster(Supplier<LockProvider> provider, LockNames names) {
@@ -43,55 +41,33 @@ final class ShedLockCluster implements ClusterLock, DisposableBean {
     daemons.setDaemon(true);
     this.keeper =
         Scheduler.builder()
-            .threads(0)
-            .maxThreads(16)
             .threadFactory(daemons)
+            .handOffTo(call -> daemons.newThread(call).start(), MOST_CALLS_AT_ONCE)
             .rejectionHandler((task, closed) -> task.cancel(false))
             .build();
   }
 
   @Override
   public @Nullable SkipReason runOnce(String job, JobSettings settings, Turn turn, Runnable run) {
-    Duration lease = leaseOf(settings);
-    Claim claim = claimFor(turn, settings, lease);
-    HeldLock claimed = null;
-    HeldLock running;
+    RunLocks locks = new RunLocks(job, settings, turn, provider.get(), names, keeper);
+    TaskFuture<Optional<SkipReason>> asked = keeper.submit(locks::acquire);
     try {
-      if (claim != null) {
-        if (!claim.isCurrent().getAsBoolean()) {
-          return SkipReason.MISSED;
-        }
-        claimed = take(job, claim, lease);
-        if (claimed == null) {
-          return SkipReason.LOCKED;
-        }
-        // The store may have taken so long to answer that an earlier claim of this run expired.
-        if (!claim.isCurrent().getAsBoolean()) {
-          claimed.giveBack();
-          return SkipReason.MISSED;
-        }
+      Optional<SkipReason> refusal = answer(asked, locks);
+      if (refusal.isPresent()) {
+        return refusal.get();
       }
-      running = take(job, names.run(job), lease, Duration.ZERO);
-    } catch (RuntimeException failure) {
-      LOG.error("Job " + job + " skips a run, because its lock store failed", failure);
-      if (claimed != null) {
-        claimed.giveBack();
-      }
+    } catch (ExecutionException | TimeoutException | CancellationException failure) {
+      LOG.error(
+          "Job " + job + " skips a run, because its lock store failed",
+          failure instanceof ExecutionException ? failure.getCause() : failure);
+      asked.cancelIfPending();
+      asked.whenDone(() -> keeper.execute(locks::giveBack));
       return SkipReason.LOCK_ERROR;
     }
-    if (running == null) {
-      // The node that is still running may end in time to take this run itself.
-      if (claimed != null) {
-        claimed.giveBack();
-      }
-      return SkipReason.LOCKED;
-    }
     try {
-      running.keepAlive();
-
       run.run();
     } finally {
-      release(job, settings, turn, claimed, running);
+      release(job, locks);
     }
     return null;
   }
@@ -103,64 +79,32 @@ final class ShedLockCluster implements ClusterLock, DisposableBean {
     keeper.shutdownNow();
   }
 
-  private static Duration leaseOf(JobSettings settings) {
-    return requireNonNullElse(settings.lockAtMostFor(), DEFAULT_LEASE);
-  }
-
-  private static @Nullable Claim claimFor(Turn turn, JobSettings settings, Duration lease) {
-    if (turn instanceof Slot slot) {
-      return Claim.of(slot, settings.lockAtLeastFor());
-    }
-    return turn instanceof Period period
-        ? Claim.of(period, settings.lockAtLeastFor(), lease)
-        : null;
-  }
-
-  /** An interrupt that the run left behind would make a connection pool refuse these calls. */
-  private void release(
-      String job, JobSettings settings, Turn turn, @Nullable HeldLock claimed, HeldLock running) {
-    boolean interrupted = Thread.interrupted();
+  /** Waits, so that the job's own next run finds the lock free. */
+  private void release(String job, RunLocks locks) {
     try {
-      if (claimed != null) {
-        claimed.release();
+      answer(keeper.submit(locks::release), locks);
+    } catch (ExecutionException | TimeoutException | CancellationException failure) {
+      LOG.warn("The locks of job " + job + " may stay until they expire: " + failure);
+    }
+  }
+
+  /** An interrupt, such as one that a run left behind, is kept but does not cut the wait short. */
+  private static <T> T answer(Future<T> call, RunLocks locks)
+      throws ExecutionException, TimeoutException {
+    long start = System.nanoTime();
+    boolean interrupted = false;
+    try {
+      while (true) {
+        try {
+          return call.get(locks.patienceNanos() - (System.nanoTime() - start), NANOSECONDS);
+        } catch (InterruptedException later) {
+          interrupted = true;
+        }
       }
-      if (turn instanceof Period period && period.fromEnd()) {
-        claimTheDelay(job, settings, new Period(period.period(), Duration.ZERO, true));
-      }
-      running.release();
     } finally {
       if (interrupted) {
         Thread.currentThread().interrupt();
       }
     }
-  }
-
-  /**
-   * A run that outlasted its claim takes a new one, or another node would start without the delay.
-   */
-  private void claimTheDelay(String job, JobSettings settings, Period delay) {
-    Duration lease = leaseOf(settings);
-    try {
-      HeldLock claimed = take(job, Claim.of(delay, settings.lockAtLeastFor(), lease), lease);
-      if (claimed != null) {
-        claimed.release();
-      }
-    } catch (RuntimeException failure) {
-      LOG.warn("Job " + job + " may next run on another node without its delay: " + failure);
-    }
-  }
-
-  private @Nullable HeldLock take(String job, Claim claim, Duration lease) {
-    Duration atMost = claim.hold().compareTo(lease) > 0 ? claim.hold() : lease;
-    return take(job, names.claim(job, claim.schedule(), claim.row()), atMost, claim.hold());
-  }
-
-  private @Nullable HeldLock take(String job, String name, Duration atMost, Duration atLeast) {
-    long askedAtNanos = System.nanoTime();
-    return provider
-        .get()
-        .lock(new LockConfiguration(ClockProvider.now(), name, atMost, atLeast))
-        .map(lock -> new HeldLock(job, lock, atMost, askedAtNanos, keeper))
-        .orElse(null);
   }
 }

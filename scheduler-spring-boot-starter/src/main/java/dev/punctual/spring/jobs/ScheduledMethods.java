@@ -1,6 +1,7 @@
 package dev.punctual.spring.jobs;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import java.lang.reflect.Method;
 import java.time.ZoneId;
@@ -19,9 +20,11 @@ import org.springframework.aot.hint.RuntimeHints;
 import org.springframework.aot.hint.RuntimeHintsRegistrar;
 import org.springframework.aot.hint.TypeReference;
 import org.springframework.beans.DirectFieldAccessor;
-import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.beans.factory.support.MergedBeanDefinitionPostProcessor;
+import org.springframework.beans.factory.support.RootBeanDefinition;
 import org.springframework.context.EmbeddedValueResolverAware;
 import org.springframework.core.MethodIntrospector;
+import org.springframework.core.Ordered;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.annotation.AnnotationUtils;
 import org.springframework.scheduling.annotation.Scheduled;
@@ -41,7 +44,8 @@ import org.springframework.util.StringValueResolver;
  * apart, nor a method from a user's own runnable. So the wrapper is opened by reflection, and what
  * is inside counts as a job only if it was seen here as an annotated method of a bean.
  */
-public final class ScheduledMethods implements BeanPostProcessor, EmbeddedValueResolverAware {
+public final class ScheduledMethods
+    implements MergedBeanDefinitionPostProcessor, Ordered, EmbeddedValueResolverAware {
   private static final Class<?> TRACKING_WRAPPER = new Task(() -> {}).getRunnable().getClass();
   private static final String REACTIVE_RUNNABLE =
       "org.springframework.scheduling.annotation.ScheduledAnnotationReactiveSupport$SubscribingRunnable";
@@ -58,7 +62,7 @@ public final class ScheduledMethods implements BeanPostProcessor, EmbeddedValueR
    *
    * @param name the job's name
    * @param owner stands for the bean instance, of which a prototype has many
-   * @param zone the zone that the annotations name, if any
+   * @param zone the zone of the method's crons, if they name one and the same
    * @param annotations how many schedules the method has
    */
   public record Match(String name, Object owner, @Nullable ZoneId zone, int annotations) {}
@@ -67,6 +71,18 @@ public final class ScheduledMethods implements BeanPostProcessor, EmbeddedValueR
   public void setEmbeddedValueResolver(StringValueResolver resolver) {
     this.placeholders = resolver;
   }
+
+  /**
+   * Of the same kind as Spring's processor and just before it, so as to see the very same beans.
+   */
+  @Override
+  public int getOrder() {
+    return LOWEST_PRECEDENCE - 1;
+  }
+
+  @Override
+  public void postProcessMergedBeanDefinition(
+      RootBeanDefinition definition, Class<?> type, String beanName) {}
 
   @Override
   public Object postProcessAfterInitialization(Object bean, String beanName) {
@@ -165,13 +181,17 @@ public final class ScheduledMethods implements BeanPostProcessor, EmbeddedValueR
   }
 
   private @Nullable ZoneId zoneOf(Declaration declaration) {
-    for (Scheduled annotation : declaration.annotations) {
-      String zone = placeholders.resolveStringValue(annotation.zone());
-      if (zone != null && !zone.isBlank()) {
-        return StringUtils.parseTimeZoneString(zone).toZoneId();
-      }
-    }
-    return null;
+    List<String> zones =
+        declaration.annotations.stream()
+            .filter(annotation -> !annotation.cron().isBlank())
+            .map(
+                annotation ->
+                    requireNonNullElse(placeholders.resolveStringValue(annotation.zone()), ""))
+            .distinct()
+            .toList();
+    return zones.size() != 1 || zones.get(0).isBlank()
+        ? null
+        : StringUtils.parseTimeZoneString(zones.get(0)).toZoneId();
   }
 
   private static @Nullable Set<Scheduled> annotationsOn(Method method) {

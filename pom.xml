@@ -24,6 +24,7 @@
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <spring-boot.version>4.2.0</spring-boot.version>
     <shedlock.version>7.10.1</shedlock.version>
+    <google-java-format.version>1.28.0</google-java-format.version>
     <!-- Only the sample has something to run. -->
     <spring-boot.run.skip>true</spring-boot.run.skip>
     <errorprone.options>-XepDisableWarningsInGeneratedCode -XepExcludedPaths:.*/target/.*</errorprone.options>
@@ -177,7 +178,7 @@
               <include>src/**/*.java</include>
             </includes>
             <googleJavaFormat>
-              <version>1.28.0</version>
+              <version>${google-java-format.version}</version>
             </googleJavaFormat>
           </java>
         </configuration>
@@ -193,6 +194,16 @@
   </build>
 
   <profiles>
+    <!-- No one version of the formatter runs on both Java 17 and Java 25. -->
+    <profile>
+      <id>java25</id>
+      <activation>
+        <jdk>[25,)</jdk>
+      </activation>
+      <properties>
+        <google-java-format.version>1.30.0</google-java-format.version>
+      </properties>
+    </profile>
     <profile>
       <id>benchmarks</id>
       <modules>

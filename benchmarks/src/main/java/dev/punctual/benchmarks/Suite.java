@@ -1,0 +1,147 @@
+package dev.punctual.benchmarks;
+
+import static dev.punctual.benchmarks.Contender.FLOOR;
+import static dev.punctual.benchmarks.Contender.FORK_JOIN;
+import static dev.punctual.benchmarks.Contender.KAFKA;
+import static dev.punctual.benchmarks.Contender.NETTY_EXECUTOR;
+import static dev.punctual.benchmarks.Contender.NETTY_WHEEL;
+import static dev.punctual.benchmarks.Contender.PUNCTUAL;
+import static dev.punctual.benchmarks.Contender.SPRING;
+import static dev.punctual.benchmarks.Contender.STARTER;
+import static dev.punctual.benchmarks.Contender.STPE;
+import static dev.punctual.benchmarks.Workload.harness;
+import static dev.punctual.benchmarks.Workload.jmh;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Runs the workloads, and writes {@code results.md} and {@code churn.svg}. */
+public final class Suite {
+  private static final List<Contender> ALL =
+      List.of(PUNCTUAL, STPE, FORK_JOIN, NETTY_EXECUTOR, NETTY_WHEEL, KAFKA);
+  private static final List<Contender> WITH_FLOOR =
+      Stream.concat(ALL.stream(), Stream.of(FLOOR)).toList();
+  private static final List<Contender> WITH_JDK = List.of(PUNCTUAL, STPE);
+  private static final List<Contender> IN_BOOT = List.of(STARTER, SPRING);
+
+  private static final List<Workload> WORKLOADS =
+      List.of(
+          jmh("churn-1k", "Churn, 1,000 pending, 1 thread (ns)", "churn", 1_000, 1, WITH_FLOOR),
+          jmh(
+              "churn-1m",
+              "Churn, 1,000,000 pending, 1 thread (ns)",
+              "churn",
+              1_000_000,
+              1,
+              WITH_FLOOR),
+          jmh("churn-1k-2", "Churn, 1,000 pending, 2 threads (ns)", "churn", 1_000, 2, WITH_FLOOR),
+          jmh(
+              "churn-1m-2",
+              "Churn, 1,000,000 pending, 2 threads (ns)",
+              "churn",
+              1_000_000,
+              2,
+              WITH_FLOOR),
+          jmh(
+              "scale-100k",
+              "The same on 1 thread, 100,000 pending (ns)",
+              "churn",
+              100_000,
+              1,
+              List.of(PUNCTUAL, STPE, FLOOR)),
+          jmh(
+              "scale-10m",
+              "The same on 1 thread, 10,000,000 pending (ns)",
+              "churn",
+              10_000_000,
+              1,
+              List.of(PUNCTUAL, STPE, FLOOR)),
+          jmh(
+              "random",
+              "Cancel in random order, 1,000,000 pending (ns)",
+              "random",
+              1_000_000,
+              1,
+              WITH_FLOOR),
+          jmh("elsewhere", "Cancel from another thread (ns)", "elsewhere", 1_000, 1, ALL),
+          jmh("empty", "Schedule and cancel on an empty queue (ns)", "empty", 0, 1, ALL),
+          jmh(
+              "execute",
+              "`execute` (ns)",
+              "execute",
+              0,
+              1,
+              List.of(PUNCTUAL, STPE, FORK_JOIN, NETTY_EXECUTOR)),
+          harness("fire", ALL, "A million fire over a second (CPU ns each)"),
+          harness(
+              "lateness",
+              ALL,
+              "Lateness at 1,000 timers/s, median (µs)",
+              "The same, 99th percentile (µs)",
+              "The same, CPU per timer (µs)"),
+          harness(
+              "memory",
+              ALL,
+              "Heap per pending timer (bytes)",
+              "Heap per survivor of cancelling 99% (bytes)"),
+          harness(
+              "cascade",
+              WITH_JDK,
+              "Worst lateness of a 1 ms ticker as a million cascade (ms)",
+              "The same, until they have all fired (ms)"),
+          jmh("starter", "Churn, 1,000 pending (ns)", "churn", 1_000, 1, IN_BOOT),
+          harness("repeating", IN_BOOT, "10,000 repeating tasks (CPU ns per run)"),
+          harness(
+              "neighbour",
+              IN_BOOT,
+              "Lateness beside a slow job, median (ms)",
+              "The same, worst (ms)"));
+
+  private Suite() {}
+
+  /** Takes the output folder, and regular expressions for the workloads and the contenders. */
+  public static void main(String[] arguments) throws Exception {
+    if (Runtime.version().feature() < 25) {
+      throw new IllegalStateException(
+          "The benchmarks need Java 25, not " + Runtime.version() + "; point JAVA_HOME at one");
+    }
+    long start = System.nanoTime();
+    List<Report.Row> rows = new ArrayList<>();
+    for (Workload workload :
+        WORKLOADS.stream().filter(each -> each.id().matches(arguments[1])).toList()) {
+      List<Report.Row> own =
+          workload.rows().stream()
+              .map(title -> new Report.Row(workload.id(), title, new EnumMap<>(Contender.class)))
+              .toList();
+      for (Contender contender :
+          workload.contenders().stream()
+              .filter(each -> each.name().matches(arguments[2]))
+              .toList()) {
+        double[] figures = workload.measurement().take(contender);
+        IntStream.range(0, figures.length)
+            .forEach(i -> own.get(i).figures().put(contender, figures[i]));
+        System.out.printf(
+            "[%4d s] %-11s %-15s %s%n",
+            NANOSECONDS.toSeconds(System.nanoTime() - start),
+            workload.id(),
+            contender,
+            Arrays.stream(figures).mapToObj(Report::format).toList());
+      }
+      rows.addAll(own);
+    }
+    String tables = Report.table(rows, WITH_FLOOR) + "\n" + Report.table(rows, IN_BOOT);
+    Path folder = Path.of(arguments[0]);
+    Files.writeString(folder.resolve("results.md"), tables);
+    Files.writeString(
+        folder.resolve("churn.svg"),
+        Chart.of(rows.stream().filter(row -> row.workload().startsWith("churn")).toList()));
+    System.out.println("\n" + tables + "\nWrote results.md and churn.svg to " + folder);
+  }
+}

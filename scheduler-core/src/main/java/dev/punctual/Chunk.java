@@ -6,6 +6,9 @@ import org.jspecify.annotations.Nullable;
 final class Chunk {
   static final int CAPACITY = 64;
 
+  /** With this many live entries or fewer, a chunk is sparse. */
+  static final int SPARSE = CAPACITY / 4;
+
   final Slot slot;
   final @Nullable Entry[] entries = new Entry[CAPACITY];
   @Nullable Chunk previous;
@@ -16,12 +19,15 @@ final class Chunk {
 
   int live;
 
+  /** Never read. It keeps the compiler from dropping the loads of {@link #prefetch}. */
+  int prefetched;
+
   Chunk(Slot slot) {
     this.slot = slot;
   }
 
   boolean isSparse() {
-    return live <= CAPACITY / 4;
+    return live <= SPARSE;
   }
 
   void append(Entry entry) {
@@ -29,6 +35,21 @@ final class Chunk {
     entry.index = used;
     entries[used++] = entry;
     live++;
+  }
+
+  /**
+   * Brings the entries into the cache. These loads are independent and so miss all at once, where
+   * moving the entries would wait for each in turn.
+   */
+  void prefetch() {
+    int sum = 0;
+    for (int i = 0; i < used; i++) {
+      Entry entry = entries[i];
+      if (entry != null) {
+        sum += (int) entry.deadlineNanos + entry.index + (entry.place == null ? 0 : 1);
+      }
+    }
+    prefetched = sum;
   }
 
   /** Closes the holes. */

@@ -14,7 +14,7 @@ class Entry {
    */
   int sequence;
 
-  /** The position in the chunk or, if there is none, in the heap. */
+  /** The position in the chunk or, if there is none, the seat in the heap. */
   int index;
 
   /**

@@ -42,6 +42,8 @@ final class Pacer {
         Thread.onSpinWait();
       }
     } else {
+      // Deadlines are too dense to spin for, and spinning for a lucky few would only cost CPU.
+      spinBudgetNanos = 0;
       engine.time.parkNanos(remainingNanos);
     }
   }

@@ -1,6 +1,6 @@
 package dev.punctual;
 
-import java.util.function.LongSupplier;
+import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** A task that goes back into the queue after each run, so that it never overlaps itself. */
@@ -102,25 +102,25 @@ abstract class RepeatingTask extends Task<Void> {
 
   static final class Computed extends RepeatingTask {
     /** Dropped with the body when the task is done. */
-    private volatile @Nullable LongSupplier nextDelayNanos;
+    private volatile @Nullable LongUnaryOperator nextDelayNanos;
 
-    Computed(Shard shard, Runnable body, long deadlineNanos, LongSupplier nextDelayNanos) {
+    Computed(Shard shard, Runnable body, long deadlineNanos, LongUnaryOperator nextDelayNanos) {
       super(shard, body, deadlineNanos);
       this.nextDelayNanos = nextDelayNanos;
     }
 
     @Override
     long nextDueNanos(long nowNanos) {
-      LongSupplier supplier = nextDelayNanos;
-      long delayNanos = supplier == null ? END : supplier.getAsLong();
-      // The supplier may have read the clock, and a delay from an older reading would end early.
-      return delayNanos < 0 ? END : Nanos.after(shard.engine.nowNanos(), delayNanos);
+      LongUnaryOperator rhythm = nextDelayNanos;
+      long delayNanos =
+          rhythm == null ? END : rhythm.applyAsLong(shard.engine.originNanos + nowNanos);
+      return delayNanos < 0 ? END : Nanos.after(nowNanos, delayNanos);
     }
 
     @Override
-    void complete(int finalState, @Nullable Object outcome) {
+    void dropBody() {
       nextDelayNanos = null;
-      super.complete(finalState, outcome);
+      super.dropBody();
     }
   }
 }

@@ -24,7 +24,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.LongSupplier;
+import java.util.function.LongUnaryOperator;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -96,11 +96,12 @@ public final class Scheduler implements ScheduledExecutorService, AutoCloseable 
   /**
    * Schedules a repeating task whose rhythm the caller decides, such as a cron or a back-off.
    *
-   * @param nextDelayNanos asked after each run for the time until the next. A negative answer ends
-   *     the series and completes the future; an exception fails it.
+   * @param nextDelayNanos given the {@link TimeSource#nanoTime} at which a run ended, returns the
+   *     delay from then until the next. A negative answer ends the series and completes the future;
+   *     an exception fails it.
    */
   public TaskFuture<?> scheduleRepeating(
-      Runnable task, long initialDelay, TimeUnit unit, LongSupplier nextDelayNanos) {
+      Runnable task, long initialDelay, TimeUnit unit, LongUnaryOperator nextDelayNanos) {
     requireNonNull(nextDelayNanos, "nextDelayNanos");
     Runnable body = decorate(task);
     return engine.submit(new Computed(shard(), body, deadline(initialDelay, unit), nextDelayNanos));

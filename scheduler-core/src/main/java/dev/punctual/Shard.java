@@ -1,7 +1,8 @@
 package dev.punctual;
 
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicLongFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,8 +14,8 @@ final class Shard extends ShardLock {
   /** Returned in place of a wake-up time when the task was not queued. */
   static final long REFUSED = -1;
 
-  private static final AtomicLongFieldUpdater<Shard> NEXT_DUE =
-      AtomicLongFieldUpdater.newUpdater(Shard.class, "nextDueNanos");
+  private static final VarHandle NEXT_DUE =
+      Handles.find(MethodHandles.lookup(), "nextDueNanos", long.class);
 
   final Engine engine;
   final int number;
@@ -24,7 +25,7 @@ final class Shard extends ShardLock {
    * Nothing here needs a thread before this time. Written under the lock and read without it. An
    * insert may lower it, only {@link #claim} raises it, and a cancel leaves it alone.
    */
-  volatile long nextDueNanos = Nanos.NEVER;
+  volatile long nextDueNanos;
 
   // Guarded by the lock.
   private final TimerWheel wheel = new TimerWheel();
@@ -41,6 +42,7 @@ final class Shard extends ShardLock {
     this.engine = engine;
     this.number = number;
     this.capacity = capacity;
+    raiseNextDue();
   }
 
   /** Queues a new task. Returns {@link #REFUSED}, or what {@link #enqueue} does. */
@@ -95,8 +97,7 @@ final class Shard extends ShardLock {
         dequeueToRun(task, runner);
       }
       wheel.trim();
-      // This only ever raises the bound. A reader that misses it merely wakes for nothing.
-      NEXT_DUE.lazySet(this, wheel.nextDueNanos());
+      raiseNextDue();
       return task;
     } finally {
       unlock();
@@ -344,6 +345,11 @@ final class Shard extends ShardLock {
     return wakeNanos;
   }
 
+  /** Needs no fence: a reader that misses a higher bound merely wakes for nothing. */
+  private void raiseNextDue() {
+    NEXT_DUE.setOpaque(this, wheel.nextDueNanos());
+  }
+
   private void dequeue(Task<?> task) {
     wheel.remove(task);
     pending--;
@@ -354,9 +360,10 @@ final class Shard extends ShardLock {
       return false;
     }
     dequeue(task);
+    task.dropBody();
+    task.setState(Task.CANCELLED);
     releaseCapacity();
     cancelled++;
-    task.complete(Task.CANCELLED, null);
     return true;
   }
 

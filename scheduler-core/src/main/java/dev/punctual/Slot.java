@@ -69,22 +69,25 @@ final class Slot {
     }
   }
 
-  void add(Entry entry) {
+  /** Returns whether this changed {@link #floorNanos} or {@link #attentionNanos}, which is rare. */
+  boolean add(Entry entry) {
     makeRoom();
     tail.append(entry);
     if (size++ == 0) {
-      floorNanos = entry.deadlineNanos;
       level.markOccupied(position);
-    } else if (entry.deadlineNanos < floorNanos) {
-      floorNanos = entry.deadlineNanos;
+    } else if (entry.deadlineNanos >= floorNanos) {
+      return size == SMALL + 1;
     }
+    floorNanos = entry.deadlineNanos;
+    return true;
   }
 
   void remove(Chunk chunk, int index) {
     clear(chunk, index);
     if (chunk.live == 0) {
       discard(chunk);
-    } else if (chunk.isSparse() && chunk != tail) {
+    } else if (chunk.live == Chunk.SPARSE && chunk != tail) {
+      // Once is enough: a neighbour that turns sparse later will look at this chunk then.
       mergeWithNeighbours(chunk);
     }
   }
@@ -96,6 +99,7 @@ final class Slot {
   int drainChunkInto(TimerWheel wheel) {
     Chunk chunk = tail.live > 0 ? tail : requireNonNull(tail.previous);
     int moved = chunk.live;
+    chunk.prefetch();
     for (int i = 0; i < chunk.used; i++) {
       Entry entry = chunk.entries[i];
       if (entry != null) {

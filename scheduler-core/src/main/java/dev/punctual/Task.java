@@ -3,13 +3,14 @@ package dev.punctual;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.time.Duration;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.Delayed;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,9 +36,7 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
   static final int INTERRUPTING = 6;
   static final int DISCARDED = 7;
 
-  @SuppressWarnings("rawtypes")
-  private static final AtomicIntegerFieldUpdater<Task> STATE =
-      AtomicIntegerFieldUpdater.newUpdater(Task.class, "state");
+  private static final VarHandle STATE = Handles.find(MethodHandles.lookup(), "state", int.class);
 
   final Shard shard;
   private volatile int state;
@@ -55,6 +54,7 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
     this.shard = shard;
     this.payload = body;
     this.deadlineNanos = deadlineNanos;
+    setState(PENDING);
   }
 
   /** Runs the body and returns its result. */
@@ -74,13 +74,20 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
     return state;
   }
 
+  /** For a state that has no outcome to publish, and so needs no fence beside those of the lock. */
   final void setState(int next) {
-    STATE.lazySet(this, next);
+    STATE.setOpaque(this, next);
   }
 
-  void complete(int finalState, @Nullable Object outcome) {
+  /** The volatile store publishes the outcome, and all that the body did, to {@link #get}. */
+  final void complete(int finalState, @Nullable Object outcome) {
+    dropBody();
     payload = outcome;
-    setState(finalState);
+    state = finalState;
+  }
+
+  void dropBody() {
+    payload = null;
   }
 
   /** Interrupts outside the lock, as an interrupt can run user code, such as closing a channel. */

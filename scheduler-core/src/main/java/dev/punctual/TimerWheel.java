@@ -56,8 +56,8 @@ final class TimerWheel {
   }
 
   /**
-   * Adds an entry and returns when a thread must be awake on its account. Running out of memory
-   * here changes nothing.
+   * Adds an entry and returns when a thread must be awake on its account, or {@link Nanos#NEVER} if
+   * an earlier entry of its slot has seen to that. Running out of memory here changes nothing.
    */
   long add(Entry entry) {
     long deadline = entry.deadlineNanos;
@@ -66,14 +66,12 @@ final class TimerWheel {
       heap.add(entry);
       return deadline;
     }
-    slot.add(entry);
+    if (!slot.add(entry)) {
+      return Nanos.NEVER;
+    }
     long attention = slot.attentionNanos();
-    if (deadline < floorNanos) {
-      floorNanos = deadline;
-    }
-    if (attention < attentionNanos) {
-      attentionNanos = attention;
-    }
+    floorNanos = Math.min(floorNanos, deadline);
+    attentionNanos = Math.min(attentionNanos, attention);
     return attention;
   }
 

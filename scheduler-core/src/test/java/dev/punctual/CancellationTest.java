@@ -66,7 +66,7 @@ class CancellationTest {
         List.of(
             scheduler.schedule(captured::get, 1, HOURS),
             scheduler.scheduleAtFixedRate(captured::incrementAndGet, 1, 1, HOURS),
-            scheduler.scheduleRepeating(captured::incrementAndGet, 1, HOURS, captured::get));
+            scheduler.scheduleRepeating(captured::incrementAndGet, 1, HOURS, captured::addAndGet));
     captured = null;
     futures.forEach(future -> future.cancel(false));
     System.gc();

@@ -28,7 +28,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
-import java.util.function.LongSupplier;
+import java.util.function.LongUnaryOperator;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -216,8 +216,8 @@ class RaceTest {
     Scheduler scheduler = frozen(1);
     CountDownLatch asked = new CountDownLatch(1);
     CountDownLatch gate = fixture.gate();
-    LongSupplier slowTrigger =
-        () -> {
+    LongUnaryOperator slowTrigger =
+        ended -> {
           asked.countDown();
           waitFor(gate);
           return 0;

@@ -1,6 +1,7 @@
 package dev.punctual;
 
 import static java.util.concurrent.TimeUnit.DAYS;
+import static java.util.concurrent.TimeUnit.MINUTES;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -84,7 +85,8 @@ class RepeatingTest {
   @Test
   void aComputedRhythmEndsOnANegativeDelay() {
     Iterator<Long> delays = List.of(SECONDS.toNanos(1), 0L, SECONDS.toNanos(4), -1L).iterator();
-    TaskFuture<?> future = scheduler.scheduleRepeating(this::record, 2, SECONDS, delays::next);
+    TaskFuture<?> future =
+        scheduler.scheduleRepeating(this::record, 2, SECONDS, ended -> delays.next());
     time.advance(Duration.ofMinutes(1));
     assertThat(startSeconds).containsExactly(2L, 3L, 3L, 7L);
     assertThat(future.isPeriodic()).isTrue();
@@ -92,10 +94,22 @@ class RepeatingTest {
   }
 
   @Test
+  void aComputedRhythmIsToldWhenTheRunEndedOnTheTimeSourcesScale() {
+    time.advance(Duration.ofSeconds(3));
+    long minute = MINUTES.toNanos(1);
+    Scheduler.builder()
+        .timeSource(time)
+        .build()
+        .scheduleRepeating(this::record, 0, SECONDS, ended -> minute - ended % minute);
+    time.advance(Duration.ofMinutes(2));
+    assertThat(startSeconds).containsExactly(3L, 60L, 120L);
+  }
+
+  @Test
   void aRhythmThatThrowsFailsTheFuture() {
     Future<?> future =
         scheduler.scheduleRepeating(
-            this::record, 0, SECONDS, () -> (long) ExecutorContract.explode());
+            this::record, 0, SECONDS, ended -> (long) ExecutorContract.explode());
     time.advance(Duration.ZERO);
     assertThatThrownBy(future::get).hasRootCauseMessage("boom");
     assertThat(log.lines).singleElement().asString().contains("will not run again");

@@ -90,7 +90,10 @@ class TimerWheelTest {
         long base = Nanos.after(action == 0 ? now / 2 : now, Seeds.anyMagnitude(random, bits + 1));
         for (int i = random.nextInt(20) == 0 ? 400 : 1; i > 0; i--) {
           Entry entry = entry(Nanos.after(base, Seeds.anyMagnitude(random, 24)));
-          assertThat(wheel.add(entry)).isLessThanOrEqualTo(entry.deadlineNanos);
+          long announced = Math.min(wheel.nextDueNanos(), wheel.add(entry));
+          assertThat(announced)
+              .isLessThanOrEqualTo(entry.deadlineNanos)
+              .isEqualTo(wheel.nextDueNanos());
           model.add(entry);
           added.add(entry);
         }

@@ -14,6 +14,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /**
  * The measurements that JMH does not suit. Each runs in a JVM of its own and prints its figures.
@@ -78,7 +79,10 @@ public final class Harness {
     }
   }
 
-  /** Median and 99th percentile of lateness, and CPU per timer, all in microseconds. */
+  /**
+   * Median and 99th percentile of lateness, the latter again for the second in which the machine
+   * disturbed it least, and CPU per timer, all in microseconds.
+   */
   private static double[] lateness(Timers timers) throws InterruptedException {
     Dice dice = new Dice(1);
     for (int i = 0; i < 100_000; i++) {
@@ -90,12 +94,14 @@ public final class Harness {
 
   private static double[] fireAtRandom(Timers timers, Dice dice, int count, int seconds)
       throws InterruptedException {
+    int perSecond = count / seconds;
     double[] lateMicros = new double[count];
     Countdown remaining = new Countdown(count);
     long[] dueNanos = new long[count];
     for (int i = 0; i < count; i++) {
       int id = i;
-      long delayNanos = MILLISECONDS.toNanos(200) + dice.below(1_000_000_000) * (long) seconds;
+      long delayNanos =
+          MILLISECONDS.toNanos(200) + SECONDS.toNanos(i / perSecond) + dice.below(1_000_000_000);
       Runnable task =
           () -> {
             lateMicros[id] = (System.nanoTime() - dueNanos[id]) / 1e3;
@@ -108,8 +114,18 @@ public final class Harness {
     long before = Probes.threadCpuNanos();
     remaining.done.await();
     double cpuMicros = (Probes.threadCpuNanos() - before) / 1e3 / count;
+    double quietest =
+        IntStream.range(0, seconds)
+            .mapToDouble(
+                second ->
+                    Probes.quantile(
+                        Arrays.copyOfRange(
+                            lateMicros, second * perSecond, (second + 1) * perSecond),
+                        0.99))
+            .min()
+            .orElseThrow();
     return new double[] {
-      Probes.quantile(lateMicros, 0.5), Probes.quantile(lateMicros, 0.99), cpuMicros
+      Probes.quantile(lateMicros, 0.5), Probes.quantile(lateMicros, 0.99), quietest, cpuMicros
     };
   }
 

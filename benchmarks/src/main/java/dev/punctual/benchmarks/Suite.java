@@ -85,6 +85,7 @@ public final class Suite {
               ALL,
               "Lateness at 1,000 timers/s, median (µs)",
               "The same, 99th percentile (µs)",
+              "The same, in the quietest of 8 seconds (µs)",
               "The same, CPU per timer (µs)"),
           harness(
               "memory",
@@ -95,7 +96,7 @@ public final class Suite {
               "cascade",
               WITH_JDK,
               "Worst lateness of a 1 ms ticker as a million cascade (ms)",
-              "The same, until they have all fired (ms)"),
+              "The same, just before, with nothing to cascade (ms)"),
           jmh("starter", "Churn, 1,000 pending (ns)", "churn", 1_000, 1, IN_BOOT),
           harness("repeating", IN_BOOT, "10,000 repeating tasks (CPU ns per run)"),
           harness(

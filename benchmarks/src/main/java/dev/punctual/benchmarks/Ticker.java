@@ -7,6 +7,7 @@ import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 
 /**
  * A timer that sets itself again for 1 ms later, and keeps its worst lateness outside collections.
@@ -26,13 +27,19 @@ final class Ticker implements Runnable {
   }
 
   /**
-   * Returns the ticker's worst lateness in milliseconds, first while a million timers move down the
-   * wheel and then while they fire. Their deadlines lie in one slot of Punctual's, from 8.6 to 12.9
-   * s after it is built, which it starts to cascade at 4.3 s. The first pass warms the JVM up.
+   * Returns the ticker's worst lateness in milliseconds, in the 250 ms in which a million timers
+   * move down the wheel and, to show the machine's own noise, in the 250 ms before. Their deadlines
+   * lie in one slot of Punctual's, from 8.6 to 12.9 s after it is built, which it starts to cascade
+   * at 4.295 s. Each figure is the median of three passes, after one to warm up.
    */
   static double[] besideAMillion(Contender contender) throws InterruptedException {
     measure(contender);
-    return measure(contender);
+    List<double[]> passes = List.of(measure(contender), measure(contender), measure(contender));
+    return IntStream.range(0, 2)
+        .mapToDouble(
+            figure ->
+                Probes.quantile(passes.stream().mapToDouble(pass -> pass[figure]).toArray(), 0.5))
+        .toArray();
   }
 
   private static double[] measure(Contender contender) throws InterruptedException {
@@ -46,11 +53,9 @@ final class Ticker implements Runnable {
       }
       Ticker ticker = new Ticker(timers);
       timers.execute(ticker);
-      ticker.worstMillisUntil(start + MILLISECONDS.toNanos(4_000));
-      return new double[] {
-        ticker.worstMillisUntil(start + MILLISECONDS.toNanos(5_000)),
-        ticker.worstMillisUntil(start + MILLISECONDS.toNanos(9_800))
-      };
+      ticker.worstMillisUntil(start + MILLISECONDS.toNanos(4_030));
+      double before = ticker.worstMillisUntil(start + MILLISECONDS.toNanos(4_280));
+      return new double[] {ticker.worstMillisUntil(start + MILLISECONDS.toNanos(4_530)), before};
     }
   }
 

@@ -77,7 +77,11 @@ final class Backend {
 
   /** Returns the monotonic time since this scheduler was initialized. */
   long nowNanos() {
-    return time.nanoTime() - originNanos;
+    return sinceOrigin(time.nanoTime());
+  }
+
+  long sinceOrigin(long nanoTime) {
+    return nanoTime - originNanos;
   }
 
   Clock clock() {
@@ -86,6 +90,10 @@ final class Backend {
 
   boolean isVirtual() {
     return time instanceof VirtualTime;
+  }
+
+  boolean hasDecorator() {
+    return scheduler.taskDecorator() != null;
   }
 
   Runnable decorate(Runnable task) {
@@ -97,7 +105,7 @@ final class Backend {
   @Nullable Series repeatUnnamed(
       Runnable task, Timetables.Request request, @Nullable ErrorHandler errorHandler) {
     requireNonNull(task, "task");
-    Job job = Job.unnamed();
+    Job job = Job.UNNAMED;
     Timetable timetable = timetables.of(request, job);
     return timetable.isOver()
         ? null

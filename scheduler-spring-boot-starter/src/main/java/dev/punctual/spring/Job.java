@@ -20,8 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The state of a job, which has a {@link Series} for each of its schedules and lets only one run at
- * a time for each instance of its bean. An unnamed repeating task has a job of its own that nobody
- * can look up.
+ * a time for each instance of its bean.
  *
  * <p>All state is guarded by this object's monitor, under which no task and no trigger of the
  * user's is called.
@@ -34,8 +33,8 @@ final class Job {
     ON_REQUEST
   }
 
-  /** Stands for the job of every unnamed one-shot task. It never has any state. */
-  static final Job ONE_SHOT = unnamed();
+  /** Stands for every task that is no job. Nobody can control those, so it never has any state. */
+  static final Job UNNAMED = new Job(JobNames.UNNAMED, JobSettings.NONE, null, null, null);
 
   final String name;
   final JobSettings settings;
@@ -80,10 +79,6 @@ final class Job {
     this.whenCancelled = whenCancelled;
   }
 
-  static Job unnamed() {
-    return new Job(JobNames.UNNAMED, JobSettings.NONE, null, null, null);
-  }
-
   boolean isNamed() {
     return whenCancelled != null;
   }
@@ -99,6 +94,9 @@ final class Job {
   }
 
   void remove(Series removed, boolean cancelled) {
+    if (!isNamed()) {
+      return;
+    }
     synchronized (this) {
       series.remove(removed);
       cancelledWhileBusy |= cancelled && isBusy();
@@ -124,7 +122,14 @@ final class Job {
   }
 
   /** Says what a series that has fired may do. A run that is admitted must be {@link #release}d. */
-  synchronized Admission admit(Series asking, boolean due) {
+  Admission admit(Series asking, boolean due) {
+    if (isNamed()) {
+      return admitToJob(asking, due);
+    }
+    return due ? Admission.SCHEDULED : Admission.NOT_NOW;
+  }
+
+  private synchronized Admission admitToJob(Series asking, boolean due) {
     if (!due && !runRequested) {
       return Admission.NOT_NOW;
     }
@@ -144,6 +149,9 @@ final class Job {
   }
 
   void release(Series holder) {
+    if (!isNamed()) {
+      return;
+    }
     boolean cancelled;
     synchronized (this) {
       admitted.remove(holder);
@@ -156,7 +164,8 @@ final class Job {
     }
   }
 
-  synchronized boolean isRunRequested() {
+  /** A caller that acts on the answer holds the monitor. */
+  boolean isRunRequested() {
     return runRequested;
   }
 

@@ -25,7 +25,11 @@ final class Run {
 
   // Touched only by the run's own thread.
   @Nullable Future<?> timeout;
-  @Nullable Run enclosing;
+  long endNanos;
+
+  // The links of the list of runs in progress, guarded by the monitor of Runs.
+  @Nullable Run older;
+  @Nullable Run newer;
 
   private boolean ended;
   private boolean timedOut;

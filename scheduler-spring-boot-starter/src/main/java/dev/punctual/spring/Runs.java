@@ -7,11 +7,10 @@ import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
 import java.lang.reflect.UndeclaredThrowableException;
 import java.time.Duration;
-import java.util.Comparator;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.Callable;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ErrorHandler;
@@ -21,7 +20,9 @@ import org.springframework.util.ErrorHandler;
  */
 final class Runs {
   private final Backend backend;
-  private final Map<Thread, Run> active = new ConcurrentHashMap<>();
+
+  /** The runs link themselves, which costs each far less than an entry in a concurrent map. */
+  private @Nullable Run newest;
 
   Runs(Backend backend) {
     this.backend = backend;
@@ -35,10 +36,13 @@ final class Runs {
   }
 
   /** Returns the runs in progress, the oldest first. */
-  List<Run> inProgress() {
-    return active.values().stream()
-        .sorted(Comparator.comparingLong(run -> run.startNanos))
-        .toList();
+  synchronized List<Run> inProgress() {
+    List<Run> runs = new ArrayList<>();
+    for (Run run = newest; run != null; run = run.older) {
+      runs.add(run);
+    }
+    Collections.reverse(runs);
+    return runs;
   }
 
   Run begin(Job job, long dueNanos, long startNanos, long allowedNanos) {
@@ -50,7 +54,7 @@ final class Runs {
             ? allowedNanos
             : Math.min(allowedNanos, Timetable.sum(timeoutNanos, Watchdog.SLACK_NANOS));
     Run run = new Run(job, backend, startNanos, latenessNanos, allowed);
-    run.enclosing = active.put(run.thread, run);
+    link(run);
     if (job.isNamed()) {
       run.start = backend.clock().instant();
       job.started(run);
@@ -67,15 +71,12 @@ final class Runs {
 
   Outcome end(Run run, boolean failed) {
     Outcome outcome = run.end() ? Outcome.TIMEOUT : failed ? Outcome.FAILURE : Outcome.SUCCESS;
-    long durationNanos = run.elapsedNanos();
+    run.endNanos = backend.nowNanos();
+    long durationNanos = run.endNanos - run.startNanos;
     if (run.timeout != null) {
       run.timeout.cancel(false);
     }
-    if (run.enclosing == null) {
-      active.remove(run.thread);
-    } else {
-      active.put(run.thread, run.enclosing);
-    }
+    unlink(run);
     backend.observers.finished(run.job.name, outcome, durationNanos);
     if (run.start != null) {
       run.job.finished(
@@ -103,13 +104,32 @@ final class Runs {
     return () -> callOnce(task, dueNanos, errorHandler);
   }
 
+  private synchronized void link(Run run) {
+    run.older = newest;
+    if (newest != null) {
+      newest.newer = run;
+    }
+    newest = run;
+  }
+
+  private synchronized void unlink(Run run) {
+    if (run.older != null) {
+      run.older.newer = run.newer;
+    }
+    if (run.newer != null) {
+      run.newer.older = run.older;
+    } else {
+      newest = run.older;
+    }
+  }
+
   private long dueNanos(long delayNanos) {
     return Timetable.sum(backend.nowNanos(), Math.max(0, delayNanos));
   }
 
   private <V> @Nullable V callOnce(
       Callable<V> task, long dueNanos, @Nullable ErrorHandler errorHandler) {
-    Run run = begin(Job.ONE_SHOT, dueNanos, backend.nowNanos(), Timetable.NEVER);
+    Run run = begin(Job.UNNAMED, dueNanos, backend.nowNanos(), Timetable.NEVER);
     V result;
     try {
       result = task.call();

@@ -35,6 +35,12 @@ final class Series implements ScheduledFuture<Object> {
   private volatile Timetable timetable;
   private volatile @Nullable TaskFuture<?> task;
   private volatile boolean superseded;
+
+  /**
+   * Makes working out the next delay and acting on it one step. A job's series share its monitor.
+   */
+  private final Object monitor;
+
   private volatile @Nullable Throwable fatalFailure;
 
   /** Whether it is due but held back by its job. Guarded by the job's monitor. */
@@ -46,6 +52,9 @@ final class Series implements ScheduledFuture<Object> {
   private boolean turnOnRequest;
   private boolean turnTaken;
 
+  /** The latest reading of the clock, which is read again only after something that takes time. */
+  private long nowNanos;
+
   Series(
       Job job,
       Backend backend,
@@ -54,6 +63,7 @@ final class Series implements ScheduledFuture<Object> {
       @Nullable ErrorHandler errorHandler,
       Timetable timetable) {
     this.job = job;
+    this.monitor = job.isNamed() ? job : this;
     this.backend = backend;
     this.owner = owner;
     this.body = body;
@@ -68,12 +78,15 @@ final class Series implements ScheduledFuture<Object> {
 
   Series start() {
     TaskFuture<?> started;
-    synchronized (job) {
+    synchronized (monitor) {
       Firing firing = this::fire;
       started =
-          backend.engine.scheduleRepeating(firing, delayNanos(), NANOSECONDS, this::nextDelayNanos);
+          backend.engine.scheduleRepeating(
+              firing, delayNanos(backend.nowNanos()), NANOSECONDS, this::nextDelayNanos);
       task = started;
-      job.add(this);
+      if (job.isNamed()) {
+        job.add(this);
+      }
     }
     if (timetable.followsWallClock()) {
       backend.wallClockWatch.add(this);
@@ -91,9 +104,10 @@ final class Series implements ScheduledFuture<Object> {
       return;
     }
     Timetable current = timetable;
-    Job.Admission admission = job.admit(this, !superseded && current.isDue(backend.nowNanos()));
+    nowNanos = backend.nowNanos();
+    Job.Admission admission = job.admit(this, !superseded && current.isDue(nowNanos));
     if (admission == Job.Admission.PAUSED) {
-      skipped(SkipReason.MISSED, current.begin(backend.nowNanos()));
+      skipped(SkipReason.MISSED, current.begin(nowNanos));
       skipped(SkipReason.PAUSED, 1);
       advance(current);
     } else if (admission != Job.Admission.NOT_NOW) {
@@ -113,6 +127,7 @@ final class Series implements ScheduledFuture<Object> {
       job.release(this);
     }
     if (!turnTaken && !onRequest) {
+      nowNanos = backend.nowNanos();
       advance(current);
     }
   }
@@ -123,6 +138,9 @@ final class Series implements ScheduledFuture<Object> {
   private void takeTurn() {
     Timetable current = turnTimetable;
     turnTaken = true;
+    if (backend.hasDecorator()) {
+      nowNanos = backend.nowNanos();
+    }
     if (turnOnRequest) {
       runOncePerCluster(current, true);
       return;
@@ -138,7 +156,6 @@ final class Series implements ScheduledFuture<Object> {
   }
 
   private void runOncePerCluster(Timetable current, boolean onRequest) {
-    long nowNanos = backend.nowNanos();
     if (!onRequest) {
       skipped(SkipReason.MISSED, current.begin(nowNanos));
     }
@@ -155,6 +172,7 @@ final class Series implements ScheduledFuture<Object> {
     SkipReason refusal =
         lock.runOnce(
             job.name, job.settings, turn, () -> run(current, dueNanos, backend.nowNanos()));
+    nowNanos = backend.nowNanos();
     if (refusal != null) {
       skipped(refusal, 1);
     }
@@ -168,9 +186,12 @@ final class Series implements ScheduledFuture<Object> {
     } catch (Throwable thrown) {
       failure = thrown;
     }
+    Outcome outcome = backend.runs.end(run, failure != null);
+    nowNanos = run.endNanos;
     // What a run throws after its timeout is only the echo of the interrupt, which has been logged.
-    if (backend.runs.end(run, failure != null) == Outcome.FAILURE && failure != null) {
+    if (outcome == Outcome.FAILURE && failure != null) {
       handle(failure);
+      nowNanos = backend.nowNanos();
     }
   }
 
@@ -191,7 +212,7 @@ final class Series implements ScheduledFuture<Object> {
   }
 
   private void advance(Timetable current) {
-    skipped(SkipReason.MISSED, current.advance(backend.nowNanos()));
+    skipped(SkipReason.MISSED, current.advance(nowNanos));
   }
 
   private void skipped(SkipReason reason, long runs) {
@@ -201,13 +222,13 @@ final class Series implements ScheduledFuture<Object> {
     }
   }
 
-  private long nextDelayNanos() {
+  private long nextDelayNanos(long endedNanoTime) {
     if (stopForClose()) {
       return -1;
     }
-    synchronized (job) {
+    synchronized (monitor) {
       if (fatalFailure == null && (!isOver() || job.isRunRequested())) {
-        return delayNanos();
+        return delayNanos(backend.sinceOrigin(endedNanoTime));
       }
       job.remove(this, false); // Here and now, so that no request is accepted and then lost.
       return -1;
@@ -218,18 +239,18 @@ final class Series implements ScheduledFuture<Object> {
     if (!backend.closing.stopsRepeats()) {
       return false;
     }
-    synchronized (job) { // Waits for start() to publish the task.
+    synchronized (monitor) { // Waits for start() to publish the task.
       requireNonNull(task);
     }
     cancel(false);
     return true;
   }
 
-  private long delayNanos() {
+  private long delayNanos(long fromNanos) {
     if (waiting) {
       return Timetable.NEVER;
     }
-    return job.isRunRequested() || isOver() ? 0 : Math.max(0, getDelay(NANOSECONDS));
+    return job.isRunRequested() || isOver() ? 0 : Math.max(0, timetable.nanosUntilDue(fromNanos));
   }
 
   private boolean isOver() {
@@ -240,8 +261,8 @@ final class Series implements ScheduledFuture<Object> {
    * Makes the engine fire this series when it should, after anything that bears on that changed.
    */
   void rearm() {
-    synchronized (job) {
-      task().reschedule(delayNanos(), NANOSECONDS);
+    synchronized (monitor) {
+      task().reschedule(delayNanos(backend.nowNanos()), NANOSECONDS);
     }
   }
 

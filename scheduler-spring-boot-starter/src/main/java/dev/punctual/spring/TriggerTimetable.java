@@ -22,6 +22,7 @@ class TriggerTimetable extends Timetable {
 
   final Trigger trigger;
   final Clock clock;
+  private final Backend backend;
   private final String subject;
   private final boolean onWallClock;
   private final ClockOffset offset;
@@ -38,6 +39,7 @@ class TriggerTimetable extends Timetable {
   TriggerTimetable(Trigger trigger, Job job, Backend backend) {
     super(job.settings);
     this.trigger = trigger;
+    this.backend = backend;
     this.subject = job.toString();
     // A PeriodicTrigger is a rate or a delay, and setting the clock must not disturb those.
     this.onWallClock = !(trigger instanceof PeriodicTrigger);
@@ -59,7 +61,12 @@ class TriggerTimetable extends Timetable {
       long retryAt = retryAtNanos;
       return retryAt == NEVER ? NEVER : retryAt - nowNanos;
     }
-    return offset.wasCorrected() ? 0 : NANOSECONDS.convert(Duration.between(clock.instant(), next));
+    if (offset.wasCorrected()) {
+      return 0;
+    }
+    // The wall clock can be read only now, which is a little after the time that is asked about.
+    long fromNow = NANOSECONDS.convert(Duration.between(clock.instant(), next));
+    return sum(fromNow, backend.nowNanos() - nowNanos);
   }
 
   @Override

@@ -46,7 +46,7 @@ final class HeldLock {
   void keepAlive() {
     renewals =
         keeper.scheduleRepeating(
-            () -> {}, leaseNanos / RENEWALS_PER_LEASE, NANOSECONDS, this::renew);
+            () -> {}, leaseNanos / RENEWALS_PER_LEASE, NANOSECONDS, ended -> renew());
   }
 
   void stopRenewing() {
@@ -69,7 +69,7 @@ final class HeldLock {
               + " could not be released; trying again until it expires: "
               + failure);
       keeper.scheduleRepeating(
-          () -> {}, RETRY_NANOS, NANOSECONDS, () -> tryUnlock() == null ? -1 : RETRY_NANOS);
+          () -> {}, RETRY_NANOS, NANOSECONDS, ended -> tryUnlock() == null ? -1 : RETRY_NANOS);
     }
   }
 

@@ -69,6 +69,7 @@
             <configuration>
               <executable>${java.home}/bin/java</executable>
               <arguments>
+                <argument>--sun-misc-unsafe-memory-access=allow</argument>
                 <argument>-classpath</argument>
                 <classpath/>
                 <argument>dev.punctual.benchmarks.Suite</argument>

@@ -40,7 +40,7 @@ import org.jspecify.annotations.Nullable;
  * the scheduler was built means never.
  */
 public final class Scheduler implements ScheduledExecutorService, AutoCloseable {
-  private final Engine engine;
+  final Engine engine;
   private final @Nullable UnaryOperator<Runnable> decorator;
 
   private Scheduler(Settings settings, @Nullable UnaryOperator<Runnable> decorator) {

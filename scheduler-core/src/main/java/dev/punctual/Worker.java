@@ -57,7 +57,7 @@ final class Worker implements Runnable {
   }
 
   /** Returns false when this thread is to end. */
-  private boolean step() {
+  boolean step() {
     // Before the claim: an interrupt that comes after it is meant for the claimed task.
     Thread.interrupted();
     if (pool.isOversized() && pool.retire(this, false)) {

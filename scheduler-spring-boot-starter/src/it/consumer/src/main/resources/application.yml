@@ -1,0 +1,5 @@
+punctual:
+  jobs:
+    consumer:
+      job:
+        fixed-rate: 50ms

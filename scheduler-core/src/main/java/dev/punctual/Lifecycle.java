@@ -2,6 +2,8 @@ package dev.punctual;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -13,6 +15,9 @@ import java.util.concurrent.CountDownLatch;
  * turn knows that every submit, claim and re-arm either is already visible or will see the flag.
  */
 final class Lifecycle {
+  private static final VarHandle SHUTDOWN =
+      Handles.find(MethodHandles.lookup(), "shutdown", boolean.class);
+
   private final Engine engine;
   private final boolean runDelayedAfterShutdown;
   private final boolean repeatAfterShutdown;
@@ -34,6 +39,13 @@ final class Lifecycle {
 
   boolean isShutdown() {
     return shutdown;
+  }
+
+  /**
+   * For a caller that holds or has just held a shard's lock, which gives all the order it needs.
+   */
+  boolean isShutdownSeenByLock() {
+    return (boolean) SHUTDOWN.getOpaque(this);
   }
 
   boolean isTerminated() {
@@ -93,7 +105,7 @@ final class Lifecycle {
    * for a worker again.
    */
   void terminateIfDrained() {
-    if (shutdown && engine.shards.isEmpty()) {
+    if (isShutdownSeenByLock() && engine.shards.isEmpty()) {
       engine.pool.stop();
       terminated.countDown();
     }

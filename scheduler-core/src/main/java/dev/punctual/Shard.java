@@ -49,7 +49,7 @@ final class Shard extends ShardLock {
   long submit(Task<?> task) {
     lock();
     try {
-      if (engine.lifecycle.isShutdown()) {
+      if (engine.lifecycle.isShutdownSeenByLock()) {
         return REFUSED;
       }
       long wakeNanos = enqueue(task);
@@ -338,7 +338,7 @@ final class Shard extends ShardLock {
     task.sequence = sequence++;
     long wakeNanos = wheel.add(task);
     pending++;
-    if (wakeNanos >= nextDueNanos) {
+    if (wakeNanos == Nanos.NEVER || wakeNanos >= nextDueNanos) {
       return Nanos.NEVER;
     }
     nextDueNanos = wakeNanos;

@@ -18,6 +18,13 @@ class ShardLock extends CacheLinePadding {
   private static final long FIRST_PARK_NANOS = 10_000;
   private static final long LONGEST_PARK_NANOS = 1_000_000;
 
+  /**
+   * Either store is correct. On AArch64, HotSpot makes a volatile one a single instruction but puts
+   * a full barrier before a releasing one; on x86 it is the volatile one that gets the barrier.
+   */
+  private static final boolean VOLATILE_STORE_IS_CHEAPER =
+      "aarch64".equals(System.getProperty("os.arch"));
+
   private volatile int held;
 
   final void lock() {
@@ -27,7 +34,11 @@ class ShardLock extends CacheLinePadding {
   }
 
   final void unlock() {
-    HELD.lazySet(this, 0);
+    if (VOLATILE_STORE_IS_CHEAPER) {
+      held = 0;
+    } else {
+      HELD.lazySet(this, 0);
+    }
   }
 
   private void lockContended() {

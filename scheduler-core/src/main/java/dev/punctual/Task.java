@@ -54,7 +54,7 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
     this.shard = shard;
     this.payload = body;
     this.deadlineNanos = deadlineNanos;
-    setState(PENDING);
+    setState(state()); // Links both uses of the handle.
   }
 
   /** Runs the body and returns its result. */
@@ -70,8 +70,9 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
     return null;
   }
 
+  /** For callers that hold the lock or own the task, who need no ordering from this read. */
   final int state() {
-    return state;
+    return (int) STATE.getOpaque(this);
   }
 
   /** For a state that has no outcome to publish, and so needs no fence beside those of the lock. */

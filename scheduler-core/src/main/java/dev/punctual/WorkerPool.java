@@ -1,5 +1,7 @@
 package dev.punctual;
 
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadFactory;
@@ -17,6 +19,9 @@ import org.jspecify.annotations.Nullable;
  * <p>Fields are written under this object's monitor. The volatile ones are also read without it.
  */
 final class WorkerPool {
+  private static final VarHandle UNDERSTAFFED =
+      Handles.find(MethodHandles.lookup(), "understaffed", boolean.class);
+
   private final Engine engine;
   private final ThreadFactory threadFactory;
   private final long keepAliveNanos;
@@ -38,7 +43,10 @@ final class WorkerPool {
 
   private volatile @Nullable Worker leader;
   private volatile @Nullable Watcher watcher;
+
+  @SuppressWarnings("UnusedVariable") // Read through its handle.
   private volatile boolean understaffed;
+
   private volatile boolean surplus;
   private volatile boolean oversized;
   private volatile boolean stopped;
@@ -50,10 +58,14 @@ final class WorkerPool {
     this.single = settings.executor() != null;
     this.keepAliveNanos = settings.keepAliveNanos();
     setSizes(settings.threads(), settings.maxThreads());
+    isUnderstaffed(); // Links the handle.
   }
 
+  /**
+   * For a submitter, after its insert. The shard's lock orders this read against {@link #retire}.
+   */
   boolean isUnderstaffed() {
-    return understaffed;
+    return (boolean) UNDERSTAFFED.getOpaque(this);
   }
 
   boolean isOversized() {

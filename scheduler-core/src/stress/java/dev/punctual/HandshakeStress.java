@@ -1,12 +1,15 @@
 package dev.punctual;
+
 import org.openjdk.jcstress.annotations.Actor;
 import org.openjdk.jcstress.annotations.Expect;
 import org.openjdk.jcstress.annotations.JCStressTest;
-import org.openjdk.jcstress.infra.results.L_Result;
 import org.openjdk.jcstress.annotations.Outcome;
 import org.openjdk.jcstress.annotations.State;
+import org.openjdk.jcstress.infra.results.L_Result;
 
-/** The real worker goes to sleep on an empty queue while a task arrives. This is its time source. */
+/**
+ * The real worker goes to sleep on an empty queue while a task arrives. This is its time source.
+ */
 @JCStressTest
 @Outcome(id = "saw the task", expect = Expect.ACCEPTABLE)
 @Outcome(id = "was woken", expect = Expect.ACCEPTABLE)
@@ -17,7 +20,8 @@ public class HandshakeStress implements TimeSource {
 
   private final Engine engine = Scheduler.builder().shards(1).timeSource(this).build().engine;
   private final Worker worker = new Worker(engine, engine.pool, body -> NEVER_STARTED);
-  private final Task<?> task = new OneShotTasks.OfRunnable(engine.shards.ofCurrentThread(), () -> {}, 0);
+  private final Task<?> task =
+      new OneShotTasks.OfRunnable(engine.shards.ofCurrentThread(), () -> {}, 0);
   private volatile boolean submitted;
   private volatile boolean unparked;
   private String fate = "saw the task";

@@ -1,21 +1,23 @@
 package dev.punctual;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import java.time.Duration;
+import java.time.ZonedDateTime;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.openjdk.jcstress.annotations.Actor;
 import org.openjdk.jcstress.annotations.Arbiter;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.time.Duration;
-import java.util.concurrent.ExecutionException;
 import org.openjdk.jcstress.annotations.Expect;
-import java.util.concurrent.Future;
-import org.openjdk.jcstress.infra.results.II_Result;
 import org.openjdk.jcstress.annotations.JCStressTest;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import org.openjdk.jcstress.annotations.Outcome;
-import static java.util.concurrent.TimeUnit.SECONDS;
 import org.openjdk.jcstress.annotations.State;
+import org.openjdk.jcstress.infra.results.II_Result;
 import org.openjdk.jcstress.infra.results.ZII_Result;
 import org.openjdk.jcstress.infra.results.ZI_Result;
 import org.openjdk.jcstress.infra.results.ZZ_Result;
-import java.time.ZonedDateTime;
 
 /** The changes of a task's state, two at a time. Virtual time lets an actor be the worker. */
 public final class TaskStress {
@@ -24,7 +26,10 @@ public final class TaskStress {
   private TaskStress() {}
 
   private static Scheduler schedulerOn(VirtualTime time) {
-    return Scheduler.builder().timeSource(time).rejectionHandler((task, reason) -> task.cancel(false)).build();
+    return Scheduler.builder()
+        .timeSource(time)
+        .rejectionHandler((task, reason) -> task.cancel(false))
+        .build();
   }
 
   @JCStressTest
@@ -77,7 +82,10 @@ public final class TaskStress {
   }
 
   @JCStressTest
-  @Outcome(id = {"7, 1", "42, 1"}, expect = Expect.ACCEPTABLE, desc = "Not done yet, or the whole result; one callback")
+  @Outcome(
+      id = {"7, 1", "42, 1"},
+      expect = Expect.ACCEPTABLE,
+      desc = "Not done yet, or the whole result; one callback")
   @Outcome(expect = Expect.FORBIDDEN)
   @State
   public static class WatchAgainstCompletion {
@@ -107,7 +115,10 @@ public final class TaskStress {
   }
 
   @JCStressTest
-  @Outcome(id = "true, true", expect = Expect.ACCEPTABLE, desc = "Rejected or cancelled, and terminated")
+  @Outcome(
+      id = "true, true",
+      expect = Expect.ACCEPTABLE,
+      desc = "Rejected or cancelled, and terminated")
   @Outcome(expect = Expect.FORBIDDEN)
   @State
   public static class SubmitAgainstShutdown {

@@ -1,37 +1,40 @@
 package dev.punctual;
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.Collections;
+
 import static java.util.concurrent.TimeUnit.DAYS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.lang.management.ManagementFactory;
+import java.lang.ref.Reference;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.List;
-import java.util.concurrent.locks.LockSupport;
-import java.util.concurrent.atomic.LongAdder;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import java.lang.management.ManagementFactory;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-import java.util.Random;
-import java.lang.ref.Reference;
 import java.util.concurrent.RejectedExecutionException;
-import static java.util.concurrent.TimeUnit.SECONDS;
-import java.util.stream.Stream;
 import java.util.concurrent.ThreadLocalRandom;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.LongAdder;
+import java.util.concurrent.locks.LockSupport;
 import java.util.logging.Level;
 import java.util.logging.Logger;
+import java.util.stream.Stream;
 
-/** Does everything to one scheduler at once, keeps books of its own, and compares them at the end. */
+/**
+ * Does everything to one scheduler at once, keeps books of its own, and compares them at the end.
+ */
 final class Soak {
   private static final int SUBMITTERS = 12;
   private static final int WINDOW = 4_096;
   private static final int MOST_THREADS = 8;
   private static final long OPERATIONS_PER_MINUTE = 10_000_000;
-  private static final RuntimeException PLANNED = new IllegalStateException("planned");
 
   private final LongAdder accepted = new LongAdder();
   private final LongAdder rejected = new LongAdder();
@@ -44,7 +47,11 @@ final class Soak {
   private final LongAdder threadsMade = new LongAdder();
   private final LongAdder threadsRefused = new LongAdder();
   private final Scheduler scheduler =
-      Scheduler.builder().maxThreads(MOST_THREADS).keepAlive(Duration.ofMillis(20)).threadFactory(this::unreliably).build();
+      Scheduler.builder()
+          .maxThreads(MOST_THREADS)
+          .keepAlive(Duration.ofMillis(20))
+          .threadFactory(this::unreliably)
+          .build();
   private volatile boolean over;
 
   /** One task, which checks that it is neither early nor run twice at once. */
@@ -62,7 +69,9 @@ final class Soak {
     public void run() {
       int run = started.getAndIncrement();
       runs.increment();
-      if (System.nanoTime() - (dueNanos + run * periodNanos) < 0 || inside.getAndSet(true) || (run > 0 && periodNanos == 0)) {
+      if (System.nanoTime() - (dueNanos + run * periodNanos) < 0
+          || inside.getAndSet(true)
+          || (run > 0 && periodNanos == 0)) {
         violations.increment();
       }
       if (blocking) {
@@ -71,7 +80,7 @@ final class Soak {
       inside.set(false);
       if (throwing) {
         Thread.currentThread().interrupt();
-        throw PLANNED;
+        throw new IllegalStateException("planned");
       }
     }
   }
@@ -101,17 +110,24 @@ final class Soak {
 
   private void run(Duration duration) throws Exception {
     ExecutorService pool = Executors.newFixedThreadPool(SUBMITTERS);
-    List<Future<Void>> submitters = Stream.<Future<Void>>generate(() -> pool.submit(this::submitUntilOver)).limit(SUBMITTERS).toList();
+    List<Future<Void>> submitters =
+        Stream.<Future<Void>>generate(() -> pool.submit(this::submitUntilOver))
+            .limit(SUBMITTERS)
+            .toList();
     int otherThreads = Thread.getAllStackTraces().size();
     List<Long> heaps = new ArrayList<>();
     long end = System.nanoTime() + duration.toNanos();
-    for (int tick = 0; System.nanoTime() - end < 0 && submitters.stream().noneMatch(Future::isDone); tick++) {
+    for (int tick = 0;
+        System.nanoTime() - end < 0 && submitters.stream().noneMatch(Future::isDone);
+        tick++) {
       Thread.sleep(200);
       int threads = ThreadLocalRandom.current().nextInt(4);
-      scheduler.resize(threads, ThreadLocalRandom.current().nextInt(Math.max(1, threads), MOST_THREADS + 1));
+      scheduler.resize(
+          threads, ThreadLocalRandom.current().nextInt(Math.max(1, threads), MOST_THREADS + 1));
       assertThat(scheduler.stats().threads()).isLessThanOrEqualTo(MOST_THREADS);
       // Threads that have been retired may take a moment to end.
-      assertThat(ManagementFactory.getThreadMXBean().getThreadCount()).isLessThanOrEqualTo(otherThreads + 2 * MOST_THREADS);
+      assertThat(ManagementFactory.getThreadMXBean().getThreadCount())
+          .isLessThanOrEqualTo(otherThreads + 2 * MOST_THREADS);
       if (tick % 10 == 0) {
         heaps.add(Fixture.usedHeap());
       }
@@ -148,14 +164,21 @@ final class Soak {
     witness.far = random.nextInt(3) == 0;
     witness.throwing = random.nextInt(50) == 0;
     witness.blocking = random.nextInt(200_000) == 0;
-    witness.periodNanos = !witness.blocking && random.nextInt(200) == 0 ? MILLISECONDS.toNanos(5 + random.nextInt(50)) : 0;
-    long delayNanos = witness.far ? DAYS.toNanos(2) + Seeds.anyMagnitude(random, 61) : Seeds.anyMagnitude(random, 27);
+    witness.periodNanos =
+        !witness.blocking && random.nextInt(200) == 0
+            ? MILLISECONDS.toNanos(5 + random.nextInt(50))
+            : 0;
+    long delayNanos =
+        witness.far
+            ? DAYS.toNanos(2) + Seeds.anyMagnitude(random, 61)
+            : Seeds.anyMagnitude(random, 27);
     witness.dueNanos = System.nanoTime() + delayNanos;
     try {
       witness.future =
           witness.periodNanos == 0
               ? scheduler.schedule(witness, delayNanos, NANOSECONDS)
-              : scheduler.scheduleAtFixedRate(witness, delayNanos, witness.periodNanos, NANOSECONDS);
+              : scheduler.scheduleAtFixedRate(
+                  witness, delayNanos, witness.periodNanos, NANOSECONDS);
       accepted.increment();
       return witness;
     } catch (RejectedExecutionException noThread) {
@@ -171,7 +194,8 @@ final class Soak {
       violations.add(witness.started.get());
       return;
     }
-    if ((witness.far || witness.periodNanos > 0 || random.nextInt(4) == 0) && witness.future.cancel(random.nextBoolean())) {
+    if ((witness.far || witness.periodNanos > 0 || random.nextInt(4) == 0)
+        && witness.future.cancel(random.nextBoolean())) {
       cancelled.increment();
       return;
     }
@@ -179,7 +203,7 @@ final class Soak {
       witness.future.get(60, SECONDS);
       succeeded.increment();
     } catch (ExecutionException planned) {
-      assertThat(planned).hasCause(PLANNED);
+      assertThat(planned).hasRootCauseMessage("planned");
       failed.increment();
     }
     assertThat(witness.started).hasValue(1);
@@ -195,10 +219,25 @@ final class Soak {
         operations, stats, threadsMade.sum(), threadsRefused.sum(), earlyHeap, lateHeap);
 
     assertThat(violations.sum()).as("early, repeated or overlapping runs").isZero();
-    assertThat(List.of(stats.accepted(), stats.rejected(), stats.succeeded(), stats.failed(), stats.cancelled(), stats.pending()))
-        .containsExactly(accepted.sum(), rejected.sum(), succeeded.sum(), failed.sum(), cancelled.sum(), leftPending.sum());
-    assertThat(stats.accepted()).isEqualTo(stats.succeeded() + stats.failed() + stats.cancelled() + stats.pending());
-    assertThat(operations).isGreaterThanOrEqualTo(OPERATIONS_PER_MINUTE * duration.toSeconds() / 60);
+    assertThat(
+            List.of(
+                stats.accepted(),
+                stats.rejected(),
+                stats.succeeded(),
+                stats.failed(),
+                stats.cancelled(),
+                stats.pending()))
+        .containsExactly(
+            accepted.sum(),
+            rejected.sum(),
+            succeeded.sum(),
+            failed.sum(),
+            cancelled.sum(),
+            leftPending.sum());
+    assertThat(stats.accepted())
+        .isEqualTo(stats.succeeded() + stats.failed() + stats.cancelled() + stats.pending());
+    assertThat(operations)
+        .isGreaterThanOrEqualTo(OPERATIONS_PER_MINUTE * duration.toSeconds() / 60);
     assertThat(lateHeap).isLessThan(earlyHeap + 4_000_000);
     assertThat(scheduler.shutdownNow()).hasSize(leftPending.intValue());
     assertThat(scheduler.awaitTermination(60, SECONDS)).isTrue();

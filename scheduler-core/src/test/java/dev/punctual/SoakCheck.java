@@ -1,14 +1,16 @@
 package dev.punctual;
-import java.time.Duration;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.nio.file.Files;
 import java.nio.file.Path;
-import static java.util.concurrent.TimeUnit.SECONDS;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
+import java.time.Duration;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Runs {@link Soak} in a process of its own, and freezes that process again and again. */
 class SoakCheck {
@@ -21,7 +23,10 @@ class SoakCheck {
   void theBooksBalance(@TempDir Path folder) throws Exception {
     Duration duration = Duration.parse(System.getProperty("soak.duration", "PT10M"));
     Path output = folder.resolve("output");
-    Process child = ChildJvm.of("256m", Soak.class, duration.toString()).redirectOutput(output.toFile()).start();
+    Process child =
+        ChildJvm.of("256m", Soak.class, duration.toString())
+            .redirectOutput(output.toFile())
+            .start();
     try {
       long deadline = System.nanoTime() + duration.plusMinutes(3).toNanos();
       int freezes = 0;

@@ -86,6 +86,9 @@
         <plugin>
           <artifactId>maven-failsafe-plugin</artifactId>
           <version>3.6.1</version>
+          <configuration>
+            <skipTests>${skipTests}</skipTests>
+          </configuration>
           <executions>
             <execution>
               <goals>

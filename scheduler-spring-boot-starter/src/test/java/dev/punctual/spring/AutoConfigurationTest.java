@@ -269,6 +269,17 @@ class AutoConfigurationTest {
   }
 
   @Test
+  void aHeadingWithNothingUnderItIsNoMistake() {
+    Apps.scheduling(
+            "punctual=",
+            "punctual.pool=",
+            "punctual.jobs.a.b=",
+            "punctual.pool.keep-alive=",
+            "punctual.enabled=")
+        .run(context -> assertThat(context).hasSingleBean(PunctualTaskScheduler.class));
+  }
+
+  @Test
   void theIdeHasHelpForEveryProperty() throws Exception {
     Path classes = Path.of(Jobs.class.getProtectionDomain().getCodeSource().getLocation().toURI());
     assertThat(classes.resolve("META-INF/spring-configuration-metadata.json"))

@@ -285,7 +285,7 @@ class DropInTest {
     }
   }
 
-  @EnableAsync
+  @EnableAsync(proxyTargetClass = true)
   static class Variety implements SchedulingConfigurer {
     static final Map<String, String> threads = new ConcurrentHashMap<>();
 

@@ -75,7 +75,7 @@ final class PropertyReader {
       String job = jobOf(property.getName());
       if (job != null) {
         names.putIfAbsent(JobNames.key(job), job);
-      } else if (isUnknown(property)) {
+      } else if (!contains(OTHER_PROPERTIES, keyOf(property.getName()))) {
         throw unknown(property);
       }
     }
@@ -92,7 +92,7 @@ final class PropertyReader {
       return;
     }
     ConfigurationProperty property = source.getConfigurationProperty(name);
-    if (property != null && !isForeignVariable(name, source)) {
+    if (property != null && !isForeignVariable(name, source) && !isEmptyHeading(property)) {
       properties.putIfAbsent(keyOf(name), property);
     }
   }
@@ -122,14 +122,10 @@ final class PropertyReader {
   }
 
   /** YAML gives a heading with nothing under it an empty value, and that is no mistake. */
-  private static boolean isUnknown(ConfigurationProperty property) {
-    String name = String.join(".", elementsOf(property.getName()));
-    String key = JobNames.key(name);
-    boolean heading =
-        key.startsWith(JobNames.key(JOBS))
-            || OTHER_PROPERTIES.stream().anyMatch(known -> JobNames.key(known).startsWith(key));
-    return !contains(OTHER_PROPERTIES, name)
-        && !(heading && property.getValue().toString().isEmpty());
+  private static boolean isEmptyHeading(ConfigurationProperty property) {
+    return property.getValue().toString().isEmpty()
+        && jobOf(property.getName()) == null
+        && !contains(OTHER_PROPERTIES, keyOf(property.getName()));
   }
 
   private static InvalidConfigurationPropertyValueException unknown(

@@ -19,7 +19,7 @@ import org.springframework.boot.context.properties.source.InvalidConfigurationPr
  */
 @ConfigurationProperties("punctual")
 record PunctualProperties(
-    @DefaultValue("true") boolean enabled,
+    @DefaultValue("true") Boolean enabled,
     @DefaultValue Scheduling scheduling,
     @DefaultValue Pool pool,
     @DefaultValue Defaults defaults,

@@ -1,7 +1,5 @@
 package dev.punctual.spring;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-
 import java.time.Duration;
 import org.springframework.format.annotation.DurationFormat;
 import org.springframework.format.datetime.standard.DurationFormatterUtils;
@@ -13,9 +11,7 @@ final class Durations {
   /** Returns text such as {@code 1m30s}, to the millisecond unless it is shorter than one. */
   static String describe(long nanos) {
     Duration duration =
-        nanos < 1_000_000
-            ? Duration.ofNanos(nanos)
-            : Duration.ofMillis(NANOSECONDS.toMillis(nanos));
+        nanos < 1_000_000 ? Duration.ofNanos(nanos) : Duration.ofMillis(Math.round(nanos / 1e6));
     return DurationFormatterUtils.print(duration, DurationFormat.Style.COMPOSITE);
   }
 }

@@ -92,6 +92,9 @@ class JobSettingsTest {
         .run(
             context ->
                 assertThat(Apps.failureOf(context)).contains("nearest is punctual.pool.max-size"));
+    withVariable(Apps.on(time), "PUNCTUAL_JOB_A_B_ENABLED", "false")
+        .run(
+            context -> assertThat(Apps.failureOf(context)).contains("Write punctual.jobs.<class>"));
     withVariable(Apps.on(time), "PUNCTUAL_SERVICE_PORT", "80")
         .run(context -> assertThat(context).hasNotFailed());
   }
@@ -222,15 +225,16 @@ class JobSettingsTest {
             });
   }
 
-  @Test
-  void aNameThatMatchesNoJobGetsAWarningWithTheNearest(CapturedOutput output) {
-    with(Probe.RateJob.class, "punctual.jobs.rote-job.run.timeout=1s")
+  @ParameterizedTest
+  @ValueSource(strings = {"punctual.jobs.rote-job.run", "punctual.jobs.rate"})
+  void aNameThatMatchesNoJobGetsAWarningWithTheNearest(String typed, CapturedOutput output) {
+    with(Probe.RateJob.class, typed + ".timeout=1s")
         .withBean(Probe.CronJob.class)
         .run(context -> assertThat(context).hasNotFailed());
     assertThat(linesWith(output, "WARN"))
         .singleElement()
         .asString()
-        .contains("punctual.jobs.rote-job.run", "nearest is RateJob.run");
+        .contains(typed, "nearest is RateJob.run");
   }
 
   @ParameterizedTest

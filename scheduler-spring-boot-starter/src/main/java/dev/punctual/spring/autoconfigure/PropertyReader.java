@@ -102,7 +102,7 @@ final class PropertyReader {
       ConfigurationPropertyName name, ConfigurationPropertySource source) {
     String group = name.getNumberOfElements() < 2 ? "" : name.getElement(1, Form.UNIFORM);
     return source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource
-        && !group.equals("jobs")
+        && !group.matches("jobs?|default|pools")
         && Arrays.stream(PunctualProperties.class.getRecordComponents())
             .noneMatch(component -> component.getName().equals(group));
   }
@@ -132,7 +132,7 @@ final class PropertyReader {
       ConfigurationProperty property) {
     String name = String.join(".", elementsOf(property.getName()));
     String advice =
-        JobNames.key(name).startsWith(JobNames.key(JOBS))
+        JobNames.key(name).startsWith("punctualjob")
             ? "Write "
                 + JOBS
                 + "<class>.<method>.<setting>, where the settings are "

@@ -107,8 +107,9 @@ final class StartupReport implements ApplicationListener<ContextRefreshedEvent> 
         LOG.warn(
             "punctual.jobs."
                 + name
-                + " matches no job so far"
-                + JobNames.nearest(name, known).map("; the nearest is "::concat).orElse(""));
+                + " matches no job"
+                + JobNames.nearest(name, known).map("; the nearest is "::concat).orElse("")
+                + ". A job is named <class>.<method>. Ignore this if its bean is conditional, or it is added later");
       }
     }
   }

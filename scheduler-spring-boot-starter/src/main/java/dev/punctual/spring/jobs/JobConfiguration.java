@@ -67,7 +67,10 @@ public final class JobConfiguration {
     String prefix = JOBS + job;
     if (own.zone() != null && !hasCron) {
       throw invalid(
-          prefix, "zone", own.zone(), "Only a cron has a zone. Remove it, or set a cron.");
+          prefix,
+          "zone",
+          own.zone(),
+          "Only a cron has a zone. Remove the zone or set it to be empty, or set a cron.");
     }
     if (own.missedRuns() != null && !hasRhythm) {
       throw invalid(

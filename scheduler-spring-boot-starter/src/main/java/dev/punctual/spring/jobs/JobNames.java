@@ -21,12 +21,17 @@ public final class JobNames {
     return SEPARATORS.matcher(name).replaceAll("").toLowerCase(Locale.ROOT);
   }
 
-  /** Returns the candidate that takes the fewest edits to reach. */
+  /**
+   * Returns a candidate that the name is the start of, or else the one that is the fewest edits
+   * away.
+   */
   public static Optional<String> nearest(String name, Collection<String> candidates) {
     String key = key(name);
     return candidates.stream()
         .sorted()
-        .min(Comparator.comparingInt(other -> edits(key, key(other))));
+        .min(
+            Comparator.comparingInt(
+                other -> key(other).startsWith(key) ? 0 : edits(key, key(other))));
   }
 
   private static int edits(String from, String to) {

@@ -41,7 +41,14 @@ public sealed interface JobSchedule {
   record Cron(String expression, @Nullable ZoneId zone) implements JobSchedule {
     /** Checks that the expression is valid and has a next time. */
     public Cron {
-      if (CronExpression.parse(expression).next(LocalDateTime.now(ZoneOffset.UTC)) == null) {
+      CronExpression parsed;
+      try {
+        parsed = CronExpression.parse(expression);
+      } catch (IllegalArgumentException bad) {
+        throw new IllegalArgumentException(
+            bad.getMessage() + ". Seconds come first: \"0 30 4 * * *\" is 04:30 every day", bad);
+      }
+      if (parsed.next(LocalDateTime.now(ZoneOffset.UTC)) == null) {
         throw new IllegalArgumentException(
             "The cron expression \"" + expression + "\" matches no date; check its day and month");
       }

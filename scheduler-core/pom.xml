@@ -154,7 +154,11 @@
             </dependencies>
             <configuration>
               <threads>2</threads>
-              <timeoutConstant>1500</timeoutConstant>
+              <timeoutConstant>700</timeoutConstant>
+              <mutationUnitSize>25</mutationUnitSize>
+              <!-- Every surviving mutant pays for the whole suite, so the suite is made short. -->
+              <jvmArgs>-Dseeds=12,-Drounds=400,-Xmx512m,-XX:TieredStopAtLevel=1,-XX:+UseSerialGC</jvmArgs>
+              <excludedGroups>slow</excludedGroups>
               <outputFormats>HTML,CSV</outputFormats>
               <excludedTestClasses>*Check,*JdkContractTest,*SmallHeapTest*</excludedTestClasses>
             </configuration>

@@ -7,8 +7,9 @@ import java.util.function.Consumer;
  * A 4-ary min-heap of the entries that are nearly due, ordered by deadline and then sequence.
  *
  * <p>An entry stays in one <em>seat</em> for as long as it is here, and the heap orders seat
- * numbers with copies of the deadlines. Sifting therefore touches three primitive arrays and no
- * entry, which avoids a cache miss and the collector's write barrier at each step. Not thread-safe.
+ * numbers with copies of the deadlines. Sifting therefore touches three primitive arrays, and an
+ * entry only to break a tie, which avoids a cache miss and the collector's write barrier at each
+ * step. Not thread-safe.
  */
 final class DeadlineHeap {
   private static final int ARITY = 4;

@@ -268,9 +268,9 @@ final class Engine {
   }
 
   /**
-   * Takes steps until one returns false. Tasks and listeners are guarded where they are called, so
-   * a step fails only on a full heap. Even logging that can fail, and is therefore part of the next
-   * try.
+   * Takes steps until one returns false. Tasks and listeners are guarded where they are called, and
+   * a time source must not throw, so a step fails only on a full heap. The handler does nothing but
+   * note that, since any first call may need memory.
    */
   static void loop(BooleanSupplier step) {
     Throwable failure = null;

@@ -31,6 +31,7 @@ final class Lifecycle {
     this.engine = engine;
     this.runDelayedAfterShutdown = settings.runDelayedAfterShutdown();
     this.repeatAfterShutdown = settings.repeatAfterShutdown();
+    isShutdownSeenByLock(); // Links the handle.
   }
 
   boolean isPaused() {

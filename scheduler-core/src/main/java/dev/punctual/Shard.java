@@ -360,10 +360,9 @@ final class Shard extends ShardLock {
       return false;
     }
     dequeue(task);
-    task.dropBody();
-    task.setState(Task.CANCELLED);
-    releaseCapacity();
+    releaseCapacity(); // First, so that whoever sees the task done finds its place free.
     cancelled++;
+    task.complete(Task.CANCELLED, null);
     return true;
   }
 

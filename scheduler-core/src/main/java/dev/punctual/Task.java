@@ -70,12 +70,17 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
     return null;
   }
 
-  /** For callers that hold the lock or own the task, who need no ordering from this read. */
+  /**
+   * For callers that need no ordering from this read, as they hold the lock or act only under it.
+   */
   final int state() {
     return (int) STATE.getOpaque(this);
   }
 
-  /** For a state that has no outcome to publish, and so needs no fence beside those of the lock. */
+  /**
+   * For a state that is not final. No caller of the future can tell those apart, so it needs no
+   * fence beside those of the lock.
+   */
   final void setState(int next) {
     STATE.setOpaque(this, next);
   }

@@ -3,8 +3,8 @@ package dev.punctual;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The monotonic clock of a {@link Scheduler}, and the way its threads wait for that clock. To test
- * schedules, use {@link VirtualTime}.
+ * The monotonic clock of a {@link Scheduler}, and the way its threads wait for that clock. No
+ * method may throw. To test schedules, use {@link VirtualTime}.
  */
 public interface TimeSource {
   /** Returns {@link System#nanoTime()} with {@link LockSupport}'s parking. */
@@ -12,7 +12,7 @@ public interface TimeSource {
     return SystemTime.INSTANCE;
   }
 
-  /** Returns the time from any fixed origin. It must never go back, and must not block or throw. */
+  /** Returns the time from any fixed origin. It must never go back, and must not block. */
   long nanoTime();
 
   /**

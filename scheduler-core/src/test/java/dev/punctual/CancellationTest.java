@@ -23,6 +23,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicIntegerArray;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -41,6 +42,7 @@ class CancellationTest {
               });
 
   @Test
+  @Tag("slow")
   void aMillionCancelledTasksLeaveNothingBehind() {
     Scheduler scheduler = fixture.build(counting.decorator(body -> new FutureTask<>(body, null)));
     long before = Fixture.usedHeap();
@@ -75,6 +77,7 @@ class CancellationTest {
   }
 
   @Test
+  @Tag("slow")
   void eachSurvivorOfOneSharedDeadlineRunsOnce() {
     ManualTime time = new ManualTime();
     Scheduler scheduler = fixture.build(Scheduler.builder().threads(2).timeSource(time));

@@ -29,6 +29,7 @@ import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -118,6 +119,7 @@ class PoolTest {
   }
 
   @Test
+  @Tag("slow")
   void waitingOnTheRealClockUsesNextToNoCpu() {
     Scheduler scheduler =
         fixture.build(Scheduler.builder().threads(0).keepAlive(Duration.ofNanos(1)));

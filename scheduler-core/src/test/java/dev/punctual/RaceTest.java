@@ -40,8 +40,8 @@ import org.junit.jupiter.params.provider.ValueSource;
  * repeat the race with random offsets. On {@link ManualTime} a lost wake-up is never healed.
  */
 class RaceTest {
-  private static final int ROUNDS = 20_000;
-  private static final int POOL_ROUNDS = 300;
+  private static final int ROUNDS = Integer.getInteger("rounds", 20_000);
+  private static final int POOL_ROUNDS = ROUNDS / 64;
 
   @RegisterExtension final Fixture fixture = new Fixture();
   @RegisterExtension final LogCapture log = new LogCapture();

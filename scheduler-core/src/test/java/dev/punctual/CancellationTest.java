@@ -168,6 +168,16 @@ class CancellationTest {
   }
 
   @Test
+  void runningAFutureByHandDoesNothingOnceItIsDone() {
+    Scheduler scheduler = fixture.build(counting);
+    TaskFuture<Runnable> future =
+        scheduler.schedule(() -> (Runnable) ExecutorContract::explode, 1, HOURS);
+    future.run();
+    future.run();
+    assertThat(scheduler.stats()).isEqualTo(new SchedulerStats(1, 0, 0, 0, 1, 0, 1, 0, 0, 1, 0));
+  }
+
+  @Test
   void aTaskMovedForwardWakesTheWorker() {
     Scheduler scheduler = fixture.build(counting);
     TaskFuture<String> future = scheduler.schedule(() -> "ran", 1, HOURS);

@@ -10,6 +10,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.time.Duration;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
@@ -81,6 +82,22 @@ class HandOffTest {
     assertThat(scheduler.stats().pending()).isEqualTo(1);
     gate.countDown();
     resultOf(waiting);
+  }
+
+  @Test
+  void atTheLimitTheWorkerSleeps() {
+    ManualTime time = new ManualTime();
+    Scheduler scheduler =
+        fixture.build(Scheduler.builder().timeSource(time).handOffTo(THREAD_PER_RUN, 1));
+    fixture.block(scheduler);
+    scheduler.execute(NOTHING);
+    int parks = time.parks.get();
+    time.advance(Duration.ofSeconds(1));
+    eventually(
+        () -> {
+          time.advance(Duration.ZERO);
+          return time.parks.get() > parks + 1;
+        });
   }
 
   @Test

@@ -12,6 +12,7 @@ import java.util.function.Consumer;
 final class ManualTime implements TimeSource {
   final AtomicInteger parks = new AtomicInteger();
   final AtomicInteger unparks = new AtomicInteger();
+  volatile long lastParkNanos;
   volatile Runnable afterReading = () -> {};
   volatile Consumer<Thread> beforeUnpark = thread -> {};
 
@@ -40,6 +41,7 @@ final class ManualTime implements TimeSource {
 
   @Override
   public void parkNanos(long nanos) {
+    lastParkNanos = nanos;
     parks.incrementAndGet();
     parked.add(Thread.currentThread());
     LockSupport.park();

@@ -129,6 +129,51 @@ class PoolTest {
   }
 
   @Test
+  void theLastWorkerStaysForAFarTaskAndThenLeavesWithTheWatcher() {
+    Scheduler scheduler =
+        fixture.build(Scheduler.builder().threads(0).maxThreads(2).timeSource(time));
+    Future<?> far = scheduler.schedule(NOTHING, 1, HOURS);
+    time.awaitParked(2);
+    tick(Duration.ofMinutes(2), 2);
+    assertThat(scheduler.stats().threads()).isEqualTo(1);
+
+    far.cancel(false);
+    time.advance(Duration.ofMinutes(2));
+    eventually(() -> scheduler.engine.pool.threads().stream().noneMatch(Thread::isAlive));
+    resultOf(scheduler.submit(NOTHING));
+    assertThat(scheduler.engine.pool.threads()).hasSize(2);
+  }
+
+  @Test
+  void aSubmitWakesAWatcherThatSleepsWithNoLimit() {
+    Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(2).timeSource(time));
+    fixture.block(scheduler);
+    time.awaitParked(1);
+    tick(Duration.ofSeconds(1), 1);
+    eventually(() -> time.lastParkNanos == Long.MAX_VALUE);
+    scheduler.schedule(NOTHING, 1, SECONDS);
+    eventually(() -> time.lastParkNanos == MILLISECONDS.toNanos(1_020));
+  }
+
+  @Test
+  void aWorkerSleepsExactlyUntilTheDeadline() {
+    Scheduler scheduler = fixture.build(Scheduler.builder().timeSource(time));
+    time.advance(Duration.ofMinutes(5));
+    scheduler.schedule(NOTHING, 1, HOURS);
+    time.awaitParked(1);
+    assertThat(time.lastParkNanos).isEqualTo(HOURS.toNanos(1));
+  }
+
+  @Test
+  void shrinkingThePoolWakesThreadsThatSleepWithNoLimit() {
+    Scheduler scheduler = fixture.build(Scheduler.builder().threads(3).timeSource(time));
+    scheduler.prestartThreads();
+    time.awaitParked(3);
+    scheduler.resize(1, 1);
+    eventually(() -> scheduler.stats().threads() == 1);
+  }
+
+  @Test
   void steadySchedulingAndCancellingWakesNobody() {
     Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(2).timeSource(time));
     scheduler.schedule(NOTHING, 1, MINUTES).cancel(false);

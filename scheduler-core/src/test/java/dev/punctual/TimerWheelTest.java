@@ -144,6 +144,10 @@ class TimerWheelTest {
     wheel.add(entry(deadline - (1L << 32))); // A lone timer in the slot before must not delay it.
     List<Entry> crowd = LongStream.range(0, 10_000).mapToObj(i -> entry(deadline + i)).toList();
     crowd.forEach(wheel::add);
+    Entry passing = entry(SECONDS.toNanos(1)); // Makes the wheel work its bounds out anew.
+    wheel.add(passing);
+    wheel.cascade(passing.deadlineNanos);
+    wheel.remove(passing);
     Slot slot = ((Chunk) crowd.get(0).place).slot;
     long now = wheel.nextDueNanos();
     assertThat(now).isEqualTo(slot.startNanos() - (1L << 32));
@@ -152,6 +156,17 @@ class TimerWheelTest {
     assertThat(crowd.stream().filter(entry -> ((Chunk) entry.place).slot != slot).count())
         .isBetween(1L, 400L);
     assertThat(wheel.nextDueNanos()).isEqualTo(now);
+  }
+
+  @Test
+  void aSlotAsksForAnEarlyWakeUpOnceAsItStopsBeingSmall() {
+    TimerWheel wheel = new TimerWheel();
+    long deadline = SECONDS.toNanos(100);
+    long[] asked =
+        LongStream.range(0, Slot.SMALL + 2).map(i -> wheel.add(entry(deadline))).toArray();
+    assertThat(asked[0]).isEqualTo(deadline);
+    assertThat(asked[Slot.SMALL]).isLessThan(deadline - SECONDS.toNanos(4));
+    assertThat(LongStream.of(asked).filter(time -> time != Nanos.NEVER)).hasSize(2);
   }
 
   @Test

@@ -118,9 +118,9 @@ abstract class RepeatingTask extends Task<Void> {
     }
 
     @Override
-    void dropBody() {
+    void complete(int finalState, @Nullable Object outcome) {
       nextDelayNanos = null;
-      super.dropBody();
+      super.complete(finalState, outcome);
     }
   }
 }

@@ -86,14 +86,9 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
   }
 
   /** The volatile store publishes the outcome, and all that the body did, to {@link #get}. */
-  final void complete(int finalState, @Nullable Object outcome) {
-    dropBody();
+  void complete(int finalState, @Nullable Object outcome) {
     payload = outcome;
     state = finalState;
-  }
-
-  void dropBody() {
-    payload = null;
   }
 
   /** Interrupts outside the lock, as an interrupt can run user code, such as closing a channel. */

@@ -12,6 +12,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.time.Duration;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
@@ -82,6 +83,18 @@ class HandOffTest {
     assertThat(scheduler.stats().pending()).isEqualTo(1);
     gate.countDown();
     resultOf(waiting);
+  }
+
+  @Test
+  void aCancelledRunLeavesNoInterruptAndNoReferenceBehind() throws Exception {
+    BlockingQueue<Runnable> handed = new LinkedBlockingQueue<>();
+    Scheduler scheduler = handingOffTo(handed::add, 1);
+    CompletableFuture<Future<?>> self = new CompletableFuture<>();
+    self.complete(scheduler.submit(() -> self.join().cancel(true)));
+    handed.take().run();
+    assertThat(self.join()).isCancelled();
+    assertThat(Thread.interrupted()).isFalse();
+    assertThat(scheduler.engine.dependsOnCurrentThread()).isFalse();
   }
 
   @Test

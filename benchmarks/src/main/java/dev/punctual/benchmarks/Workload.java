@@ -20,7 +20,12 @@ import org.openjdk.jmh.runner.options.VerboseMode;
 record Workload(String id, List<Contender> contenders, List<String> rows, Measurement measurement) {
   private static final List<String> JVM_OPTIONS =
       List.of(
-          "-XX:+UseG1GC", "-Xms3g", "-Xmx3g", "-XX:+AlwaysPreTouch", "-XX:MarkSweepDeadRatio=0", "--sun-misc-unsafe-memory-access=allow");
+          "-XX:+UseG1GC",
+          "-Xms3g",
+          "-Xmx3g",
+          "-XX:+AlwaysPreTouch",
+          "-XX:MarkSweepDeadRatio=0",
+          "--sun-misc-unsafe-memory-access=allow");
 
   interface Measurement {
     double[] take(Contender contender) throws IOException, InterruptedException, RunnerException;

@@ -77,6 +77,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
+            <useModulePath>false</useModulePath>
             <redirectTestOutputToFile>true</redirectTestOutputToFile>
             <systemPropertyVariables>
               <junit.jupiter.execution.timeout.default>90s</junit.jupiter.execution.timeout.default>
@@ -88,6 +89,7 @@
           <version>3.6.1</version>
           <configuration>
             <skipTests>${skipTests}</skipTests>
+            <useModulePath>false</useModulePath>
           </configuration>
           <executions>
             <execution>
@@ -161,6 +163,7 @@
           <execution>
             <id>default-testCompile</id>
             <configuration>
+              <useModulePath>false</useModulePath>
               <!-- Tests schedule tasks for their effects and drop the futures on purpose. -->
               <compilerArgs>
                 <arg>-XDcompilePolicy=simple</arg>

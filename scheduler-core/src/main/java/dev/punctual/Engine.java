@@ -2,6 +2,10 @@ package dev.punctual;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.punctual.Shards.Capacity;
+import dev.punctual.Shards.Tally;
+import dev.punctual.wheel.Nanos;
+import dev.punctual.wheel.TimerWheel;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
@@ -65,7 +69,7 @@ final class Engine {
 
   /** Returns a time before which no worker has anything to do. */
   long nextDueNanos() {
-    return lifecycle.allowsClaims() && hasRoomToRun() ? shards.nextDueNanos() : Nanos.NEVER;
+    return lifecycle.allowsPicks() && hasRoomToRun() ? shards.nextDueNanos() : Nanos.NEVER;
   }
 
   <T extends Task<?>> T submit(T task) {
@@ -94,15 +98,15 @@ final class Engine {
     return task;
   }
 
-  /** Takes one step towards the next due task, and returns it if that claimed it. */
-  @Nullable Task<?> claim(long nowNanos) {
+  /** Takes one step towards the next due task, and returns it if that picked it. */
+  @Nullable Task<?> pick(long nowNanos) {
     if (handOff == null) {
-      return shards.claim(nowNanos, Thread.currentThread());
+      return shards.pick(nowNanos, Thread.currentThread());
     }
-    return handOff.hasRoom() ? shards.claim(nowNanos, null) : null;
+    return handOff.hasRoom() ? shards.pick(nowNanos, null) : null;
   }
 
-  /** Runs a claimed task, here or on the executor. */
+  /** Runs a picked task, here or on the executor. */
   void dispatch(Task<?> task) {
     if (handOff == null) {
       run(task);
@@ -111,7 +115,7 @@ final class Engine {
     }
   }
 
-  /** Runs a claimed task on the calling thread, and queues it again or completes it. */
+  /** Runs a picked task on the calling thread, and queues it again or completes it. */
   void run(Task<?> task) {
     Object body = task.payload;
     if (body == null) {
@@ -148,7 +152,7 @@ final class Engine {
     Thread caller = Thread.currentThread();
     callers.add(caller);
     try {
-      if (task.shard.claimForCaller(task)) {
+      if (task.shard.pickForCaller(task)) {
         run(task);
       }
     } finally {
@@ -164,14 +168,14 @@ final class Engine {
         || (handOff != null && handOff.isRunningOn(current));
   }
 
-  /** Ends the last run of a claimed task. */
+  /** Ends the last run of a picked task. */
   void finish(Task<?> task, @Nullable Object result, @Nullable Throwable failure) {
     Problem problem = failure == null || task.isDone() ? null : task.problemOnFailure();
     if (problem != null && failure != null) {
       problem.log(task.payload, failure);
     }
     if (task.shard.finish(task, result, failure)) {
-      task.notifyWatchers();
+      task.signalCompletion();
     } else {
       task.awaitInterrupt();
     }
@@ -191,7 +195,7 @@ final class Engine {
       return false;
     }
     if (task.state() == Task.DISCARDED) {
-      task.notifyWatchers();
+      task.signalCompletion();
     } else {
       afterCancel(task);
     }
@@ -297,7 +301,7 @@ final class Engine {
 
   private void afterCancel(Task<?> task) {
     events.cancelled(task);
-    task.notifyWatchers();
+    task.signalCompletion();
     lifecycle.terminateIfDrained();
   }
 

@@ -8,9 +8,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs claimed tasks on an executor. A task counts as running until its run has ended there, so a
- * repeating one never overlaps itself. At the limit the worker stops claiming, and tasks wait in
- * the queue, where they can be counted and cancelled.
+ * Runs picked tasks on an executor. A task counts as running until its run has ended there, so a
+ * repeating one never overlaps itself. At the limit the worker stops picking, and tasks wait in the
+ * queue, where they can be counted and cancelled.
  */
 final class HandOff {
   private final Engine engine;
@@ -36,7 +36,7 @@ final class HandOff {
     try {
       run = new Run(task);
       runs.add(run);
-      // A task that was claimed just before shutdownNow may have been too late for its sweep.
+      // A task that was picked just before shutdownNow may have been too late for its sweep.
       if (aborted) {
         task.cancel(true);
       }

@@ -12,7 +12,7 @@ import java.util.concurrent.CountDownLatch;
  * Pause, shutdown and termination.
  *
  * <p>Shards read these flags under their locks. So whoever sets a flag and then takes each lock in
- * turn knows that every submit, claim and re-arm either is already visible or will see the flag.
+ * turn knows that every submit, pick and re-arm either is already visible or will see the flag.
  */
 final class Lifecycle {
   private static final VarHandle SHUTDOWN =
@@ -53,7 +53,7 @@ final class Lifecycle {
     return terminated.getCount() == 0;
   }
 
-  boolean allowsClaims() {
+  boolean allowsPicks() {
     return !paused && !aborted;
   }
 
@@ -88,7 +88,7 @@ final class Lifecycle {
     shutdown = true;
     aborted = true;
     engine.shards.awaitLockHolders();
-    // A worker clears its interrupt flag before it claims, and no claim can follow the line above.
+    // A worker clears its interrupt flag before it picks, and no pick can follow the line above.
     engine.interruptRuns();
     List<Task<?>> pending = engine.shards.pendingTasks(/* repeatingOnly= */ false);
     List<Runnable> neverStarted = new ArrayList<>(pending.size());

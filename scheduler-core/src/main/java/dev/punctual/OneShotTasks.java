@@ -20,8 +20,8 @@ final class OneShotTasks {
   }
 
   /** A task given to {@code execute}, whose future nobody sees. */
-  static final class Unwatched extends OfRunnable {
-    Unwatched(Shard shard, Runnable body, long deadlineNanos) {
+  static final class Executed extends OfRunnable {
+    Executed(Shard shard, Runnable body, long deadlineNanos) {
       super(shard, body, deadlineNanos);
     }
 

@@ -1,5 +1,6 @@
 package dev.punctual;
 
+import dev.punctual.wheel.Nanos;
 import java.util.function.LongUnaryOperator;
 import org.jspecify.annotations.Nullable;
 

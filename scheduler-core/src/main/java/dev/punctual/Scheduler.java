@@ -1,15 +1,16 @@
 package dev.punctual;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.DAYS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.punctual.OneShotTasks.Executed;
 import dev.punctual.OneShotTasks.OfCallable;
 import dev.punctual.OneShotTasks.OfRunnable;
-import dev.punctual.OneShotTasks.Unwatched;
 import dev.punctual.RepeatingTask.Computed;
 import dev.punctual.RepeatingTask.FixedDelay;
 import dev.punctual.RepeatingTask.FixedRate;
+import dev.punctual.WorkerPool.DefaultThreadFactory;
+import dev.punctual.wheel.Nanos;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Collections;
@@ -41,14 +42,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Scheduler implements ScheduledExecutorService, AutoCloseable {
   final Engine engine;
+  private final Drive drive;
   private final @Nullable UnaryOperator<Runnable> decorator;
 
   private Scheduler(Settings settings, @Nullable UnaryOperator<Runnable> decorator) {
     this.engine = new Engine(settings);
     this.decorator = decorator;
-    if (settings.timeSource() instanceof VirtualTime virtual) {
-      virtual.register(engine);
-    }
+    this.drive = settings.drive();
+    drive.attach(engine);
   }
 
   /** Returns a builder of a scheduler that has one thread and an unbounded queue. */
@@ -112,7 +113,7 @@ public final class Scheduler implements ScheduledExecutorService, AutoCloseable 
   @SuppressWarnings("FutureReturnValueIgnored")
   public void execute(Runnable task) {
     Runnable body = decorate(task);
-    engine.submit(new Unwatched(shard(), body, engine.nowNanos()));
+    engine.submit(new Executed(shard(), body, engine.nowNanos()));
   }
 
   @Override
@@ -161,9 +162,7 @@ public final class Scheduler implements ScheduledExecutorService, AutoCloseable 
 
   /** Tells whether the calling thread is one of this scheduler's own. */
   public boolean inSchedulerThread() {
-    return engine.time instanceof VirtualTime virtual
-        ? virtual.isRunningTaskOf(engine)
-        : engine.pool.owns(Thread.currentThread());
+    return drive.isOnOwnThread(engine);
   }
 
   /**
@@ -251,25 +250,7 @@ public final class Scheduler implements ScheduledExecutorService, AutoCloseable 
    */
   @Override
   public void close() {
-    if (engine.time instanceof VirtualTime) {
-      shutdownNow();
-      return;
-    }
-    shutdown();
-    resume();
-    boolean interrupted = false;
-    boolean done = engine.dependsOnCurrentThread();
-    while (!done) {
-      try {
-        done = awaitTermination(1, DAYS);
-      } catch (InterruptedException impatient) {
-        interrupted = true;
-        shutdownNow();
-      }
-    }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
-    }
+    drive.close(this);
   }
 
   @Override
@@ -429,12 +410,10 @@ public final class Scheduler implements ScheduledExecutorService, AutoCloseable 
     public Scheduler build() {
       int max = maxThreads == 0 ? Math.max(1, threads) : maxThreads;
       Settings.checkPoolSize(threads, max);
-      // One shard makes the order of equal deadlines the same in every run of a test.
-      boolean virtual = timeSource instanceof VirtualTime;
-      int defaultShards = virtual ? 1 : Shards.defaultCount();
+      Drive drive = Drive.of(timeSource);
       Settings settings =
           new Settings(
-              shards == 0 ? defaultShards : shards,
+              shards == 0 ? drive.defaultShards() : shards,
               threads,
               max,
               NANOSECONDS.convert(keepAlive),
@@ -445,7 +424,8 @@ public final class Scheduler implements ScheduledExecutorService, AutoCloseable 
               repeatAfterShutdown,
               listener,
               timeSource,
-              virtual ? null : executor,
+              drive,
+              drive.hasThreads() ? executor : null,
               maxConcurrentRuns);
       return new Scheduler(settings, decorator);
     }

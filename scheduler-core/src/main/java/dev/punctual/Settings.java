@@ -17,6 +17,7 @@ record Settings(
     boolean repeatAfterShutdown,
     @Nullable SchedulerListener listener,
     TimeSource timeSource,
+    Drive drive,
     @Nullable Executor executor,
     int maxConcurrentRuns) {
 

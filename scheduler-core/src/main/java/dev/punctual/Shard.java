@@ -1,5 +1,11 @@
 package dev.punctual;
 
+import dev.punctual.Shards.Capacity;
+import dev.punctual.Shards.Tally;
+import dev.punctual.Task.Completion;
+import dev.punctual.wheel.Entry;
+import dev.punctual.wheel.Nanos;
+import dev.punctual.wheel.TimerWheel;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.List;
@@ -23,7 +29,7 @@ final class Shard extends ShardLock {
 
   /**
    * Nothing here needs a thread before this time. Written under the lock and read without it. An
-   * insert may lower it, only {@link #claim} raises it, and a cancel leaves it alone.
+   * insert may lower it, only {@link #pick} raises it, and a cancel leaves it alone.
    */
   volatile long nextDueNanos;
 
@@ -60,7 +66,7 @@ final class Shard extends ShardLock {
     }
   }
 
-  /** Undoes {@link #submit}, unless the task has been claimed or cancelled since. */
+  /** Undoes {@link #submit}, unless the task has been picked or cancelled since. */
   boolean withdraw(Task<?> task) {
     lock();
     try {
@@ -81,10 +87,10 @@ final class Shard extends ShardLock {
    * have an earlier one. Otherwise it cascades a batch. Either way it brings {@link #nextDueNanos}
    * up to date, so a caller that gets null makes progress by asking again.
    */
-  @Nullable Task<?> claim(long nowNanos, long limitNanos, @Nullable Thread runner) {
+  @Nullable Task<?> pick(long nowNanos, long limitNanos, @Nullable Thread runner) {
     lock();
     try {
-      if (!engine.lifecycle.allowsClaims()) {
+      if (!engine.lifecycle.allowsPicks()) {
         return null;
       }
       long dueByNanos = Math.min(nowNanos, limitNanos);
@@ -104,8 +110,8 @@ final class Shard extends ShardLock {
     }
   }
 
-  /** Claims one particular task, due or not, for the calling thread. */
-  boolean claimForCaller(Task<?> task) {
+  /** Picks one particular task, due or not, for the calling thread. */
+  boolean pickForCaller(Task<?> task) {
     lock();
     try {
       if (task.state() == Task.PENDING) {
@@ -245,7 +251,7 @@ final class Shard extends ShardLock {
   }
 
   /** Returns the completion to wait on, made on first use, or null if the task is done. */
-  @Nullable Completion watch(Task<?> task, @Nullable Runnable callback) {
+  @Nullable Completion completionOf(Task<?> task, @Nullable Runnable callback) {
     lock();
     try {
       if (task.isDone()) {

@@ -1,8 +1,10 @@
 package dev.punctual;
 
+import dev.punctual.wheel.Nanos;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /** All shards of a scheduler, seen as one queue. No method holds two of their locks. */
@@ -36,8 +38,8 @@ final class Shards {
     return earliest;
   }
 
-  /** Takes one step towards the first due task of all shards, and returns it if that claimed it. */
-  @Nullable Task<?> claim(long nowNanos, @Nullable Thread runner) {
+  /** Takes one step towards the first due task of all shards, and returns it if that picked it. */
+  @Nullable Task<?> pick(long nowNanos, @Nullable Thread runner) {
     Shard first = shards[0];
     long firstNanos = Nanos.NEVER;
     long secondNanos = Nanos.NEVER;
@@ -51,7 +53,7 @@ final class Shards {
         secondNanos = dueNanos;
       }
     }
-    return firstNanos <= nowNanos ? first.claim(nowNanos, secondNanos, runner) : null;
+    return firstNanos <= nowNanos ? first.pick(nowNanos, secondNanos, runner) : null;
   }
 
   long overdueNanos(long nowNanos) {
@@ -93,5 +95,38 @@ final class Shards {
       shard.addCountersTo(tally);
     }
     return tally;
+  }
+
+  /** The sum of the shards' counters, as {@link SchedulerStats} describes them. */
+  static final class Tally {
+    long accepted;
+    long pending;
+    long running;
+    long runs;
+    long succeeded;
+    long failed;
+    long cancelled;
+  }
+
+  /**
+   * The places of a bounded queue. A one-shot task holds one until it is picked or cancelled, and a
+   * repeating task until it ends. This is the only counter that submitters share, so an unbounded
+   * scheduler has none.
+   */
+  static final class Capacity {
+    final int limit;
+    private final AtomicInteger taken = new AtomicInteger();
+
+    Capacity(int limit) {
+      this.limit = limit;
+    }
+
+    boolean tryTake() {
+      return taken.getAndUpdate(count -> count < limit ? count + 1 : count) < limit;
+    }
+
+    void release() {
+      taken.decrementAndGet();
+    }
   }
 }

@@ -3,10 +3,13 @@ package dev.punctual;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.punctual.wheel.Entry;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.concurrent.CancellationException;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Delayed;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
@@ -60,7 +63,7 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
   /** Runs the body and returns its result. */
   abstract @Nullable Object invoke(Object body) throws Exception;
 
-  /** Returns the time that this task was meant to start. Needs the lock, or the task's claim. */
+  /** Returns the time that this task was meant to start. For the lock's holder or the runner. */
   long dueNanos() {
     return deadlineNanos;
   }
@@ -110,11 +113,11 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
     }
   }
 
-  final void notifyWatchers() {
-    Completion watchers = completion;
-    if (watchers != null) {
+  final void signalCompletion() {
+    Completion waiting = completion;
+    if (waiting != null) {
       completion = null;
-      watchers.fire();
+      waiting.fire();
     }
   }
 
@@ -140,7 +143,7 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
 
   @Override
   public final void whenDone(Runnable callback) {
-    if (shard.watch(this, requireNonNull(callback, "callback")) == null) {
+    if (shard.completionOf(this, requireNonNull(callback, "callback")) == null) {
       Completion.runCallback(callback);
     }
   }
@@ -162,9 +165,9 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
 
   @Override
   public final V get() throws InterruptedException, ExecutionException {
-    Completion watched = isDone() ? null : shard.watch(this, null);
-    if (watched != null) {
-      watched.done.await();
+    Completion awaited = isDone() ? null : shard.completionOf(this, null);
+    if (awaited != null) {
+      awaited.done.await();
     }
     return outcome();
   }
@@ -173,8 +176,8 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
   public final V get(long timeout, TimeUnit unit)
       throws InterruptedException, ExecutionException, TimeoutException {
     requireNonNull(unit, "unit");
-    Completion watched = isDone() ? null : shard.watch(this, null);
-    if (watched != null && !watched.done.await(timeout, unit) && !isDone()) {
+    Completion awaited = isDone() ? null : shard.completionOf(this, null);
+    if (awaited != null && !awaited.done.await(timeout, unit) && !isDone()) {
       throw new TimeoutException("The task was not done after " + timeout + " " + unit);
     }
     return outcome();
@@ -223,5 +226,32 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
       case FAILED -> throw new ExecutionException((Throwable) payload);
       default -> throw new CancellationException("The task was cancelled");
     };
+  }
+
+  /** The waiters and callbacks of a task. Only a task that has some pays for this object. */
+  static final class Completion {
+    final CountDownLatch done = new CountDownLatch(1);
+
+    /** Appended to under the shard's lock while the task is not done, and read only after. */
+    private final ArrayDeque<Runnable> callbacks = new ArrayDeque<>(1);
+
+    void add(Runnable callback) {
+      callbacks.add(callback);
+    }
+
+    void fire() {
+      done.countDown();
+      for (Runnable callback = callbacks.poll(); callback != null; callback = callbacks.poll()) {
+        runCallback(callback);
+      }
+    }
+
+    static void runCallback(Runnable callback) {
+      try {
+        callback.run();
+      } catch (Throwable failure) {
+        Problem.CALLBACK_FAILED.log(callback, failure);
+      }
+    }
   }
 }

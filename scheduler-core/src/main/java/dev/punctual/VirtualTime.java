@@ -2,6 +2,7 @@ package dev.punctual;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.punctual.wheel.Nanos;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -113,7 +114,7 @@ public final class VirtualTime implements TimeSource {
     }
     nowNanos = Math.max(nowNanos, firstNanos);
     // A slow task may have taken the clock further, but the order and the end still hold.
-    Task<?> task = first.claim(firstNanos - first.originNanos);
+    Task<?> task = first.pick(firstNanos - first.originNanos);
     if (task != null) {
       run(first, task);
     }

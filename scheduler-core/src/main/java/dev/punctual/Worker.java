@@ -3,12 +3,13 @@ package dev.punctual;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.punctual.wheel.Nanos;
 import java.util.concurrent.ThreadFactory;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One thread of the pool. It claims and runs one task at a time, so that none is stranded behind a
+ * One thread of the pool. It picks and runs one task at a time, so that none is stranded behind a
  * blocked one. When idle it either leads, and sleeps until the next deadline, or follows, and
  * sleeps until it is made the leader.
  */
@@ -36,7 +37,7 @@ final class Worker implements Runnable {
   /** Null on a replaced time source, where spinning towards a deadline might never end. */
   private final @Nullable Pacer pacer;
 
-  /** The last reading of the clock. An old one can only make a claim fail, never come early. */
+  /** The last reading of the clock. An old one can only make a pick fail, never come early. */
   private long nowNanos;
 
   private boolean hasWorked = true;
@@ -58,12 +59,12 @@ final class Worker implements Runnable {
 
   /** Returns false when this thread is to end. */
   boolean step() {
-    // Before the claim: an interrupt that comes after it is meant for the claimed task.
+    // Before the pick: an interrupt that comes after it is meant for the picked task.
     Thread.interrupted();
     if (pool.isOversized() && pool.retire(this, false)) {
       return false;
     }
-    Task<?> task = engine.claim(nowNanos);
+    Task<?> task = engine.pick(nowNanos);
     if (task != null) {
       hasWorked = true;
       pool.passOnNextDeadline();

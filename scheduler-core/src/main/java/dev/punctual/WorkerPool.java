@@ -1,10 +1,12 @@
 package dev.punctual;
 
+import dev.punctual.wheel.Nanos;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,7 +36,7 @@ final class WorkerPool {
 
   private final List<Worker> workers = new ArrayList<>();
 
-  /** Every thread that may still be alive, retired ones and watchers included. */
+  /** Every thread that may still be alive, retired ones and growers included. */
   private final List<Thread> threads = new ArrayList<>();
 
   private int coreSize;
@@ -42,7 +44,7 @@ final class WorkerPool {
   private boolean startFailed;
 
   private volatile @Nullable Worker leader;
-  private volatile @Nullable Watcher watcher;
+  private volatile @Nullable Grower grower;
 
   @SuppressWarnings("UnusedVariable") // Read through its handle.
   private volatile boolean understaffed;
@@ -54,7 +56,7 @@ final class WorkerPool {
   WorkerPool(Engine engine, Settings settings) {
     this.engine = engine;
     this.threadFactory = settings.threadFactory();
-    this.threadless = settings.timeSource() instanceof VirtualTime;
+    this.threadless = !settings.drive().hasThreads();
     this.single = settings.executor() != null;
     this.keepAliveNanos = settings.keepAliveNanos();
     setSizes(settings.threads(), settings.maxThreads());
@@ -90,9 +92,9 @@ final class WorkerPool {
     if (leading != null) {
       leading.alarm.ringIfSetAfter(dueNanos);
     }
-    Watcher watching = watcher;
-    if (watching != null) {
-      watching.announce(dueNanos);
+    Grower growing = grower;
+    if (growing != null) {
+      growing.announce(dueNanos);
     }
   }
 
@@ -124,8 +126,8 @@ final class WorkerPool {
   /** Starts a worker if one is missing. Returns the failure if that leaves the pool with none. */
   synchronized @Nullable Throwable staff() {
     Throwable failure = needsWorker() ? startWorker() : null;
-    if (needsWatcher()) {
-      startWatcher();
+    if (needsGrower()) {
+      startGrower();
     }
     publish();
     return workers.isEmpty() ? failure : null;
@@ -163,7 +165,7 @@ final class WorkerPool {
         publish();
         return false;
       }
-      dismissWatcher();
+      dismissGrower();
     }
     workers.remove(worker);
     publish();
@@ -173,8 +175,8 @@ final class WorkerPool {
   synchronized void resize(int core, int max) {
     setSizes(core, max);
     prestart(engine.shards.tally().pending);
-    if (needsWatcher()) {
-      startWatcher();
+    if (needsGrower()) {
+      startGrower();
       publish();
     }
     ringAll();
@@ -183,7 +185,7 @@ final class WorkerPool {
   synchronized void stop() {
     stopped = true;
     ringAll();
-    dismissWatcher();
+    dismissGrower();
     workers.clear();
     publish();
   }
@@ -216,15 +218,13 @@ final class WorkerPool {
     return !threadless && !stopped && workers.size() < Math.max(1, coreSize);
   }
 
-  /** The watcher also tries again where a worker failed to start and no submit follows. */
-  private boolean needsWatcher() {
-    return watcher == null
-        && !workers.isEmpty()
-        && (maxSize > Math.max(1, coreSize) || startFailed);
+  /** The grower also tries again where a worker failed to start and no submit follows. */
+  private boolean needsGrower() {
+    return grower == null && !workers.isEmpty() && (maxSize > Math.max(1, coreSize) || startFailed);
   }
 
   private void publish() {
-    understaffed = needsWorker() || needsWatcher();
+    understaffed = needsWorker() || needsGrower();
     surplus = workers.size() > coreSize;
     oversized = workers.size() > maxSize;
   }
@@ -246,13 +246,13 @@ final class WorkerPool {
     }
   }
 
-  private void startWatcher() {
+  private void startGrower() {
     try {
-      Watcher fresh = new Watcher(engine, this);
-      watcher = fresh;
+      Grower fresh = new Grower(engine, this);
+      grower = fresh;
       start(fresh.thread);
     } catch (Throwable failure) {
-      watcher = null;
+      grower = null;
       reportFailedStart(failure);
     }
   }
@@ -270,17 +270,39 @@ final class WorkerPool {
     thread.start();
   }
 
-  private void dismissWatcher() {
-    Watcher watching = watcher;
-    if (watching != null) {
-      watcher = null;
-      watching.dismiss();
+  private void dismissGrower() {
+    Grower growing = grower;
+    if (growing != null) {
+      grower = null;
+      growing.dismiss();
     }
   }
 
   private void ringAll() {
     for (int i = 0; i < workers.size(); i++) { // No iterator: termination must not need memory.
       workers.get(i).alarm.ring();
+    }
+  }
+
+  /** Makes threads that take nothing over from whichever thread happened to submit first. */
+  static final class DefaultThreadFactory implements ThreadFactory {
+    private static final AtomicInteger THREADS = new AtomicInteger();
+
+    private final String role;
+
+    DefaultThreadFactory(String role) {
+      this.role = role;
+    }
+
+    @Override
+    @SuppressWarnings("ThreadPriorityCheck") // Resets an inherited priority.
+    public Thread newThread(Runnable body) {
+      String name = "punctual-" + role + "-" + THREADS.incrementAndGet();
+      Thread thread = new Thread(null, body, name, 0, /* inheritThreadLocals= */ false);
+      thread.setContextClassLoader(Scheduler.class.getClassLoader());
+      thread.setDaemon(false);
+      thread.setPriority(Thread.NORM_PRIORITY);
+      return thread;
     }
   }
 }

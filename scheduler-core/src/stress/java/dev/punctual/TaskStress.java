@@ -37,7 +37,7 @@ public final class TaskStress {
   @Outcome(id = "false, 1", expect = Expect.ACCEPTABLE, desc = "Ran, and was not cancelled")
   @Outcome(expect = Expect.FORBIDDEN)
   @State
-  public static class CancelAgainstClaim {
+  public static class CancelAgainstPick {
     private final VirtualTime time = new VirtualTime(START);
     private int runs;
     private final TaskFuture<?> task = schedulerOn(time).submit(() -> runs++);

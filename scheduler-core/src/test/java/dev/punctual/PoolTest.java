@@ -40,7 +40,7 @@ class PoolTest {
   @RegisterExtension final LogCapture log = new LogCapture();
   private final ManualTime time = new ManualTime();
 
-  /** Lets the watcher take one look, and waits until the parked threads have settled. */
+  /** Lets the grower take one look, and waits until the parked threads have settled. */
   private void tick(Duration duration, int parkedThreads) {
     int parks = time.parks.get();
     time.advance(duration);
@@ -129,7 +129,7 @@ class PoolTest {
   }
 
   @Test
-  void theLastWorkerStaysForAFarTaskAndThenLeavesWithTheWatcher() {
+  void theLastWorkerStaysForAFarTaskAndThenLeavesWithTheGrower() {
     Scheduler scheduler =
         fixture.build(Scheduler.builder().threads(0).maxThreads(2).timeSource(time));
     Future<?> far = scheduler.schedule(NOTHING, 1, HOURS);
@@ -145,7 +145,7 @@ class PoolTest {
   }
 
   @Test
-  void aSubmitWakesAWatcherThatSleepsWithNoLimit() {
+  void aSubmitWakesAGrowerThatSleepsWithNoLimit() {
     Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(2).timeSource(time));
     fixture.block(scheduler);
     time.awaitParked(1);

@@ -17,7 +17,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
@@ -29,7 +28,6 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.LongUnaryOperator;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -126,7 +124,7 @@ class RaceTest {
   }
 
   @Test
-  void cancelAgainstClaim() {
+  void cancelAgainstPick() {
     Scheduler scheduler = frozen(1);
     AtomicInteger ran = new AtomicInteger();
     int prevented = 0;
@@ -138,33 +136,6 @@ class RaceTest {
     resultOf(scheduler.submit(NOTHING));
     assertThat(ran.get() + prevented).isEqualTo(ROUNDS);
     assertThat(scheduler.stats().cancelled()).isEqualTo(prevented);
-  }
-
-  @Test
-  void cancelOrInsertInAHalfDrainedSlot() {
-    TimerWheel wheel = new TimerWheel();
-    List<Entry> entries = Stream.generate(Entry::new).limit(2_000).toList();
-    for (int i = 0; i < entries.size(); i++) {
-      entries.get(i).deadlineNanos = SECONDS.toNanos(100) + i;
-    }
-    entries.subList(0, 1_000).forEach(wheel::add);
-    wheel.cascade(wheel.nextDueNanos());
-    assertThat(((Chunk) entries.get(0).place).slot)
-        .isNotSameAs(((Chunk) entries.get(999).place).slot);
-    entries.subList(1_000, 2_000).forEach(wheel::add);
-    entries.stream().filter(entry -> entry.deadlineNanos % 5 != 0).forEach(wheel::remove);
-
-    List<Entry> fired = new ArrayList<>();
-    long now = SECONDS.toNanos(101);
-    while (wheel.nextDueNanos() <= now) {
-      wheel.cascade(now);
-      for (Entry due = wheel.firstDue(now); due != null; due = wheel.firstDue(now)) {
-        wheel.remove(due);
-        fired.add(due);
-      }
-    }
-    assertThat(fired)
-        .isEqualTo(entries.stream().filter(entry -> entry.deadlineNanos % 5 == 0).toList());
   }
 
   @Test
@@ -393,7 +364,7 @@ class RaceTest {
   }
 
   @Test
-  void pauseAgainstClaim() {
+  void pauseAgainstPick() {
     Scheduler scheduler = fixture.build(Scheduler.builder().threads(2));
     scheduler.scheduleAtFixedRate(NOTHING, 0, 1, NANOSECONDS);
     scheduler.scheduleAtFixedRate(NOTHING, 0, 1, NANOSECONDS);

@@ -5,10 +5,10 @@ import java.util.function.LongConsumer;
 import java.util.stream.LongStream;
 
 /** Seeds for the property tests. A failure names its seed; replay it with {@code -Dseed=N}. */
-final class Seeds {
+public final class Seeds {
   private Seeds() {}
 
-  static void forEach(int count, LongConsumer property) {
+  public static void forEach(int count, LongConsumer property) {
     Long only = Long.getLong("seed");
     LongStream seeds =
         only == null ? LongStream.range(0, Long.getLong("seeds", count)) : LongStream.of(only);
@@ -25,7 +25,7 @@ final class Seeds {
   /**
    * Returns a number below 2^maxBits whose size is random too, often on or beside a tick's edge.
    */
-  static long anyMagnitude(Random random, int maxBits) {
+  public static long anyMagnitude(Random random, int maxBits) {
     int bits = random.nextInt(maxBits);
     return random.nextInt(4) == 0 ? (1L << bits) - random.nextInt(2) : random.nextLong(1L << bits);
   }

@@ -1,4 +1,4 @@
-package dev.punctual;
+package dev.punctual.wheel;
 
 import java.util.Arrays;
 import java.util.function.Consumer;

@@ -1,4 +1,4 @@
-package dev.punctual;
+package dev.punctual.wheel;
 
 import static java.util.Objects.requireNonNull;
 
@@ -13,16 +13,16 @@ import org.jspecify.annotations.Nullable;
  * neighbouring chunks that are both sparse are merged. That keeps memory in proportion to the live
  * entries in any order of removal, and moves nothing when the oldest entries leave first.
  */
-final class Slot {
+final class Bucket {
   /**
-   * Up to this size, a slot is cascaded at its first deadline instead of at a wake-up of its own.
+   * Up to this size, a bucket is cascaded at its first deadline instead of at a wake-up of its own.
    */
   static final int SMALL = 32;
 
   private final Level level;
   private final int position;
 
-  /** The end of the chain, which takes the inserts. It stays when the slot is empty. */
+  /** The end of the chain, which takes the inserts. It stays when the bucket is empty. */
   private Chunk tail = new Chunk(this);
 
   private int size;
@@ -30,7 +30,7 @@ final class Slot {
   /** No entry is due before this. A removal does not raise it. */
   long floorNanos;
 
-  Slot(Level level, int position) {
+  Bucket(Level level, int position) {
     this.level = level;
     this.position = position;
   }
@@ -39,7 +39,7 @@ final class Slot {
     return size == 0;
   }
 
-  /** Returns when this slot's tick begins. */
+  /** Returns when this bucket's tick begins. */
   long startNanos() {
     return floorNanos & -level.tickNanos;
   }
@@ -49,7 +49,7 @@ final class Slot {
     return startNanos() - level.tickNanos;
   }
 
-  /** Returns when a thread must be awake to start cascading this slot. */
+  /** Returns when a thread must be awake to start cascading this bucket. */
   long attentionNanos() {
     return size > SMALL ? ripeNanos() : floorNanos;
   }

@@ -2,6 +2,8 @@ package dev.punctual;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.punctual.WorkerPool.DefaultThreadFactory;
+import dev.punctual.wheel.Nanos;
 import java.util.function.BooleanSupplier;
 
 /**
@@ -11,7 +13,7 @@ import java.util.function.BooleanSupplier;
  * more times, 10 ms apart, and adds a worker only if no run started in between. A backlog of quick
  * tasks shows progress at every look, and a pause of the whole JVM counts as one look however long.
  */
-final class Watcher implements Runnable {
+final class Grower implements Runnable {
   private static final long PATIENCE_NANOS = MILLISECONDS.toNanos(20);
   private static final long LOOK_INTERVAL_NANOS = MILLISECONDS.toNanos(10);
   private static final int LOOKS = 3;
@@ -27,10 +29,10 @@ final class Watcher implements Runnable {
   private long runsAtLastLook = -1;
   private int looksWithoutProgress;
 
-  Watcher(Engine engine, WorkerPool pool) {
+  Grower(Engine engine, WorkerPool pool) {
     this.engine = engine;
     this.pool = pool;
-    this.thread = new DefaultThreadFactory("watcher").newThread(this);
+    this.thread = new DefaultThreadFactory("grower").newThread(this);
     this.thread.setDaemon(true);
     this.alarm = new Alarm(engine.time, thread);
   }

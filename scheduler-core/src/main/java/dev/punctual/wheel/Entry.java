@@ -1,25 +1,25 @@
-package dev.punctual;
+package dev.punctual.wheel;
 
 import org.jspecify.annotations.Nullable;
 
 /**
  * What the wheel and the heap know of a task. Every field is guarded by the owning shard's lock.
  */
-class Entry {
-  long deadlineNanos;
+public class Entry {
+  public long deadlineNanos;
 
   /**
    * Breaks ties between equal deadlines. It wraps and is compared by difference, which holds while
    * fewer than 2^31 inserts lie between two entries that are due in the same nanosecond.
    */
-  int sequence;
+  public int sequence;
 
   /** The position in the chunk or, if there is none, the seat in the heap. */
-  int index;
+  public int index;
 
   /**
    * The {@link Chunk} that holds this entry, or null in the heap. A running task is in neither and
    * keeps its thread here, which is what lets a one-shot task fit 48 bytes.
    */
-  @Nullable Object place;
+  public @Nullable Object place;
 }

@@ -1,10 +1,11 @@
-package dev.punctual;
+package dev.punctual.wheel;
 
 import static java.util.concurrent.TimeUnit.DAYS;
 import static java.util.concurrent.TimeUnit.HOURS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.punctual.Seeds;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -19,7 +20,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Checks the wheel, its slots and its heap against a sorted set. */
+/** Checks the wheel, its buckets and its heap against a sorted set. */
 class TimerWheelTest {
   private static final Comparator<Entry> ORDER =
       (a, b) ->
@@ -138,35 +139,62 @@ class TimerWheelTest {
   }
 
   @Test
-  void aCrowdedSlotIsCascadedAheadOfTimeAndInPieces() {
+  void aCrowdedBucketIsCascadedAheadOfTimeAndInPieces() {
     TimerWheel wheel = new TimerWheel();
     long deadline = SECONDS.toNanos(100);
-    wheel.add(entry(deadline - (1L << 32))); // A lone timer in the slot before must not delay it.
+    wheel.add(entry(deadline - (1L << 32))); // A lone timer in the bucket before must not delay it.
     List<Entry> crowd = LongStream.range(0, 10_000).mapToObj(i -> entry(deadline + i)).toList();
     crowd.forEach(wheel::add);
     Entry passing = entry(SECONDS.toNanos(1)); // Makes the wheel work its bounds out anew.
     wheel.add(passing);
     wheel.cascade(passing.deadlineNanos);
     wheel.remove(passing);
-    Slot slot = ((Chunk) crowd.get(0).place).slot;
+    Bucket bucket = ((Chunk) crowd.get(0).place).bucket;
     long now = wheel.nextDueNanos();
-    assertThat(now).isEqualTo(slot.startNanos() - (1L << 32));
+    assertThat(now).isEqualTo(bucket.startNanos() - (1L << 32));
 
     wheel.cascade(now);
-    assertThat(crowd.stream().filter(entry -> ((Chunk) entry.place).slot != slot).count())
+    assertThat(crowd.stream().filter(entry -> ((Chunk) entry.place).bucket != bucket).count())
         .isBetween(1L, 400L);
     assertThat(wheel.nextDueNanos()).isEqualTo(now);
   }
 
   @Test
-  void aSlotAsksForAnEarlyWakeUpOnceAsItStopsBeingSmall() {
+  void aBucketAsksForAnEarlyWakeUpOnceAsItStopsBeingSmall() {
     TimerWheel wheel = new TimerWheel();
     long deadline = SECONDS.toNanos(100);
     long[] asked =
-        LongStream.range(0, Slot.SMALL + 2).map(i -> wheel.add(entry(deadline))).toArray();
+        LongStream.range(0, Bucket.SMALL + 2).map(i -> wheel.add(entry(deadline))).toArray();
     assertThat(asked[0]).isEqualTo(deadline);
-    assertThat(asked[Slot.SMALL]).isLessThan(deadline - SECONDS.toNanos(4));
+    assertThat(asked[Bucket.SMALL]).isLessThan(deadline - SECONDS.toNanos(4));
     assertThat(LongStream.of(asked).filter(time -> time != Nanos.NEVER)).hasSize(2);
+  }
+
+  @Test
+  void aHalfDrainedBucketTakesInsertsAndRemovals() {
+    TimerWheel wheel = new TimerWheel();
+    List<Entry> entries = Stream.generate(Entry::new).limit(2_000).toList();
+    for (int i = 0; i < entries.size(); i++) {
+      entries.get(i).deadlineNanos = SECONDS.toNanos(100) + i;
+    }
+    entries.subList(0, 1_000).forEach(wheel::add);
+    wheel.cascade(wheel.nextDueNanos());
+    assertThat(((Chunk) entries.get(0).place).bucket)
+        .isNotSameAs(((Chunk) entries.get(999).place).bucket);
+    entries.subList(1_000, 2_000).forEach(wheel::add);
+    entries.stream().filter(entry -> entry.deadlineNanos % 5 != 0).forEach(wheel::remove);
+
+    List<Entry> fired = new ArrayList<>();
+    long now = SECONDS.toNanos(101);
+    while (wheel.nextDueNanos() <= now) {
+      wheel.cascade(now);
+      for (Entry due = wheel.firstDue(now); due != null; due = wheel.firstDue(now)) {
+        wheel.remove(due);
+        fired.add(due);
+      }
+    }
+    assertThat(fired)
+        .isEqualTo(entries.stream().filter(entry -> entry.deadlineNanos % 5 == 0).toList());
   }
 
   @Test

@@ -1,15 +1,15 @@
-package dev.punctual;
+package dev.punctual.wheel;
 
 import org.jspecify.annotations.Nullable;
 
-/** A small array of entries, one link in the chain of a {@link Slot}. Removal leaves a hole. */
+/** A small array of entries, one link in the chain of a {@link Bucket}. Removal leaves a hole. */
 final class Chunk {
   static final int CAPACITY = 64;
 
   /** With this many live entries or fewer, a chunk is sparse. */
   static final int SPARSE = CAPACITY / 4;
 
-  final Slot slot;
+  final Bucket bucket;
   final @Nullable Entry[] entries = new Entry[CAPACITY];
   @Nullable Chunk previous;
   @Nullable Chunk next;
@@ -22,8 +22,8 @@ final class Chunk {
   /** Never read. It keeps the compiler from dropping the loads of {@link #prefetch}. */
   int prefetched;
 
-  Chunk(Slot slot) {
-    this.slot = slot;
+  Chunk(Bucket bucket) {
+    this.bucket = bucket;
   }
 
   boolean isSparse() {

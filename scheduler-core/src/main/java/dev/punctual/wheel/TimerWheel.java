@@ -1,4 +1,4 @@
-package dev.punctual;
+package dev.punctual.wheel;
 
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -8,21 +8,21 @@ import org.jspecify.annotations.Nullable;
  * hierarchical wheel in front of a small heap. It knows no thread and no clock; time is an
  * argument.
  *
- * <p>Most timers are cancelled long before they are due, so far ones are only sorted into slots. A
- * tick is 64 times longer on each level than on the one below, and the top level spans all 63 bits.
- * An entry goes to the lowest level whose ring reaches it from the <em>cursor</em>, or to the heap
- * if it lies in the cursor's lowest tick or the next.
+ * <p>Most timers are cancelled long before they are due, so far ones are only sorted into buckets.
+ * A tick is 64 times longer on each level than on the one below, and the top level spans all 63
+ * bits. An entry goes to the lowest level whose ring reaches it from the <em>cursor</em>, or to the
+ * heap if it lies in the cursor's lowest tick or the next.
  *
- * <p>A ring has 128 slots and so spans two ticks of its parent. That is what lets a slot be
+ * <p>A ring has 128 buckets and so spans two ticks of its parent. That is what lets a bucket be
  * cascaded early and in pieces: it is <em>ripe</em> for the whole tick before its own, during which
  * all its entries fit the level below and no insert can land in it.
  *
- * <p>The invariant is that the cursor is before the start of every occupied slot. The cursor may
+ * <p>The invariant is that the cursor is before the start of every occupied bucket. The cursor may
  * lag the real time by any amount; entries then start higher up and are cascaded once more. Exact
  * order comes from the heap, whose first entry is released only if it precedes all that the wheel
  * holds.
  */
-final class TimerWheel {
+public final class TimerWheel {
   private static final int LOWEST_SHIFT = 20;
   private static final int LEVEL_BITS = 6;
   private static final int LEVELS = 7;
@@ -34,51 +34,51 @@ final class TimerWheel {
   private final @Nullable Level[] levels = new Level[LEVELS];
   private long cursorNanos;
 
-  /** Nothing in the slots is due before this. */
+  /** Nothing in the buckets is due before this. */
   private long floorNanos = Nanos.NEVER;
 
   /** When {@link #cascade} should next be called. Never after {@link #floorNanos}. */
   private long attentionNanos = Nanos.NEVER;
 
   /** Returns a time before which no entry is due and no cascading is needed. */
-  long nextDueNanos() {
+  public long nextDueNanos() {
     return Math.min(heap.earliestNanos(), attentionNanos);
   }
 
   /** Allocates what adding an entry with this deadline needs, so that the add cannot fail. */
-  void makeRoom(long deadlineNanos) {
-    Slot slot = slotFor(deadlineNanos);
-    if (slot == null) {
+  public void makeRoom(long deadlineNanos) {
+    Bucket bucket = bucketFor(deadlineNanos);
+    if (bucket == null) {
       heap.makeRoom();
     } else {
-      slot.makeRoom();
+      bucket.makeRoom();
     }
   }
 
   /**
    * Adds an entry and returns when a thread must be awake on its account, or {@link Nanos#NEVER} if
-   * an earlier entry of its slot has seen to that. Running out of memory here changes nothing.
+   * an earlier entry of its bucket has seen to that. Running out of memory here changes nothing.
    */
-  long add(Entry entry) {
+  public long add(Entry entry) {
     long deadline = entry.deadlineNanos;
-    Slot slot = slotFor(deadline);
-    if (slot == null) {
+    Bucket bucket = bucketFor(deadline);
+    if (bucket == null) {
       heap.add(entry);
       return deadline;
     }
-    if (!slot.add(entry)) {
+    if (!bucket.add(entry)) {
       return Nanos.NEVER;
     }
-    long attention = slot.attentionNanos();
+    long attention = bucket.attentionNanos();
     floorNanos = Math.min(floorNanos, deadline);
     attentionNanos = Math.min(attentionNanos, attention);
     return attention;
   }
 
-  void remove(Entry entry) {
+  public void remove(Entry entry) {
     if (entry.place instanceof Chunk chunk) {
       entry.place = null;
-      chunk.slot.remove(chunk, entry.index);
+      chunk.bucket.remove(chunk, entry.index);
     } else {
       heap.remove(entry);
     }
@@ -87,23 +87,23 @@ final class TimerWheel {
   /**
    * Returns the first of all entries if it is due by the given time and no cascade must precede.
    */
-  @Nullable Entry firstDue(long timeNanos) {
+  public @Nullable Entry firstDue(long timeNanos) {
     return hasFirstDue(timeNanos) ? heap.first() : null;
   }
 
   /** Tells whether {@link #firstDue} may be withholding a due entry until more is cascaded. */
-  boolean mayHideDue(long nowNanos) {
+  public boolean mayHideDue(long nowNanos) {
     return floorNanos <= nowNanos && floorNanos != Nanos.NEVER;
   }
 
   /** Moves a bounded number of entries towards the heap, and stops early once one can be run. */
-  void cascade(long nowNanos) {
+  public void cascade(long nowNanos) {
 
     if (attentionNanos > nowNanos) {
       return;
     }
     int moved = 0;
-    Slot ripe = survey(nowNanos);
+    Bucket ripe = survey(nowNanos);
     while (ripe != null && moved < BATCH && !hasFirstDue(nowNanos)) {
       while (!ripe.isEmpty() && moved < BATCH) {
         moved += ripe.drainChunkInto(this);
@@ -113,11 +113,11 @@ final class TimerWheel {
   }
 
   /** Lets go of the memory that a burst of near entries left behind. */
-  void trim() {
+  public void trim() {
     heap.trim();
   }
 
-  void forEach(Consumer<Entry> action) {
+  public void forEach(Consumer<Entry> action) {
     heap.forEach(action);
     for (Level level : levels) {
       if (level != null) {
@@ -131,15 +131,15 @@ final class TimerWheel {
     return earliest <= timeNanos && earliest < floorNanos;
   }
 
-  /** Returns the slot for a deadline, or null if it belongs in the heap. */
-  private @Nullable Slot slotFor(long deadlineNanos) {
+  /** Returns the bucket for a deadline, or null if it belongs in the heap. */
+  private @Nullable Bucket bucketFor(long deadlineNanos) {
     long tick = deadlineNanos >> LOWEST_SHIFT;
     long cursorTick = cursorNanos >> LOWEST_SHIFT;
     if (tick - cursorTick <= 1) {
       return null;
     }
     int height = 0;
-    while (tick - cursorTick >= Level.SLOTS) {
+    while (tick - cursorTick >= Level.BUCKETS) {
       tick >>= LEVEL_BITS;
       cursorTick >>= LEVEL_BITS;
       height++;
@@ -149,17 +149,17 @@ final class TimerWheel {
       level = new Level(LOWEST_SHIFT + height * LEVEL_BITS);
       levels[height] = level;
     }
-    return level.slotFor(deadlineNanos);
+    return level.bucketFor(deadlineNanos);
   }
 
-  /** Advances the cursor, tightens both bounds, and returns the most urgent ripe slot. */
-  private @Nullable Slot survey(long nowNanos) {
+  /** Advances the cursor, tightens both bounds, and returns the most urgent ripe bucket. */
+  private @Nullable Bucket survey(long nowNanos) {
     long firstStart = Nanos.NEVER;
     long floor = Nanos.NEVER;
     long attention = Nanos.NEVER;
-    Slot urgent = null;
+    Bucket urgent = null;
     for (Level level : levels) {
-      Slot first = level == null ? null : level.firstAfter(cursorNanos);
+      Bucket first = level == null ? null : level.firstAfter(cursorNanos);
       if (level == null || first == null) {
         continue;
       }
@@ -171,7 +171,8 @@ final class TimerWheel {
         urgent = first;
       }
     }
-    // If the cursor stops short of now, the slot that stops it starts first and is ripe: `urgent`.
+    // If the cursor stops short of now, the bucket that stops it starts first and is ripe:
+    // `urgent`.
     cursorNanos = Math.max(cursorNanos, Math.min(nowNanos, firstStart - 1));
     floorNanos = floor;
     // Cascading ahead of time must not look more urgent than the due tasks of other shards.

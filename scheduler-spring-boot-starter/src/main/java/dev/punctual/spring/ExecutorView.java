@@ -4,7 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import dev.punctual.Scheduler;
 import dev.punctual.SchedulerStats;
-import dev.punctual.spring.IntervalTimetable.Kind;
+import dev.punctual.spring.runner.Failures;
+import dev.punctual.spring.runner.Runner;
+import dev.punctual.spring.timetable.IntervalTimetable;
+import dev.punctual.spring.timetable.Timetable;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Callable;
@@ -21,25 +24,28 @@ import org.springframework.util.ErrorHandler;
  */
 final class ExecutorView extends ScheduledThreadPoolExecutor {
   /** As with the JDK's executor, the error handler does not see these tasks. */
-  private static final ErrorHandler PROPAGATE = Runs::<RuntimeException>rethrow;
+  private static final ErrorHandler PROPAGATE = Failures::<RuntimeException>rethrow;
 
   private final PunctualTaskScheduler scheduler;
-  private final ShutdownSettings shutdownSettings;
-  private final Backend backend;
+  private final Shutdown shutdown;
+  private final Shutdown.Settings shutdownSettings;
+  private final Runner runner;
   private final Scheduler engine;
   private final QueueView queue;
 
   ExecutorView(
       PunctualTaskScheduler scheduler,
-      ShutdownSettings shutdownSettings,
+      Shutdown shutdown,
+      Shutdown.Settings shutdownSettings,
       int queueCapacity,
       ThreadFactory threadFactory,
       RejectedExecutionHandler handler) {
     super(0, threadFactory, handler);
     this.scheduler = scheduler;
     this.shutdownSettings = shutdownSettings;
-    this.backend = scheduler.backend();
-    this.engine = backend.engine;
+    this.shutdown = shutdown;
+    this.runner = scheduler.runner();
+    this.engine = runner.engine();
     this.queue = new QueueView(engine, queueCapacity);
   }
 
@@ -47,34 +53,34 @@ final class ExecutorView extends ScheduledThreadPoolExecutor {
 
   @Override
   public ScheduledFuture<?> schedule(Runnable task, long delay, TimeUnit unit) {
-    return engine.schedule(backend.runs.track(task, unit.toNanos(delay), PROPAGATE), delay, unit);
+    return OneShot.schedule(runner, task, unit.toNanos(delay), PROPAGATE);
   }
 
   @Override
   public <V> ScheduledFuture<V> schedule(Callable<V> task, long delay, TimeUnit unit) {
-    return engine.schedule(backend.runs.track(task, unit.toNanos(delay), PROPAGATE), delay, unit);
+    return OneShot.schedule(runner, task, unit.toNanos(delay), PROPAGATE);
   }
 
   @Override
   public ScheduledFuture<?> scheduleAtFixedRate(
       Runnable task, long initialDelay, long period, TimeUnit unit) {
-    return repeat(task, Kind.RATE, unit.toNanos(initialDelay), unit.toNanos(period));
+    return repeat(task, IntervalTimetable.rate(unit.toNanos(initialDelay), unit.toNanos(period)));
   }
 
   @Override
   public ScheduledFuture<?> scheduleWithFixedDelay(
       Runnable task, long initialDelay, long delay, TimeUnit unit) {
-    return repeat(task, Kind.DELAY, unit.toNanos(initialDelay), unit.toNanos(delay));
+    return repeat(task, IntervalTimetable.delay(unit.toNanos(initialDelay), unit.toNanos(delay)));
   }
 
   @Override
   public void shutdown() {
-    engine.shutdown();
+    shutdown.refuseNewTasks();
   }
 
   @Override
   public List<Runnable> shutdownNow() {
-    return engine.shutdownNow();
+    return shutdown.abort();
   }
 
   @Override
@@ -195,10 +201,7 @@ final class ExecutorView extends ScheduledThreadPoolExecutor {
     return engine.toString();
   }
 
-  private ScheduledFuture<?> repeat(
-      Runnable task, Kind kind, long firstDelayNanos, long periodNanos) {
-    return requireNonNull(
-        backend.repeatUnnamed(
-            task, new Timetables.ByInterval(kind, firstDelayNanos, periodNanos), PROPAGATE));
+  private ScheduledFuture<?> repeat(Runnable task, Timetable timetable) {
+    return requireNonNull(runner.repeat(task, timetable, PROPAGATE));
   }
 }

@@ -2,6 +2,7 @@ package dev.punctual.spring;
 
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.PastRun;
 import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.concurrent.ScheduledFuture;
@@ -9,9 +10,10 @@ import java.util.concurrent.ScheduledFuture;
 /**
  * Lists, controls and adds the jobs of an application. Inject it as a bean.
  *
- * <p>Changes apply to this instance only and end with the process. Names match as they do in
- * properties: {@code report-job.nightly} is {@code ReportJob.nightly}. An unknown name is refused
- * with a {@link NoSuchElementException}, and a change to a disabled or finished job with an {@link
+ * <p>Changes apply to this instance only and end with the process. A method's name matches as it
+ * does in properties: {@code report-job.nightly} is {@code ReportJob.nightly}. A name that was
+ * given to {@link #schedule} is exact. An unknown name is refused with a {@link
+ * NoSuchElementException}, and a change to a disabled or finished job with an {@link
  * IllegalStateException}.
  */
 public interface Jobs {
@@ -21,7 +23,10 @@ public interface Jobs {
   /** Returns one job. */
   JobStatus get(String name);
 
-  /** Skips the job's runs until it is resumed. A run in progress goes on. */
+  /** Returns the job's latest 20 runs, the newest first. Skipped runs are only counted. */
+  List<PastRun> history(String name);
+
+  /** Skips the job's runs until it is resumed. A run that has started goes on. */
   void pause(String name);
 
   /** Lets the job run again from its next time. Skipped runs are not made up for. */

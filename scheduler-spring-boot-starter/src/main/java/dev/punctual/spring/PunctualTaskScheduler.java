@@ -9,10 +9,15 @@ import dev.punctual.SchedulerStats;
 import dev.punctual.TaskFuture;
 import dev.punctual.TimeSource;
 import dev.punctual.VirtualTime;
-import dev.punctual.spring.IntervalTimetable.Kind;
-import dev.punctual.spring.Timetables.ByInterval;
-import dev.punctual.spring.Timetables.ByTrigger;
-import dev.punctual.spring.Timetables.Request;
+import dev.punctual.spring.discovery.Booking;
+import dev.punctual.spring.discovery.JobCatalog;
+import dev.punctual.spring.runner.Listeners;
+import dev.punctual.spring.runner.RunListener;
+import dev.punctual.spring.runner.Runner;
+import dev.punctual.spring.timetable.IntervalTimetable;
+import dev.punctual.spring.timetable.Timebase;
+import dev.punctual.spring.timetable.Timetable;
+import dev.punctual.spring.timetable.TriggerTimetable;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.Callable;
@@ -27,11 +32,15 @@ import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BiFunction;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.core.task.TaskDecorator;
 import org.springframework.core.task.TaskRejectedException;
+import org.springframework.scheduling.SchedulingAwareRunnable;
 import org.springframework.scheduling.Trigger;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 import org.springframework.util.Assert;
@@ -50,13 +59,13 @@ import org.springframework.util.concurrent.FutureUtils;
 public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   private static final int DEFAULT_MAX_POOL_SIZE = 16;
 
-  private final Observers observers = new Observers();
+  private final Listeners listeners = new Listeners();
   private final Scheduler.Builder builder = Scheduler.builder();
-  private final ShutdownSettings shutdownSettings = new ShutdownSettings();
+  private final Shutdown.Settings shutdownSettings = new Shutdown.Settings();
 
   private String name = "punctual";
   private @Nullable ApplicationContext context;
-  private @Nullable JobRegistry jobs;
+  private @Nullable Schedulers schedulers;
   private TimeSource time = TimeSource.system();
   private int queueCapacity = Integer.MAX_VALUE;
   private boolean handsOff;
@@ -65,7 +74,10 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   private volatile @Nullable Integer maxPoolSize;
   private volatile @Nullable TaskDecorator taskDecorator;
   private volatile @Nullable ErrorHandler errorHandler;
-  private volatile @Nullable Backend backend;
+  private volatile @Nullable Parts parts;
+
+  /** What initialization makes. */
+  private record Parts(Runner runner, Shutdown shutdown) {}
 
   /** Creates a scheduler, to be initialized by its container or by {@link #initialize()}. */
   public PunctualTaskScheduler() {}
@@ -120,13 +132,13 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
    * initialization.
    */
   public void setHandOff(Executor executor, int concurrencyLimit) {
-    builder().handOffTo(executor, concurrencyLimit);
+    builder().handOffTo(new RefusalCatcher(executor), concurrencyLimit);
     handsOff = true;
   }
 
   /** Returns the engine's counters, which cover the users' tasks only. */
   public SchedulerStats getStats() {
-    return backend().engine.stats();
+    return runner().engine().stats();
   }
 
   /** Returns how many threads of the pool have no task. With a hand-off there is no pool. */
@@ -137,17 +149,19 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
 
   /** Returns how many tasks were cancelled before this scheduler began to close. */
   public long getCancelledByUsers() {
-    return backend().closing.cancelledByUsers();
+    return parts().shutdown().cancelledByUsers();
   }
 
   /** Returns how many tasks were cancelled since this scheduler began to close. */
   public long getCancelledByShutdown() {
-    return backend().closing.cancelledByShutdown();
+    return parts().shutdown().cancelledByShutdown();
   }
 
-  /** Reports this scheduler's jobs and runs to an observer, until it is shut down. */
-  public void addObserver(JobObserver observer) {
-    observers.add(observer);
+  /**
+   * Reports this scheduler's jobs and runs to a listener, until it is shut down. This is no API.
+   */
+  public void addListener(RunListener listener) {
+    listeners.add(listener);
   }
 
   @Override
@@ -160,8 +174,10 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   public void setApplicationContext(ApplicationContext context) {
     super.setApplicationContext(context);
     this.context = context;
-    this.jobs = context.getBeanProvider(JobRegistry.class).getIfAvailable();
-    shutdownSettings.readPhaseTimeout(context.getEnvironment());
+    this.schedulers = context.getBeanProvider(Schedulers.class).getIfAvailable();
+    Binder.get(context.getEnvironment())
+        .bind("spring.lifecycle.timeout-per-shutdown-phase", Duration.class)
+        .ifBound(timeout -> shutdownSettings.phaseTimeout = timeout);
     context
         .getBeanProvider(VirtualTime.class)
         .ifAvailable(
@@ -234,17 +250,24 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
           (task, reason) -> handler.rejectedExecution(task, getScheduledThreadPoolExecutor()));
     }
     // A @Bean method often calls initialize(), and the container then does so again.
-    Backend earlier = backend;
-    if (earlier != null && earlier.engine.stats().accepted() == 0) {
-      earlier.housekeeper.shutdownNow();
+    Parts earlier = parts;
+    if (earlier != null && earlier.runner().engine().stats().accepted() == 0) {
+      earlier.runner().discard();
     }
-    Backend created = new Backend(this, observers, time, builder);
-    backend = created;
-    created.startWatchdog(remedyForLateness());
-    if (jobs != null) {
-      jobs.schedulers.add(this);
+    Runner runner =
+        new Runner(
+            new Host(),
+            new Timebase(time, this::getClock),
+            builder,
+            listeners,
+            remedyForLateness());
+    Shutdown shutdown = new Shutdown(runner, shutdownSettings);
+    parts = new Parts(runner, shutdown);
+    if (schedulers != null) {
+      schedulers.add(this);
     }
-    return new ExecutorView(this, shutdownSettings, queueCapacity, threadFactory, handler);
+    return new ExecutorView(
+        this, shutdown, shutdownSettings, queueCapacity, threadFactory, handler);
   }
 
   @Override
@@ -260,12 +283,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
 
   @Override
   public <T> Future<T> submit(Callable<T> task) {
-    Backend parts = backend();
-    try {
-      return parts.engine.submit(parts.runs.track(task, 0, errorHandler));
-    } catch (RejectedExecutionException rejected) {
-      throw rejection(rejected);
-    }
+    return accept(() -> OneShot.schedule(runner(), task, 0, errorHandler));
   }
 
   @Override
@@ -285,168 +303,184 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
 
   @Override
   public @Nullable ScheduledFuture<?> schedule(Runnable task, Trigger trigger) {
-    return schedule(task, new ByTrigger(requireNonNull(trigger, "trigger")));
+    Timetable timetable = new TriggerTimetable(trigger, runner().time());
+    return startSeries(task, timetable, Booking.take(task, trigger));
   }
 
   @Override
   public ScheduledFuture<?> schedule(Runnable task, Instant startTime) {
-    return schedule(task, Kind.ONCE, nanosUntil(startTime), Timetable.NEVER);
+    Booking booking = Booking.take(task, null);
+    long delayNanos = nanosUntil(startTime, booking);
+    if (booking != null && booking.isJob()) {
+      return requireNonNull(startSeries(task, IntervalTimetable.once(delayNanos), booking));
+    }
+    if (booking == null && task instanceof SchedulingAwareRunnable) {
+      checkUnbooked(task);
+    }
+    return scheduleOnce(task, delayNanos);
   }
 
   @Override
   public ScheduledFuture<?> scheduleAtFixedRate(Runnable task, Instant startTime, Duration period) {
-    return schedule(task, Kind.RATE, nanosUntil(startTime), NANOSECONDS.convert(period));
+    return repeat(task, startTime, period, IntervalTimetable::rate);
   }
 
   @Override
   public ScheduledFuture<?> scheduleAtFixedRate(Runnable task, Duration period) {
-    return schedule(task, Kind.RATE, 0, NANOSECONDS.convert(period));
+    return repeat(task, null, period, IntervalTimetable::rate);
   }
 
   @Override
   public ScheduledFuture<?> scheduleWithFixedDelay(
       Runnable task, Instant startTime, Duration delay) {
-    return schedule(task, Kind.DELAY, nanosUntil(startTime), NANOSECONDS.convert(delay));
+    return repeat(task, startTime, delay, IntervalTimetable::delay);
   }
 
   @Override
   public ScheduledFuture<?> scheduleWithFixedDelay(Runnable task, Duration delay) {
-    return schedule(task, Kind.DELAY, 0, NANOSECONDS.convert(delay));
+    return repeat(task, null, delay, IntervalTimetable::delay);
   }
 
   @Override
   public void start() {
-    Backend parts = backend;
-    if (parts != null && !parts.closing.hasBegun()) {
-      parts.engine.resume();
+    Parts made = parts;
+    if (made != null && !made.shutdown().hasBegun()) {
+      made.runner().engine().resume();
     }
   }
 
   @Override
   public void stop() {
-    Backend parts = backend;
-    if (parts != null && !parts.closing.hasBegun()) {
-      parts.engine.pause();
+    Parts made = parts;
+    if (made != null && !made.shutdown().hasBegun()) {
+      made.runner().pause();
     }
   }
 
-  /** Pauses, and calls back when the runs in progress have ended. */
+  /** Pauses, and calls back when the open runs have ended. */
   @Override
   public void stop(Runnable callback) {
     stop();
-    Backend parts = backend;
     if (parts == null) {
       callback.run();
     } else {
-      parts.closing.whenQuiet(callback);
+      parts().shutdown().whenQuiet(callback);
     }
   }
 
   @Override
   public boolean isRunning() {
-    Backend parts = backend;
-    return parts != null
-        && !parts.engine.isTerminated()
-        && (!parts.engine.isPaused() || parts.closing.hasBegun());
+    Parts made = parts;
+    return made != null
+        && (!made.runner().engine().isTerminated() || !made.runner().openRuns().isEmpty())
+        && (!made.runner().engine().isPaused() || made.shutdown().hasBegun());
   }
 
   @Override
   public void onApplicationEvent(ContextClosedEvent event) {
-    if (event.getApplicationContext() == context && backend != null) {
-      backend().closing.begin(shutdownSettings.policy(true));
+    if (event.getApplicationContext() == context && parts != null) {
+      parts().shutdown().drain();
     }
   }
 
   @Override
   public void initiateShutdown() {
-    if (backend != null) {
-      backend().closing.begin(shutdownSettings.policy(true));
-      backend().engine.shutdown();
+    if (parts != null) {
+      parts().shutdown().refuseNewTasks();
     }
   }
 
   @Override
   public void shutdown() {
-    if (backend != null) {
-      backend().closing.finish(shutdownSettings.policy(false));
+    if (parts != null) {
+      parts().shutdown().finish();
     }
-    if (jobs != null) {
-      jobs.schedulers.remove(this);
+    if (schedulers != null) {
+      schedulers.remove(this);
     }
   }
 
-  void stopRepeats() {
-    backend().closing.stopRepeats(shutdownSettings.policy(true));
+  Runner runner() {
+    return parts().runner();
   }
 
-  Backend backend() {
-    Backend parts = backend;
-    if (parts == null) {
-      throw new IllegalStateException(
-          "The scheduler has not been initialized; declare it as a bean, or call initialize()");
-    }
-    return parts;
+  Shutdown shutdownSteps() {
+    return parts().shutdown();
+  }
+
+  JobCatalog.Target asTarget() {
+    return new JobCatalog.Target(runner(), errorHandler);
   }
 
   int corePoolSize() {
     return requireNonNullElse(poolSize, 1);
   }
 
-  @Nullable TaskDecorator taskDecorator() {
-    return taskDecorator;
-  }
-
-  @Nullable ErrorHandler errorHandler() {
-    return errorHandler;
-  }
-
-  private ScheduledFuture<?> schedule(
-      Runnable task, Kind kind, long firstDelayNanos, long periodNanos) {
-    return requireNonNull(schedule(task, new ByInterval(kind, firstDelayNanos, periodNanos)));
-  }
-
-  private @Nullable ScheduledFuture<?> schedule(Runnable task, Request request) {
-    Backend parts = backend();
-    try {
-      ScheduledFuture<?> job = jobs == null ? null : jobs.scheduleIfJob(this, task, request);
-      if (job != null) {
-        return job;
-      }
-      if (!(request instanceof ByInterval once && once.kind() == Kind.ONCE)) {
-        return parts.repeatUnnamed(task, request, errorHandler);
-      }
-    } catch (RejectedExecutionException rejected) {
-      throw rejection(rejected);
+  private Parts parts() {
+    Parts made = parts;
+    if (made == null) {
+      throw new IllegalStateException(
+          "The scheduler has not been initialized; declare it as a bean, or call initialize()");
     }
-    return scheduleOnce(task, ((ByInterval) request).firstDelayNanos());
+    return made;
+  }
+
+  private ScheduledFuture<?> repeat(
+      Runnable task,
+      @Nullable Instant startTime,
+      Duration period,
+      BiFunction<Long, Long, Timetable> kind) {
+    Booking booking = Booking.take(task, period);
+    long firstDelayNanos = startTime == null ? 0 : nanosUntil(startTime, booking);
+    return requireNonNull(
+        startSeries(task, kind.apply(firstDelayNanos, NANOSECONDS.convert(period)), booking));
+  }
+
+  private @Nullable ScheduledFuture<?> startSeries(
+      Runnable task, Timetable timetable, @Nullable Booking booking) {
+    if (booking == null) {
+      checkUnbooked(task);
+    }
+    return accept(
+        () ->
+            booking != null && booking.isJob()
+                ? booking.start(asTarget(), task, timetable)
+                : runner().repeat(task, timetable, errorHandler));
   }
 
   private TaskFuture<?> scheduleOnce(Runnable task, long delayNanos) {
-    Backend parts = backend();
-    try {
-      return parts.engine.schedule(
-          parts.runs.track(task, delayNanos, errorHandler), delayNanos, NANOSECONDS);
-    } catch (RejectedExecutionException rejected) {
-      throw rejection(rejected);
+    return accept(() -> OneShot.schedule(runner(), task, delayNanos, errorHandler));
+  }
+
+  private void checkUnbooked(Runnable task) {
+    if (schedulers != null) {
+      schedulers.guard().checkUnbooked(task);
     }
   }
 
-  private TaskRejectedException rejection(RejectedExecutionException cause) {
-    boolean full =
-        name.equals(Schedulers.DEFAULT_NAME)
-            && queueCapacity != Integer.MAX_VALUE
-            && !backend().engine.isShutdown();
-    return new TaskRejectedException(
-        "Scheduler '"
-            + name
-            + "' rejected a task: "
-            + cause.getMessage()
-            + (full ? " (punctual.pool.queue-capacity)" : ""),
-        cause);
+  /** Translates a rejection into Spring's exception. */
+  private <T extends @Nullable Object> T accept(Supplier<T> scheduling) {
+    try {
+      return scheduling.get();
+    } catch (RejectedExecutionException cause) {
+      boolean full =
+          name.equals(Schedulers.DEFAULT_NAME)
+              && queueCapacity != Integer.MAX_VALUE
+              && !runner().engine().isShutdown();
+      throw new TaskRejectedException(
+          "Scheduler '"
+              + name
+              + "' rejected a task: "
+              + cause.getMessage()
+              + (full ? " (punctual.pool.queue-capacity)" : ""),
+          cause);
+    }
   }
 
-  private long nanosUntil(Instant time) {
-    return NANOSECONDS.convert(Duration.between(getClock().instant(), time));
+  private long nanosUntil(Instant time, @Nullable Booking booking) {
+    return booking != null
+        ? booking.initialDelayNanos()
+        : Timebase.nanosBetween(getClock().instant(), time);
   }
 
   private String remedyForLateness() {
@@ -458,14 +492,30 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   }
 
   private Scheduler.Builder builder() {
-    Assert.state(backend == null, "This setting cannot change once the scheduler is initialized");
+    Assert.state(parts == null, "This setting cannot change once the scheduler is initialized");
     return builder;
   }
 
   private synchronized void resize() {
-    Backend parts = backend;
     if (parts != null) {
-      parts.engine.resize(corePoolSize(), getMaxPoolSize());
+      runner().engine().resize(corePoolSize(), getMaxPoolSize());
+    }
+  }
+
+  private final class Host implements Runner.Host {
+    @Override
+    public String name() {
+      return name;
+    }
+
+    @Override
+    public @Nullable TaskDecorator decorator() {
+      return taskDecorator;
+    }
+
+    @Override
+    public @Nullable Throwable refusal() {
+      return handsOff ? RefusalCatcher.refusal() : null;
     }
   }
 }

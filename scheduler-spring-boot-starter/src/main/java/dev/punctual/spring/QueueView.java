@@ -2,6 +2,7 @@ package dev.punctual.spring;
 
 import dev.punctual.Scheduler;
 import dev.punctual.TaskFuture;
+import dev.punctual.spring.runner.Series;
 import java.util.AbstractQueue;
 import java.util.Collection;
 import java.util.Collections;

@@ -1,5 +1,6 @@
 package dev.punctual.spring;
 
+import dev.punctual.spring.discovery.ClusterGuard;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -29,11 +30,17 @@ public final class Schedulers
   private final ApplicationContext context;
   private final List<PunctualTaskScheduler> schedulers = new CopyOnWriteArrayList<>();
   private final List<Consumer<PunctualTaskScheduler>> subscribers = new ArrayList<>();
+  private final ClusterGuard guard;
   private volatile boolean closing;
 
   /** Creates the list for a context. */
-  public Schedulers(ApplicationContext context) {
+  public Schedulers(ApplicationContext context, ClusterGuard guard) {
     this.context = context;
+    this.guard = guard;
+  }
+
+  ClusterGuard guard() {
+    return guard;
   }
 
   /** Returns the schedulers that have been initialized. */
@@ -74,8 +81,14 @@ public final class Schedulers
   public void onApplicationEvent(ContextClosedEvent event) {
     if (event.getApplicationContext() == context) {
       closing = true;
-      schedulers.forEach(PunctualTaskScheduler::stopRepeats);
+      schedulers.forEach(scheduler -> scheduler.shutdownSteps().drain());
     }
+  }
+
+  /** On an event multicaster's thread, jobs would go on starting while the context closes. */
+  @Override
+  public boolean supportsAsyncExecution() {
+    return false;
   }
 
   @Override
@@ -100,8 +113,8 @@ public final class Schedulers
   @Override
   public void stop() {
     for (PunctualTaskScheduler scheduler : schedulers) {
-      if (scheduler.getPhase() > getPhase() && scheduler.backend().closing.hasBegun()) {
-        scheduler.backend().closing.awaitRuns();
+      if (scheduler.getPhase() > getPhase() && scheduler.shutdownSteps().hasBegun()) {
+        scheduler.shutdownSteps().awaitRuns();
       }
     }
   }

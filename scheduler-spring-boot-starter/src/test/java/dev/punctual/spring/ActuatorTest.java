@@ -11,6 +11,7 @@ import java.net.http.HttpResponse;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -118,6 +119,36 @@ class ActuatorTest {
     assertThat(read(JOB, "$.paused")).isEqualTo(false);
     assertThat(call("punctual/Nobody.run", "{'action':'run'}").statusCode()).isEqualTo(404);
     assertThat(call("punctual/Nobody.run", null).statusCode()).isEqualTo(404);
+  }
+
+  @Test
+  void oneJobIsShownWithItsHistoryAndItsLastFailure() throws Exception {
+    start(Probe.RateJob.class, UNRESTRICTED, "--punctual.jobs.rate-job.run.fixed-rate=1h");
+    Apps.eventually(() -> read(JOB, "$.counts.success").equals(1));
+    context.getBean(Probe.class).action = run -> Integer.parseInt("<b>");
+    call(JOB, "{'action':'run'}");
+    Apps.eventually(() -> read(JOB, "$.failuresInARow").equals(1));
+
+    assertThat(read(JOB, "$.history[*].outcome")).isEqualTo(List.of("failure", "success"));
+    assertThat(read(JOB, "$.history[0].keys()"))
+        .isEqualTo(
+            Set.of(
+                "slot",
+                "start",
+                "node",
+                "attempt",
+                "onRequest",
+                "outcome",
+                "durationMillis",
+                "latenessMillis",
+                "error",
+                "traceId"));
+    assertThat(read(JOB, "$.lastFailure.error.stackTrace")).asString().contains("Integer.parseInt");
+    assertThat(read(JOB, "$.skippedByReason.lock-error")).isEqualTo(0);
+    assertThat(read("punctual", "$.jobs[0].lastFailure.error"))
+        .isEqualTo(
+            Map.of(
+                "type", "java.lang.NumberFormatException", "message", "For input string: \"<b>\""));
   }
 
   @ParameterizedTest

@@ -6,9 +6,9 @@ import static org.awaitility.Awaitility.await;
 
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.autoconfigure.PunctualAutoConfiguration;
+import dev.punctual.spring.autoconfigure.PunctualClusterAutoConfiguration;
 import dev.punctual.spring.autoconfigure.PunctualJobsAutoConfiguration;
-import dev.punctual.spring.cluster.PunctualClusterAutoConfiguration;
-import dev.punctual.spring.metrics.PunctualMetricsAutoConfiguration;
+import dev.punctual.spring.autoconfigure.PunctualMetricsAutoConfiguration;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -109,10 +109,10 @@ final class Apps {
     return future.get(30, SECONDS);
   }
 
-  /** Returns false if the wait was interrupted. */
+  /** Waits without limit, so that a gate never opens by itself. False if it was interrupted. */
   static boolean waitFor(CountDownLatch latch) {
     try {
-      assertThat(latch.await(30, SECONDS)).as("latch opened in time").isTrue();
+      latch.await();
       return true;
     } catch (InterruptedException interrupted) {
       return false;

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.autoconfigure.PunctualAutoConfiguration;
-import dev.punctual.spring.jobs.ScheduledMethods;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -21,7 +20,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.springframework.aot.hint.RuntimeHints;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.task.ThreadPoolTaskSchedulerCustomizer;
@@ -38,7 +36,6 @@ import org.springframework.scheduling.annotation.SchedulingConfigurer;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 import org.springframework.scheduling.config.ScheduledTaskHolder;
-import org.springframework.util.ReflectionUtils;
 
 @ExtendWith(OutputCaptureExtension.class)
 class AutoConfigurationTest {
@@ -291,23 +288,5 @@ class AutoConfigurationTest {
             "\"punctual.defaults.jitter\"",
             "\"punctual.jobs\"",
             "Greatest number of threads");
-  }
-
-  @Test
-  void theFieldsThatAreReadByReflectionHaveHints() throws Exception {
-    RuntimeHints hints = new RuntimeHints();
-    new ScheduledMethods.Hints().registerHints(hints, null);
-    assertThat(hints.reflection().typeHints())
-        .hasSize(2)
-        .allSatisfy(
-            type -> {
-              Class<?> hinted = Class.forName(type.getType().getName());
-              assertThat(type.fields())
-                  .isNotEmpty()
-                  .allSatisfy(
-                      field ->
-                          assertThat(ReflectionUtils.findField(hinted, field.getName()))
-                              .isNotNull());
-            });
   }
 }

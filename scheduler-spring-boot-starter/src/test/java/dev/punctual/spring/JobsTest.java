@@ -9,6 +9,7 @@ import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.JobStatus.State;
 import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.SkipReason;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.time.Instant;
@@ -16,6 +17,8 @@ import java.util.NoSuchElementException;
 import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import java.util.function.BiConsumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.springframework.scheduling.annotation.Scheduled;
 
@@ -66,7 +69,11 @@ class JobsTest {
                       Duration.ZERO,
                       last,
                       start.plusSeconds(13),
-                      new JobStatus.Counts(2, 0, 0, 0)));
+                      new JobStatus.Counts(2, 0, 0, 0),
+                      Stream.of(SkipReason.values())
+                          .collect(Collectors.toMap(reason -> reason, reason -> 0L)),
+                      0,
+                      null));
         });
   }
 
@@ -158,7 +165,7 @@ class JobsTest {
                           .timer()
                           .count())
                   .isEqualTo(3);
-              assertThatThrownBy(() -> jobs.schedule("Tenant7.sync", hourly, Apps.NOTHING))
+              assertThatThrownBy(() -> jobs.schedule("tenant-7.sync", hourly, Apps.NOTHING))
                   .hasMessageContaining("already a job");
               assertThatThrownBy(() -> jobs.schedule("a\nb", hourly, Apps.NOTHING))
                   .hasMessageContaining("cannot name a job");

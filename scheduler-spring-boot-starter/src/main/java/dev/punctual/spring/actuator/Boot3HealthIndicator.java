@@ -17,13 +17,13 @@ import org.springframework.util.ClassUtils;
 /**
  * Implements Boot 3's {@code HealthIndicator}, which this jar cannot be compiled against, by proxy.
  */
-final class Boot3HealthIndicator implements FactoryBean<Object>, InvocationHandler {
-  static final String INDICATOR = "org.springframework.boot.actuate.health.HealthIndicator";
+public final class Boot3HealthIndicator implements FactoryBean<Object>, InvocationHandler {
+  public static final String INDICATOR = "org.springframework.boot.actuate.health.HealthIndicator";
   private static final String BUILDER = "org.springframework.boot.actuate.health.Health$Builder";
 
   private final JobHealth health;
 
-  Boot3HealthIndicator(JobHealth health) {
+  public Boot3HealthIndicator(JobHealth health) {
     this.health = health;
   }
 
@@ -60,7 +60,7 @@ final class Boot3HealthIndicator implements FactoryBean<Object>, InvocationHandl
     return type.getMethod("build").invoke(builder);
   }
 
-  static final class Hints implements RuntimeHintsRegistrar {
+  public static final class Hints implements RuntimeHintsRegistrar {
     @Override
     public void registerHints(RuntimeHints hints, @Nullable ClassLoader classLoader) {
       hints.proxies().registerJdkProxy(TypeReference.of(INDICATOR));

@@ -5,9 +5,11 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import dev.punctual.SchedulerStats;
 import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.PastRun;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -47,6 +49,44 @@ final class Descriptions {
     json.put("lastRun", job.lastRun() == null ? null : of(job.lastRun()));
     json.put("lastSuccess", time(job.lastSuccess()));
     json.put("counts", of(job.counts()));
+    Map<String, Long> skipped = new LinkedHashMap<>();
+    job.skippedByReason().forEach((reason, runs) -> skipped.put(word(reason), runs));
+    json.put("skippedByReason", skipped);
+    json.put("failuresInARow", job.failuresInARow());
+    json.put("lastFailure", job.lastFailure() == null ? null : of(job.lastFailure(), false));
+    return json;
+  }
+
+  /** Describes one job in full. */
+  static Map<String, @Nullable Object> of(JobStatus job, List<PastRun> history) {
+    Map<String, @Nullable Object> json = of(job);
+    json.put("lastFailure", job.lastFailure() == null ? null : of(job.lastFailure(), true));
+    json.put("history", history.stream().map(run -> of(run, false)).toList());
+    return json;
+  }
+
+  private static Map<String, @Nullable Object> of(PastRun run, boolean withStackTrace) {
+    Map<String, @Nullable Object> json = new LinkedHashMap<>();
+    json.put("slot", time(run.slot()));
+    json.put("start", time(run.start()));
+    json.put("node", run.node());
+    json.put("attempt", run.attempt());
+    json.put("onRequest", run.onRequest());
+    json.put("outcome", word(run.outcome()));
+    json.put("durationMillis", millis(run.duration()));
+    json.put("latenessMillis", millis(run.lateness()));
+    json.put("error", run.error() == null ? null : of(run.error(), withStackTrace));
+    json.put("traceId", run.traceId());
+    return json;
+  }
+
+  private static Map<String, @Nullable Object> of(PastRun.Failure error, boolean withStackTrace) {
+    Map<String, @Nullable Object> json = new LinkedHashMap<>();
+    json.put("type", error.type());
+    json.put("message", error.message());
+    if (withStackTrace) {
+      json.put("stackTrace", error.stackTrace());
+    }
     return json;
   }
 
@@ -79,6 +119,6 @@ final class Descriptions {
   }
 
   private static String word(Enum<?> constant) {
-    return constant.name().toLowerCase(Locale.ROOT);
+    return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
   }
 }

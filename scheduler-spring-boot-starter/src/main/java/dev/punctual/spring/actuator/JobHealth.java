@@ -13,27 +13,25 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.context.annotation.Condition;
 import org.springframework.context.annotation.ConditionContext;
-import org.springframework.core.env.Environment;
 import org.springframework.core.type.AnnotatedTypeMetadata;
 
 /** Lists overdue and stuck jobs. It says DOWN only past a limit that the user has set. */
-final class JobHealth {
+public final class JobHealth {
   private static final Duration NOTEWORTHY = Duration.ofSeconds(1);
 
-  record Report(String status, Map<String, Object> details) {}
+  public record Report(String status, Map<String, Object> details) {}
 
   private final Schedulers schedulers;
   private final Jobs jobs;
   private final @Nullable Duration maxOverdue;
 
-  JobHealth(Schedulers schedulers, Jobs jobs, Environment environment) {
+  public JobHealth(Schedulers schedulers, Jobs jobs, @Nullable Duration maxOverdue) {
     this.schedulers = schedulers;
     this.jobs = jobs;
-    this.maxOverdue =
-        Binder.get(environment).bind("punctual.health.max-overdue", Duration.class).orElse(null);
+    this.maxOverdue = maxOverdue;
   }
 
-  Report check() {
+  public Report check() {
     Duration longest = Duration.ZERO;
     for (PunctualTaskScheduler scheduler : schedulers.all()) {
       if (scheduler.isRunning()) {
@@ -66,7 +64,7 @@ final class JobHealth {
   }
 
   /** Does what Boot's own annotation does, which is in a different package in each version. */
-  static final class Enabled implements Condition {
+  public static final class Enabled implements Condition {
     @Override
     public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
       Binder binder = Binder.get(context.getEnvironment());

@@ -26,11 +26,11 @@ import org.springframework.util.Assert;
  * them.
  */
 @WebEndpoint(id = "punctual", defaultAccess = Access.READ_ONLY)
-final class PunctualEndpoint {
+public final class PunctualEndpoint {
   private final Schedulers schedulers;
   private final Jobs jobs;
 
-  PunctualEndpoint(Schedulers schedulers, Jobs jobs) {
+  public PunctualEndpoint(Schedulers schedulers, Jobs jobs) {
     this.schedulers = schedulers;
     this.jobs = jobs;
   }
@@ -83,7 +83,7 @@ final class PunctualEndpoint {
     try {
       jobs.get(job); // An unknown job is 404, whatever else is wrong with the request.
       change.run();
-      return new WebEndpointResponse<>(Descriptions.of(jobs.get(job)));
+      return new WebEndpointResponse<>(Descriptions.of(jobs.get(job), jobs.history(job)));
     } catch (NoSuchElementException unknown) {
       return error(unknown, WebEndpointResponse.STATUS_NOT_FOUND);
     } catch (IllegalArgumentException | IllegalStateException refused) {

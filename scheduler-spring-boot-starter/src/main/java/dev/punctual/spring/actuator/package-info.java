@@ -1,4 +1,8 @@
-/** The {@code punctual} endpoint and health contributor. */
+/**
+ * The {@code punctual} endpoint and health contributor.
+ *
+ * <p>It may use {@code dev.punctual.spring} and what that uses. It is no API.
+ */
 @NullMarked
 package dev.punctual.spring.actuator;
 

@@ -1,22 +1,41 @@
 package dev.punctual.spring.autoconfigure;
 
-import dev.punctual.spring.ClusterLock;
-import dev.punctual.spring.JobRegistry;
+import dev.punctual.spring.CatalogJobs;
 import dev.punctual.spring.Jobs;
+import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.Schedulers;
-import dev.punctual.spring.jobs.JobConfiguration;
-import dev.punctual.spring.jobs.ScheduledMethods;
+import dev.punctual.spring.discovery.ClusterGuard;
+import dev.punctual.spring.discovery.JobCatalog;
+import dev.punctual.spring.discovery.JobProcessor;
+import dev.punctual.spring.discovery.ScheduledMethods;
+import dev.punctual.spring.runner.Gate;
+import dev.punctual.spring.settings.JobConfiguration;
+import dev.punctual.spring.settings.PropertyReader;
+import dev.punctual.spring.transactions.CommitGuardInstaller;
+import io.micrometer.observation.ObservationRegistry;
+import org.springframework.beans.factory.BeanFactoryUtils;
+import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.task.TaskSchedulingAutoConfiguration;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
-import org.springframework.context.annotation.Import;
+import org.springframework.context.annotation.Condition;
+import org.springframework.context.annotation.ConditionContext;
+import org.springframework.context.annotation.Conditional;
+import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.ImportRuntimeHints;
 import org.springframework.context.annotation.Lazy;
 import org.springframework.context.annotation.Role;
 import org.springframework.core.env.Environment;
+import org.springframework.core.type.AnnotatedTypeMetadata;
+import org.springframework.scheduling.annotation.EnableScheduling;
+import org.springframework.util.function.SingletonSupplier;
 
 /**
  * Declares what holds whichever scheduler runs the jobs: the settings, {@link Jobs}, and the switch
@@ -24,10 +43,15 @@ import org.springframework.core.env.Environment;
  * and leaves scheduling as a whole on or off.
  */
 @AutoConfiguration(before = TaskSchedulingAutoConfiguration.class)
-@ImportRuntimeHints({PropertyReader.Hints.class, ScheduledMethods.Hints.class})
-@Import({SchedulingSwitch.On.class, SchedulingSwitch.Off.class})
+@ImportRuntimeHints({PropertyReader.Hints.class, JobProcessor.Hints.class})
 public final class PunctualJobsAutoConfiguration {
   PunctualJobsAutoConfiguration() {}
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static ProcessorSwap punctualProcessorSwap() {
+    return new ProcessorSwap();
+  }
 
   @Bean
   @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
@@ -36,23 +60,52 @@ public final class PunctualJobsAutoConfiguration {
   }
 
   @Bean
+  PropertyReader punctualPropertyReader(Environment environment) {
+    return new PropertyReader(environment);
+  }
+
+  @Bean
   @Lazy(false)
-  JobConfiguration punctualJobConfiguration(Environment environment) {
-    return new PropertyReader(environment).jobs();
+  JobConfiguration punctualJobConfiguration(PropertyReader reader) {
+    return reader.jobs();
   }
 
   @Bean
-  Schedulers punctualSchedulers(ApplicationContext context) {
-    return new Schedulers(context);
-  }
-
-  @Bean
-  JobRegistry punctualJobs(
-      Schedulers schedulers,
+  @Lazy(false)
+  ClusterGuard punctualClusterGuard(
+      ConfigurableListableBeanFactory beans,
       ScheduledMethods methods,
       JobConfiguration configuration,
-      ObjectProvider<ClusterLock> clusterLock) {
-    return new JobRegistry(schedulers, methods, configuration, clusterLock::getObject);
+      PropertyReader reader) {
+    return new ClusterGuard(
+        beans, methods, configuration, () -> reader.properties().enabled() && hasScheduler(beans));
+  }
+
+  @Bean
+  Schedulers punctualSchedulers(ApplicationContext context, ClusterGuard guard) {
+    return new Schedulers(context, guard);
+  }
+
+  @Bean
+  JobCatalog punctualJobCatalog(
+      ScheduledMethods methods,
+      JobConfiguration configuration,
+      ObjectProvider<Gate.Factory> gates) {
+    return new JobCatalog(
+        methods, configuration, SingletonSupplier.of(() -> gates.orderedStream().toList()));
+  }
+
+  /** Asking for the registry any sooner could close a cycle through a bean that adds a job. */
+  @Bean
+  @Lazy(false)
+  SmartInitializingSingleton punctualJobObservations(
+      JobCatalog catalog, ObjectProvider<ObservationRegistry> registry) {
+    return () -> registry.ifUnique(catalog::observeWith);
+  }
+
+  @Bean
+  Jobs punctualJobs(JobCatalog catalog, Schedulers schedulers) {
+    return new CatalogJobs(catalog, schedulers);
   }
 
   @Bean
@@ -61,7 +114,41 @@ public final class PunctualJobsAutoConfiguration {
       Schedulers schedulers,
       ScheduledMethods methods,
       JobConfiguration configuration,
-      JobRegistry jobs) {
-    return new StartupReport(context, schedulers, methods, configuration, jobs);
+      @Qualifier("punctualJobs") Jobs jobs,
+      PropertyReader reader) {
+    return new StartupReport(
+        context, schedulers, methods, configuration, jobs, reader.properties());
+  }
+
+  /** A scheduler behind a proxy has another type, and a lazy one has not yet been made. */
+  private static boolean hasScheduler(ListableBeanFactory beans) {
+    return !beans.getBean(Schedulers.class).all().isEmpty()
+        || BeanFactoryUtils.beanNamesForTypeIncludingAncestors(
+                    beans, PunctualTaskScheduler.class, true, false)
+                .length
+            > 0;
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @Conditional(SwitchedOn.WhenTrue.class)
+  @EnableScheduling
+  static final class SwitchedOn {
+    static final class WhenTrue implements Condition {
+      @Override
+      public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
+        return Boolean.TRUE.equals(
+            new PropertyReader(context.getEnvironment()).properties().scheduling().enabled());
+      }
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(name = "org.springframework.transaction.TransactionExecutionListener")
+  static final class WithTransactions {
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static CommitGuardInstaller punctualCommitGuardInstaller() {
+      return new CommitGuardInstaller();
+    }
   }
 }

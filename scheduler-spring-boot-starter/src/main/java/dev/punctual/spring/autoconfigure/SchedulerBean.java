@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.Schedulers;
+import dev.punctual.spring.settings.PropertyReader;
 import java.lang.annotation.ElementType;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;

@@ -1,6 +1,8 @@
 package dev.punctual.spring.autoconfigure;
 
 import dev.punctual.spring.PunctualTaskScheduler;
+import dev.punctual.spring.settings.PropertyReader;
+import dev.punctual.spring.settings.PunctualProperties;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
 import org.springframework.boot.task.SimpleAsyncTaskSchedulerBuilder;
@@ -16,7 +18,7 @@ final class SchedulerFactory {
 
   static PunctualTaskScheduler create(ApplicationContext context) {
     Binder binder = Binder.get(context.getEnvironment());
-    PunctualProperties.Pool pool = new PropertyReader(context.getEnvironment()).properties().pool();
+    PunctualProperties.Pool pool = context.getBean(PropertyReader.class).properties().pool();
     Integer size = binder.bind(POOL_SIZE, Integer.class).orElse(null);
     PunctualProperties.positive(POOL_SIZE, size);
 

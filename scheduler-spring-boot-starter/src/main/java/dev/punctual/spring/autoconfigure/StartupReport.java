@@ -2,11 +2,12 @@ package dev.punctual.spring.autoconfigure;
 
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.Schedulers;
-import dev.punctual.spring.jobs.JobConfiguration;
-import dev.punctual.spring.jobs.JobNames;
-import dev.punctual.spring.jobs.JobSettings;
+import dev.punctual.spring.discovery.ScheduledMethods;
 import dev.punctual.spring.jobs.JobStatus;
-import dev.punctual.spring.jobs.ScheduledMethods;
+import dev.punctual.spring.settings.JobConfiguration;
+import dev.punctual.spring.settings.JobNames;
+import dev.punctual.spring.settings.JobSettings;
+import dev.punctual.spring.settings.PunctualProperties;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
@@ -19,8 +20,6 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.event.ContextRefreshedEvent;
 import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
-import org.springframework.scheduling.config.ScheduledTask;
-import org.springframework.scheduling.config.ScheduledTaskHolder;
 
 /**
  * Once the jobs are scheduled, says what the user would otherwise have to find out the hard way.
@@ -33,13 +32,16 @@ final class StartupReport implements ApplicationListener<ContextRefreshedEvent> 
   private final ScheduledMethods methods;
   private final JobConfiguration configuration;
   private final Jobs jobs;
+  private final PunctualProperties properties;
 
   StartupReport(
       ApplicationContext context,
       Schedulers schedulers,
       ScheduledMethods methods,
       JobConfiguration configuration,
-      Jobs jobs) {
+      Jobs jobs,
+      PunctualProperties properties) {
+    this.properties = properties;
     this.context = context;
     this.schedulers = schedulers;
     this.methods = methods;
@@ -52,7 +54,7 @@ final class StartupReport implements ApplicationListener<ContextRefreshedEvent> 
     if (event.getApplicationContext() != context) {
       return;
     }
-    PunctualProperties properties = new PropertyReader(context.getEnvironment()).properties();
+
     if (properties.enabled()) {
       reportBackOff();
     }
@@ -62,7 +64,7 @@ final class StartupReport implements ApplicationListener<ContextRefreshedEvent> 
     List<String> declared = methods.names();
     if (declared.isEmpty()
         || context.getBeanNamesForType(ScheduledAnnotationBeanPostProcessor.class).length > 0) {
-      reportIdleSettings(declared, !properties.defaults().asSettings().equals(JobSettings.NONE));
+      reportIdleSettings(declared, !configuration.defaults().equals(JobSettings.NONE));
     } else if (properties.enabled()) {
       LOG.warn(
           "These @Scheduled methods will not run, because scheduling is not enabled: "
@@ -88,7 +90,7 @@ final class StartupReport implements ApplicationListener<ContextRefreshedEvent> 
     List<String> running = jobs.list().stream().map(JobStatus::name).toList();
     Set<String> runningKeys = keys(running);
     Set<String> configuredKeys = keys(configuration.names());
-    refuseUnlockedClusterJobs(runningKeys);
+
     List<String> elsewhere =
         declared.stream()
             .filter(name -> !runningKeys.contains(JobNames.key(name)))
@@ -98,7 +100,7 @@ final class StartupReport implements ApplicationListener<ContextRefreshedEvent> 
       LOG.warn(
           "The settings under punctual.jobs and punctual.defaults have no effect on "
               + elsewhere
-              + ": these methods run on a scheduler that is not Punctual's, or their annotation has the cron \"-\"");
+              + ": these methods are scheduled by a scheduler or a processor that is not Punctual's, or their annotation has the cron \"-\"");
     }
     List<String> known = Stream.concat(running.stream(), declared.stream()).toList();
     Set<String> knownKeys = keys(known);
@@ -110,26 +112,6 @@ final class StartupReport implements ApplicationListener<ContextRefreshedEvent> 
                 + " matches no job"
                 + JobNames.nearest(name, known).map("; the nearest is "::concat).orElse("")
                 + ". A job is named <class>.<method>. Ignore this if its bean is conditional, or it is added later");
-      }
-    }
-  }
-
-  /** A warning is not enough for a job that would run on every node. */
-  private void refuseUnlockedClusterJobs(Set<String> runningKeys) {
-    for (ScheduledTaskHolder holder :
-        context.getBeansOfType(ScheduledAnnotationBeanPostProcessor.class).values()) {
-      for (ScheduledTask task : holder.getScheduledTasks()) {
-        ScheduledMethods.Match job = methods.identify(task.getTask().getRunnable());
-        if (job != null
-            && configuration.of(job.name()).clustered()
-            && !runningKeys.contains(JobNames.key(job.name()))) {
-          throw new IllegalStateException(
-              "Job "
-                  + job.name()
-                  + " is once-per-cluster, but runs on a scheduler that is not Punctual's and so would run on every node. Move it to Punctual, or set punctual.jobs."
-                  + job.name()
-                  + ".once-per-cluster=false");
-        }
       }
     }
   }

@@ -1,6 +1,7 @@
 package dev.punctual.spring.autoconfigure;
 
 import dev.punctual.spring.PunctualTaskScheduler;
+import dev.punctual.spring.settings.PunctualProperties;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.task.TaskDecorator;

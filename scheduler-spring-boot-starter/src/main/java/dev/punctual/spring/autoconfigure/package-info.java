@@ -1,4 +1,8 @@
-/** Declares Punctual's beans and binds its properties. */
+/**
+ * The beans and their conditions.
+ *
+ * <p>It may use every other package, and none uses it. It is no API.
+ */
 @NullMarked
 package dev.punctual.spring.autoconfigure;
 

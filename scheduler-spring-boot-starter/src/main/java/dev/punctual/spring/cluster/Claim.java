@@ -1,8 +1,10 @@
 package dev.punctual.spring.cluster;
 
-import dev.punctual.spring.ClusterLock;
+import dev.punctual.spring.timetable.CronTimetable;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.ZonedDateTime;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.BooleanSupplier;
@@ -30,35 +32,38 @@ record Claim(String schedule, int row, Duration hold, BooleanSupplier isCurrent)
 
   /**
    * With one lock for all slots, it would have to be free by the next slot and yet outlast the
-   * slowest node. So slots take turns on several, and each is held until halfway to its next use. A
-   * node competes only in the first half of that time; the second half is the allowance for clock
+   * slowest node. So slots rotate through several, and each is held until halfway to its next use.
+   * A node competes only in the first half of that time; the second half is the allowance for clock
    * skew.
    */
-  static Claim of(ClusterLock.Slot slot, @Nullable Duration override) {
-    Duration cycle = untilRowIsUsedAgain(slot);
+  static Claim of(CronTimetable cron, Instant slot, Clock clock, @Nullable Duration override) {
+    Duration cycle = untilRowIsUsedAgain(cron, slot);
     Duration hold = cycle.dividedBy(2);
     // A shorter hold would lose the slots of a late node, and one of a whole cycle the row's next
     // slot.
     if (override != null && override.compareTo(hold) > 0) {
       hold = Collections.min(List.of(override, cycle.minus(cycle.dividedBy(8))));
     }
-    Instant lastChance = slot.at().plus(hold.dividedBy(2));
-    Duration remaining = Duration.between(slot.clock().instant(), slot.at().plus(hold));
+    Instant lastChance = slot.plus(hold.dividedBy(2));
+    Duration remaining = Duration.between(clock.instant(), slot.plus(hold));
     return new Claim(
-        slot.schedule(),
-        rowOf(slot.at()),
+        identityOf(cron),
+        rowOf(slot),
         atLeastShortest(remaining),
-        () -> slot.clock().instant().isBefore(lastChance));
+        () -> clock.instant().isBefore(lastChance));
   }
 
   /**
    * Held for nine tenths of the period, counted from the nominal time, so that the holder's own
    * next run finds it free. A job that runs only once holds it for the given fallback.
    */
-  static Claim of(ClusterLock.Period turn, @Nullable Duration override, Duration fallback) {
-    Duration period = turn.period();
+  static Claim of(
+      @Nullable Duration period,
+      Duration sinceSlot,
+      @Nullable Duration override,
+      Duration fallback) {
     Duration usual =
-        period == null ? fallback : period.minus(period.dividedBy(10)).minus(turn.elapsed());
+        period == null ? fallback : period.minus(period.dividedBy(10)).minus(sinceSlot);
     Duration hold = override != null ? override : usual;
     // A run that is a whole period behind must still keep the other nodes out for a while.
     if (period != null && hold.compareTo(Duration.ZERO) <= 0) {
@@ -68,18 +73,31 @@ record Claim(String schedule, int row, Duration hold, BooleanSupplier isCurrent)
         period == null ? "once" : period.toString(), 0, atLeastShortest(hold), () -> true);
   }
 
-  private static Duration untilRowIsUsedAgain(ClusterLock.Slot slot) {
-    Instant time = slot.at();
+  private static Duration untilRowIsUsedAgain(CronTimetable cron, Instant slot) {
+    Instant time = slot;
     for (int i = 0; i < MOST_SLOTS_AHEAD; i++) {
-      time = slot.following().apply(time);
+      time = cron.after(time);
       if (time == null) {
         return LONGEST_CYCLE;
       }
-      if (rowOf(time) == rowOf(slot.at())) {
+      if (rowOf(time) == rowOf(slot)) {
         break;
       }
     }
-    return Collections.min(List.of(Duration.between(slot.at(), time), LONGEST_CYCLE));
+    return Collections.min(List.of(Duration.between(slot, time), LONGEST_CYCLE));
+  }
+
+  /**
+   * Tells a cron from the job's others. It is part of a stored name, so it must stay as it is: the
+   * expression, and Spring's next times after a winter and a summer day, which show the zone.
+   */
+  private static String identityOf(CronTimetable cron) {
+    StringBuilder identity = new StringBuilder(cron.expression().toString());
+    for (String day : List.of("2020-01-01T00:00:00Z", "2020-07-01T00:00:00Z")) {
+      ZonedDateTime next = cron.expression().next(Instant.parse(day).atZone(cron.zone()));
+      identity.append(' ').append(next == null ? null : next.toInstant());
+    }
+    return identity.toString();
   }
 
   private static int rowOf(Instant slot) {

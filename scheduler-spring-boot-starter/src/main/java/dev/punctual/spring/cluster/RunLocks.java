@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.Scheduler;
-import dev.punctual.spring.ClusterLock.Period;
-import dev.punctual.spring.ClusterLock.Slot;
-import dev.punctual.spring.ClusterLock.Turn;
-import dev.punctual.spring.jobs.JobSettings;
 import dev.punctual.spring.jobs.SkipReason;
+import dev.punctual.spring.runner.Gate;
+import dev.punctual.spring.settings.JobSettings;
+import dev.punctual.spring.timetable.CronTimetable;
+import dev.punctual.spring.timetable.Timebase;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -23,16 +23,17 @@ import org.jspecify.annotations.Nullable;
  * The run lock says that the job is running, and is renewed for as long as it does.
  *
  * <p>The claim comes first, so that a node that is late for an old run never holds the run lock
- * when another needs it for a new one. Methods are called one after the other, each as a task of
- * the keeper.
+ * when another needs it for a new one. Methods are called one after the other, on the keeper's
+ * threads.
  */
 final class RunLocks {
   private static final Duration DEFAULT_LEASE = Duration.ofSeconds(30);
   private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
 
   private final String job;
+  private final String storedName;
   private final JobSettings settings;
-  private final Turn turn;
+  private final Gate.Applicant run;
   private final LockProvider provider;
   private final LockNames names;
   private final Scheduler keeper;
@@ -43,14 +44,16 @@ final class RunLocks {
 
   RunLocks(
       String job,
+      String storedName,
       JobSettings settings,
-      Turn turn,
+      Gate.Applicant run,
       LockProvider provider,
       LockNames names,
       Scheduler keeper) {
     this.job = job;
     this.settings = settings;
-    this.turn = turn;
+    this.storedName = storedName;
+    this.run = run;
     this.provider = provider;
     this.names = names;
     this.keeper = keeper;
@@ -66,7 +69,7 @@ final class RunLocks {
 
   /** Takes both locks, or says why not. If it throws, call {@link #giveBack}. */
   Optional<SkipReason> acquire() {
-    Claim claim = claimOf(turn);
+    Claim claim = run.run().onRequest() ? null : claimOf(run.sinceSlot());
     if (claim != null) {
       if (!claim.isCurrent().getAsBoolean()) {
         return tooLate();
@@ -81,7 +84,7 @@ final class RunLocks {
         return tooLate();
       }
     }
-    running = take(names.run(job), lease, Duration.ZERO);
+    running = take(names.run(storedName), lease, Duration.ZERO);
     if (running == null) {
       giveBack(); // The node that is still running may end in time to take this run itself.
       return Optional.of(SkipReason.LOCKED);
@@ -109,9 +112,8 @@ final class RunLocks {
         claimed.release();
       }
       // A run that outlasted its claim takes a new one, or another node would start with no delay.
-      if (turn instanceof Period period && period.fromEnd()) {
-        HeldLock delay =
-            take(requireNonNull(claimOf(new Period(period.period(), Duration.ZERO, true))));
+      if (claimed != null && run.timetable().isFixedDelay()) {
+        HeldLock delay = take(claimOf(Duration.ZERO));
         if (delay != null) {
           delay.release();
         }
@@ -129,18 +131,18 @@ final class RunLocks {
     return Optional.of(SkipReason.MISSED);
   }
 
-  private @Nullable Claim claimOf(Turn wanted) {
-    if (wanted instanceof Slot slot) {
-      return Claim.of(slot, settings.lockAtLeastFor());
+  private Claim claimOf(Duration sinceSlot) {
+    if (run.timetable() instanceof CronTimetable cron) {
+      return Claim.of(cron, run.run().slot(), run.time().clock(), settings.lockAtLeastFor());
     }
-    return wanted instanceof Period period
-        ? Claim.of(period, settings.lockAtLeastFor(), lease)
-        : null;
+    long periodNanos = run.timetable().periodNanos();
+    Duration period = periodNanos == Timebase.NEVER ? null : Duration.ofNanos(periodNanos);
+    return Claim.of(period, sinceSlot, settings.lockAtLeastFor(), lease);
   }
 
   private @Nullable HeldLock take(Claim claim) {
     Duration atMost = Collections.max(List.of(claim.hold(), lease));
-    return take(names.claim(job, claim.schedule(), claim.row()), atMost, claim.hold());
+    return take(names.claim(storedName, claim.schedule(), claim.row()), atMost, claim.hold());
   }
 
   private @Nullable HeldLock take(String name, Duration atMost, Duration atLeast) {

@@ -4,15 +4,12 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.punctual.Scheduler;
-import dev.punctual.TaskFuture;
-import dev.punctual.spring.ClusterLock;
-import dev.punctual.spring.jobs.JobSettings;
 import dev.punctual.spring.jobs.SkipReason;
+import dev.punctual.spring.runner.Gate;
+import dev.punctual.spring.settings.JobSettings;
 import java.util.Optional;
-import java.util.concurrent.CancellationException;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeoutException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
 import net.javacrumbs.shedlock.core.LockProvider;
 import org.apache.commons.logging.Log;
@@ -20,12 +17,14 @@ import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
+import org.springframework.util.ClassUtils;
 
 /**
- * Runs a job under its {@link RunLocks}. Every call to the store is made on a thread of its own,
- * and the job's thread waits for it only so long: a store that hangs is a store that is down.
+ * Gives each {@code once-per-cluster} job a gate, at which a run takes its {@link RunLocks}. Every
+ * call to the store is made on a thread of its own, and a run waits for it only so long: a store
+ * that hangs is a store that is down.
  */
-final class ShedLockCluster implements ClusterLock, DisposableBean {
+public final class ShedLockCluster implements Gate.Factory, DisposableBean {
   static final Log LOG = LogFactory.getLog(ShedLockCluster.class);
 
   private static final int MOST_CALLS_AT_ONCE = 64;
@@ -34,42 +33,24 @@ final class ShedLockCluster implements ClusterLock, DisposableBean {
   private final LockNames names;
   private final Scheduler keeper;
 
-  ShedLockCluster(Supplier<LockProvider> provider, LockNames names) {
+  /** Takes the name that keeps this application's locks apart from those of others. */
+  public ShedLockCluster(Supplier<LockProvider> provider, String application) {
     this.provider = provider;
-    this.names = names;
+    this.names = new LockNames(application);
     CustomizableThreadFactory daemons = new CustomizableThreadFactory("punctual-lock-keeper-");
     daemons.setDaemon(true);
     this.keeper =
         Scheduler.builder()
             .threadFactory(daemons)
             .handOffTo(call -> daemons.newThread(call).start(), MOST_CALLS_AT_ONCE)
-            .rejectionHandler((task, closed) -> task.cancel(false))
+            // A lock that arrives after the close is still given back, by the thread that got it.
+            .rejectionHandler((task, closed) -> task.run())
             .build();
   }
 
   @Override
-  public @Nullable SkipReason runOnce(String job, JobSettings settings, Turn turn, Runnable run) {
-    RunLocks locks = new RunLocks(job, settings, turn, provider.get(), names, keeper);
-    TaskFuture<Optional<SkipReason>> asked = keeper.submit(locks::acquire);
-    try {
-      Optional<SkipReason> refusal = answer(asked, locks);
-      if (refusal.isPresent()) {
-        return refusal.get();
-      }
-    } catch (ExecutionException | TimeoutException | CancellationException failure) {
-      LOG.error(
-          "Job " + job + " skips a run, because its lock store failed",
-          failure instanceof ExecutionException ? failure.getCause() : failure);
-      asked.cancelIfPending();
-      asked.whenDone(() -> keeper.execute(locks::giveBack));
-      return SkipReason.LOCK_ERROR;
-    }
-    try {
-      run.run();
-    } finally {
-      release(job, locks);
-    }
-    return null;
+  public @Nullable Gate gateFor(String job, String storedName, JobSettings settings) {
+    return settings.clustered() ? new LockGate(job, storedName, settings, provider.get()) : null;
   }
 
   @Override
@@ -79,32 +60,89 @@ final class ShedLockCluster implements ClusterLock, DisposableBean {
     keeper.shutdownNow();
   }
 
-  /** Waits, so that the job's own next run finds the lock free. */
-  private void release(String job, RunLocks locks) {
-    try {
-      answer(keeper.submit(locks::release), locks);
-    } catch (ExecutionException | TimeoutException | CancellationException failure) {
-      LOG.warn("The locks of job " + job + " may stay until they expire: " + failure);
+  private final class LockGate implements Gate {
+    private final String job;
+    private final String storedName;
+    private final JobSettings settings;
+    private final LockProvider store;
+
+    LockGate(String job, String storedName, JobSettings settings, LockProvider store) {
+      this.job = job;
+      this.storedName = storedName;
+      this.settings = settings;
+      this.store = store;
+    }
+
+    @Override
+    public CompletionStage<Verdict> ask(Applicant run) {
+      RunLocks locks = new RunLocks(job, storedName, settings, run, store, names, keeper);
+      CompletableFuture<Verdict> answer = new CompletableFuture<>();
+      keeper.execute(() -> acquire(locks, run, answer));
+      return bounded(answer, locks, run);
+    }
+
+    private void acquire(RunLocks locks, Applicant run, CompletableFuture<Verdict> answer) {
+      if (answer.isDone()) {
+        return;
+      }
+      boolean delivered = false;
+      try {
+        Optional<SkipReason> refusal = locks.acquire();
+        delivered =
+            answer.complete(
+                refusal.isPresent() ? new Refusal(refusal.get()) : new Held(locks, run));
+      } catch (RuntimeException failure) {
+        answer.completeExceptionally(failure);
+      } finally {
+        if (!delivered) {
+          locks.giveBack();
+        }
+      }
+    }
+
+    @Override
+    public String toString() {
+      return "its lock store, " + ClassUtils.getUserClass(store).getName();
+    }
+
+    private final class Held implements Pass {
+      private final RunLocks locks;
+      private final Applicant run;
+
+      Held(RunLocks locks, Applicant run) {
+        this.locks = locks;
+        this.run = run;
+      }
+
+      @Override
+      public CompletionStage<?> release() {
+        return unlock(locks::release);
+      }
+
+      @Override
+      public CompletionStage<?> giveBack() {
+        return unlock(locks::giveBack);
+      }
+
+      private CompletionStage<?> unlock(Runnable call) {
+        return bounded(CompletableFuture.runAsync(call, keeper), locks, run)
+            .whenComplete(
+                (done, failure) -> {
+                  if (failure != null) {
+                    LOG.warn("The locks of job " + job + " may stay until they expire: " + failure);
+                  }
+                });
+      }
     }
   }
 
-  /** An interrupt, such as one that a run left behind, is kept but does not cut the wait short. */
-  private static <T> T answer(Future<T> call, RunLocks locks)
-      throws ExecutionException, TimeoutException {
-    long start = System.nanoTime();
-    boolean interrupted = false;
-    try {
-      while (true) {
-        try {
-          return call.get(locks.patienceNanos() - (System.nanoTime() - start), NANOSECONDS);
-        } catch (InterruptedException later) {
-          interrupted = true;
-        }
-      }
-    } finally {
-      if (interrupted) {
-        Thread.currentThread().interrupt();
-      }
+  /** Fails a call that takes too long. Virtual time would run on meanwhile, so there it waits. */
+  private static <T> CompletableFuture<T> bounded(
+      CompletableFuture<T> call, RunLocks locks, Gate.Applicant run) {
+    CompletableFuture<T> bounded = call.orTimeout(locks.patienceNanos(), NANOSECONDS);
+    if (run.time().isVirtual()) {
+      bounded.handle((result, failure) -> true).join();
     }
+    return bounded;
   }
 }

@@ -2,6 +2,7 @@ package dev.punctual.spring.jobs;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,12 +13,16 @@ import org.jspecify.annotations.Nullable;
  * @param schedule its schedule in words
  * @param state what it is doing
  * @param paused whether it is paused, which a run in progress hides in {@code state}
- * @param currentRunDue when the run in progress was due; for a cron without jitter, its slot
+ * @param currentRunDue when the oldest run in progress was due, jitter included
  * @param nextRun when it is next due, or null if that is not known yet or will not happen
- * @param overdue how long it has waited for a thread or, if it is stuck, has held up its next run
+ * @param overdue how long it has waited for a thread or a lock or, if it is stuck, has held up its
+ *     next run
  * @param lastRun the last run that ended
  * @param lastSuccess when the last successful run ended
  * @param counts runs since the job was scheduled
+ * @param skippedByReason the skipped runs of {@code counts}, for each reason
+ * @param failuresInARow how many runs have failed or timed out since the last success
+ * @param lastFailure the last run that failed or timed out, however long ago
  */
 public record JobStatus(
     String name,
@@ -30,13 +35,16 @@ public record JobStatus(
     Duration overdue,
     @Nullable LastRun lastRun,
     @Nullable Instant lastSuccess,
-    Counts counts) {
+    Counts counts,
+    Map<SkipReason, Long> skippedByReason,
+    long failuresInARow,
+    @Nullable PastRun lastFailure) {
 
   /** What a job is doing. */
   public enum State {
     /** Waiting for its next run. */
     SCHEDULED,
-    /** In a run. */
+    /** In a run, which may still be waiting for its lock. */
     RUNNING,
     /** In a run that has lasted far longer than its schedule or timeout allows. */
     STUCK,
@@ -61,8 +69,8 @@ public record JobStatus(
   /**
    * Runs by how they ended.
    *
-   * @param success runs that returned
-   * @param failure runs that threw
+   * @param success runs whose work was completed
+   * @param failure runs that threw, or whose work ended with an error
    * @param timeout runs that reached their timeout
    * @param skipped runs that were due and did not take place
    */

@@ -2,10 +2,10 @@ package dev.punctual.spring.jobs;
 
 /** How a run ended. */
 public enum Outcome {
-  /** It returned. */
+  /** Its work was completed. */
   SUCCESS,
 
-  /** It threw. */
+  /** It threw, its work ended with an error, or it was cut short because the application closed. */
   FAILURE,
 
   /** It was still going at its timeout, whatever it did after. */

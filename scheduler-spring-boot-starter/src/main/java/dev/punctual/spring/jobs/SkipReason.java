@@ -8,7 +8,10 @@ public enum SkipReason {
   /** The job was paused. */
   PAUSED,
 
-  /** Another node had the run, or was still running the job. */
+  /**
+   * Another node had the run or was still running the job, or an aspect such as that of {@code
+   * SchedulerLock} did not call the method.
+   */
   LOCKED,
 
   /** The lock store could not be reached. */

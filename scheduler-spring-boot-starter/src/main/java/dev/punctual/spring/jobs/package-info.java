@@ -1,4 +1,8 @@
-/** What a job is called, how it is configured and what state it is in. Nothing here runs one. */
+/**
+ * The values that applications import: a job's schedule, its status and its runs.
+ *
+ * <p>All of it is API. It uses no other package of the starter.
+ */
 @NullMarked
 package dev.punctual.spring.jobs;
 

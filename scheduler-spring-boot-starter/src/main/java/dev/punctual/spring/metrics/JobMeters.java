@@ -66,6 +66,11 @@ final class JobMeters {
             .tags(tags)
             .register(registry));
     all.add(
+        Gauge.builder("punctual.consecutive.failures", () -> status.get().failuresInARow())
+            .description("Runs that have failed or timed out since the last success")
+            .tags(tags)
+            .register(registry));
+    all.add(
         Gauge.builder("punctual.stuck", () -> status.get().state() == JobStatus.State.STUCK ? 1 : 0)
             .description("1 while a run lasts far longer than its schedule or timeout allows")
             .tags(tags)

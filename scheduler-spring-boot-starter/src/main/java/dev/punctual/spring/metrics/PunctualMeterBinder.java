@@ -9,12 +9,13 @@ import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 
 /** Gives each scheduler its meters in each registry, once. */
-final class PunctualMeterBinder implements MeterBinder, SmartInitializingSingleton {
+public final class PunctualMeterBinder implements MeterBinder, SmartInitializingSingleton {
   private final Schedulers schedulers;
   private final ObjectProvider<MeterRegistry> applicationRegistry;
   private final Set<MeterRegistry> bound = ConcurrentHashMap.newKeySet();
 
-  PunctualMeterBinder(Schedulers schedulers, ObjectProvider<MeterRegistry> applicationRegistry) {
+  public PunctualMeterBinder(
+      Schedulers schedulers, ObjectProvider<MeterRegistry> applicationRegistry) {
     this.schedulers = schedulers;
     this.applicationRegistry = applicationRegistry;
   }
@@ -23,7 +24,7 @@ final class PunctualMeterBinder implements MeterBinder, SmartInitializingSinglet
   public void bindTo(MeterRegistry registry) {
     if (bound.add(registry)) {
       schedulers.subscribe(
-          scheduler -> scheduler.addObserver(new SchedulerMeters(scheduler, registry)));
+          scheduler -> scheduler.addListener(new SchedulerMeters(scheduler, registry)));
     }
   }
 

@@ -3,12 +3,12 @@ package dev.punctual.spring.metrics;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.punctual.spring.JobObserver;
 import dev.punctual.spring.PunctualTaskScheduler;
-import dev.punctual.spring.jobs.JobNames;
 import dev.punctual.spring.jobs.JobStatus;
-import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.SkipReason;
+import dev.punctual.spring.runner.RunListener;
+import dev.punctual.spring.runner.RunReport;
+import dev.punctual.spring.settings.JobNames;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
@@ -27,7 +27,7 @@ import java.util.function.ToDoubleFunction;
  * The meters of one scheduler in one registry. They go when it does, so that a successor's are
  * live.
  */
-final class SchedulerMeters implements JobObserver {
+final class SchedulerMeters implements RunListener {
   private static final String DEPTH = "punctual.queue.depth";
 
   private final MeterRegistry registry;
@@ -97,10 +97,10 @@ final class SchedulerMeters implements JobObserver {
   }
 
   @Override
-  public void finished(String job, Outcome outcome, long durationNanos) {
-    JobMeters found = jobs.get(job);
+  public void ended(RunReport run) {
+    JobMeters found = jobs.get(run.job());
     if (found != null) {
-      requireNonNull(found.runs.get(outcome)).record(durationNanos, NANOSECONDS);
+      requireNonNull(found.runs.get(run.outcome())).record(run.durationNanos(), NANOSECONDS);
     }
   }
 

@@ -1,0 +1,236 @@
+package dev.punctual.spring.discovery;
+
+import dev.punctual.spring.settings.JobConfiguration;
+import dev.punctual.spring.settings.JobNames;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.beans.factory.HierarchicalBeanFactory;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.config.BeanPostProcessor;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
+import org.springframework.scheduling.config.ScheduledTaskRegistrar;
+import org.springframework.util.ClassUtils;
+
+/**
+ * Stops start-up, before the first run, where a job that is meant to run once per cluster would run
+ * on every node. A {@link Declaration} does the same for one that reaches the wrong scheduler.
+ */
+public final class ClusterGuard implements SmartInitializingSingleton {
+  private final ConfigurableListableBeanFactory beans;
+  private final ScheduledMethods methods;
+  private final JobConfiguration configuration;
+  private final BooleanSupplier hasScheduler;
+
+  /** Takes a way to tell whether the context has any scheduler of Punctual's. */
+  public ClusterGuard(
+      ConfigurableListableBeanFactory beans,
+      ScheduledMethods methods,
+      JobConfiguration configuration,
+      BooleanSupplier hasScheduler) {
+    this.beans = beans;
+    this.methods = methods;
+    this.configuration = configuration;
+    this.hasScheduler = hasScheduler;
+  }
+
+  static IllegalStateException refusal(String job, String cause, String remedy) {
+    return new IllegalStateException(
+        "Job "
+            + job
+            + " is once-per-cluster, but "
+            + cause
+            + " and so would run on every node. "
+            + remedy
+            + ", or set punctual.jobs."
+            + job
+            + ".once-per-cluster=false");
+  }
+
+  /** Names are known only now, when every bean that might share one has been seen. */
+  @Override
+  public void afterSingletonsInstantiated() {
+    List<ScheduledAnnotationBeanPostProcessor> processors = processorsIn(beans);
+    if (!configuration.isClusteredAnywhere() || processors.isEmpty()) {
+      return;
+    }
+    boolean hasOwnScheduler = hasScheduler.getAsBoolean();
+    Optional<? extends Class<?>> foreign =
+        processors.stream()
+            .map(Object::getClass)
+            .filter(type -> type != JobProcessor.class)
+            .findAny();
+    List<String> strays = strayNames();
+    methods.checkAll(
+        method -> {
+          if (!methods.isScheduled(method)) {
+            return;
+          }
+          String job = methods.namesOf(method).shown();
+          JobConfiguration.OfJob settings = configuration.of(job);
+          if (!settings.effective().clustered()) {
+            refuseNearMiss(method, settings, strays);
+          } else if (!hasOwnScheduler) {
+            throw refusal(job, "runs on a scheduler that is not Punctual's", "Move it to Punctual");
+          } else if (foreign.isPresent()) {
+            throw refusal(
+                job,
+                "is scheduled by "
+                    + foreign.get().getName()
+                    + ", which does not tell Punctual of it,",
+                "Remove that processor");
+          }
+        });
+  }
+
+  /**
+   * Refuses the clustered jobs of a descendant context that has no Punctual of its own. Its
+   * settings come from this context, but its methods are not seen here.
+   */
+  BeanPostProcessor forDescendant() {
+    return new BeanPostProcessor() {
+      @Override
+      public Object postProcessAfterInitialization(Object bean, String beanName) {
+        Class<?> type = ClassUtils.getUserClass(AopProxyUtils.ultimateTargetClass(bean));
+        for (ScheduledMethod method : ScheduledMethods.methodsOf(beanName, type)) {
+          String job = method.shortPrefix() + method.sourceName();
+          if (methods.isScheduled(method) && configuration.of(job).effective().clustered()) {
+            throw refusal(
+                job,
+                "is in a child context that has no Punctual",
+                "Enable auto-configuration there, move its bean to the parent");
+          }
+        }
+        return bean;
+      }
+    };
+  }
+
+  /**
+   * Refuses a task that the processor of a context unknown here is scheduling, if it may be a job
+   * that should be locked. Such a context is not Boot's, so nothing could look at its beans.
+   */
+  public void checkUnbooked(Runnable task) {
+    if (!configuration.isClusteredAnywhere()
+        || !isCalledByOtherRegistrar()
+        || processorsIn(beans).stream()
+            .anyMatch(processor -> !(processor instanceof JobProcessor))) {
+      return;
+    }
+    String property =
+        configuration.defaults().clustered()
+            ? "punctual.defaults"
+            : strayNames().stream().map("punctual.jobs."::concat).findFirst().orElse(null);
+    if (property != null) {
+      throw new IllegalStateException(
+          "A child context that has no Punctual schedules "
+              + task
+              + ", which would run on every node in spite of "
+              + property
+              + ".once-per-cluster. Enable auto-configuration there, or move its bean to the parent");
+    }
+  }
+
+  /** Returns the processors that schedule anything. */
+  static List<ScheduledAnnotationBeanPostProcessor> processorsIn(ListableBeanFactory beans) {
+    return beans
+        .getBeansOfType(ScheduledAnnotationBeanPostProcessor.class, false, false)
+        .values()
+        .stream()
+        .filter(processor -> !(processor instanceof IdleProcessor))
+        .toList();
+  }
+
+  private static boolean isCalledByOtherRegistrar() {
+    Set<String> callers =
+        StackWalker.getInstance()
+            .walk(
+                frames ->
+                    frames.map(StackWalker.StackFrame::getClassName).collect(Collectors.toSet()));
+    return callers.contains(ScheduledAnnotationBeanPostProcessor.class.getName())
+        && callers.contains(ScheduledTaskRegistrar.class.getName())
+        && !callers.contains(JobRegistrar.class.getName());
+  }
+
+  /** A class that was renamed leaves its settings behind, under a name that ends like the job's. */
+  private void refuseNearMiss(
+      ScheduledMethod method, JobConfiguration.OfJob settings, List<String> strays) {
+    if (settings.own().oncePerCluster() != null || settings.effective().disabled()) {
+      return;
+    }
+    for (String stray : strays) {
+      if (endsWithMethod(stray, method) && !hasMethod(stray) && !namesAbsentBean(stray)) {
+        String job = methods.namesOf(method).shown();
+        throw new IllegalStateException(
+            "punctual.jobs."
+                + stray
+                + ".once-per-cluster matches no job, and job "
+                + job
+                + " would run on every node. If that is the one that was meant, move the settings to punctual.jobs."
+                + job
+                + "; if not, set punctual.jobs."
+                + job
+                + ".once-per-cluster=false");
+      }
+    }
+  }
+
+  /** Returns the names that ask for a lock, and that no method has. */
+  private List<String> strayNames() {
+    Set<String> known = methods.names().stream().map(JobNames::key).collect(Collectors.toSet());
+    return configuration.clusteredNames().stream()
+        .filter(name -> !known.contains(JobNames.key(name)))
+        .toList();
+  }
+
+  /** Tells whether the name has since got a method, or has one in an ancestor of this context. */
+  private boolean hasMethod(String name) {
+    return Stream.<BeanFactory>iterate(beans, Objects::nonNull, ClusterGuard::parentOf)
+        .flatMap(each -> each.getBeanProvider(ScheduledMethods.class).stream())
+        .flatMap(each -> each.names().stream())
+        .map(JobNames::key)
+        .anyMatch(JobNames.key(name)::equals);
+  }
+
+  private static @Nullable BeanFactory parentOf(BeanFactory factory) {
+    return factory instanceof HierarchicalBeanFactory child ? child.getParentBeanFactory() : null;
+  }
+
+  /** A lazy or scoped bean has no methods here until it is made. */
+  private boolean namesAbsentBean(String name) {
+    for (String beanName : beans.getBeanDefinitionNames()) {
+      Class<?> type = beans.getType(beanName, false);
+      if (type != null && methods.of(beanName).isEmpty() && !beans.containsSingleton(beanName)) {
+        for (ScheduledMethod method :
+            ScheduledMethods.methodsOf(beanName, ClassUtils.getUserClass(type))) {
+          if (JobNames.key(method.shortPrefix() + method.sourceName()).equals(JobNames.key(name))) {
+            return true;
+          }
+        }
+      }
+    }
+    return false;
+  }
+
+  private static boolean endsWithMethod(String typed, ScheduledMethod method) {
+    Set<String> ends =
+        new HashSet<>(
+            List.of(JobNames.key(method.sourceName()), JobNames.key(method.method.getName())));
+    for (int dot = typed.indexOf('.'); dot >= 0; dot = typed.indexOf('.', dot + 1)) {
+      if (ends.contains(JobNames.key(typed.substring(dot)))) {
+        return true;
+      }
+    }
+    return false;
+  }
+}

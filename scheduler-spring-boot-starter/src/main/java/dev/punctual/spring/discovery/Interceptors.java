@@ -1,0 +1,213 @@
+package dev.punctual.spring.discovery;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.punctual.spring.jobs.JobRun;
+import dev.punctual.spring.runner.Run;
+import java.lang.ref.Cleaner;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
+import java.util.stream.Stream;
+import org.aopalliance.intercept.MethodInterceptor;
+import org.aopalliance.intercept.MethodInvocation;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.Advisor;
+import org.springframework.aop.Pointcut;
+import org.springframework.aop.PointcutAdvisor;
+import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.aop.framework.Advised;
+import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.aop.interceptor.AsyncExecutionInterceptor;
+import org.springframework.aop.support.ComposablePointcut;
+import org.springframework.aop.support.DefaultPointcutAdvisor;
+import org.springframework.aop.support.NameMatchMethodPointcut;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.scheduling.annotation.AbstractAsyncConfiguration;
+import org.springframework.scheduling.annotation.AsyncConfigurer;
+
+/**
+ * Follows a job's call through its bean's proxy, whose aspects may skip the method or move it to
+ * another thread. Any other call of the bean passes straight through.
+ *
+ * <pre>
+ * first -&gt; beforeAsync -&gt; &#64;Async ~~&gt; afterAsync -&gt; &#64;SchedulerLock, &#64;Transactional -&gt; last -&gt; method
+ * </pre>
+ */
+final class Interceptors {
+  private static final String ERRAND = Errand.class.getName();
+
+  private final Object bean;
+  private final BooleanSupplier hasOwnAsyncHandler;
+
+  private Interceptors(Object bean, BooleanSupplier hasOwnAsyncHandler) {
+    this.bean = bean;
+    this.hasOwnAsyncHandler = hasOwnAsyncHandler;
+  }
+
+  /** Advises each layer of a proxy that is open to it. No other thread has the bean yet. */
+  static void install(
+      Object bean, List<ScheduledMethod> methods, BooleanSupplier hasOwnAsyncHandler) {
+    List<Advised> layers =
+        Stream.iterate(bean, Advised.class::isInstance, AopProxyUtils::getSingletonTarget)
+            .map(Advised.class::cast)
+            .filter(layer -> !layer.isFrozen())
+            .toList();
+    if (layers.isEmpty()) {
+      return;
+    }
+    NameMatchMethodPointcut jobs = new NameMatchMethodPointcut();
+    methods.forEach(each -> jobs.addMethodName(each.method.getName()));
+    Interceptors own = new Interceptors(bean, hasOwnAsyncHandler);
+    for (Advised layer : layers) {
+      Advisor[] advisors = layer.getAdvisors();
+      for (int i = advisors.length - 1; i >= 0; i--) {
+        if (advisors[i] instanceof PointcutAdvisor async
+            && async.getAdvice() instanceof AsyncExecutionInterceptor) {
+          Pointcut both = new ComposablePointcut(async.getPointcut()).intersection((Pointcut) jobs);
+          layer.addAdvisor(i + 1, advisor(both, own::afterAsync));
+          layer.addAdvisor(i, advisor(both, own::beforeAsync));
+        }
+      }
+    }
+    layers.get(0).addAdvisor(0, advisor(jobs, own::first));
+    layers.get(layers.size() - 1).addAdvisor(advisor(jobs, own::last));
+  }
+
+  /** Tells whether the failure of an {@code Async} method may go to more than Spring's log line. */
+  static boolean hasOwnAsyncHandler(ListableBeanFactory beans) {
+    return beans.getBeanNamesForType(AbstractAsyncConfiguration.class, false, false).length == 0
+        || beans.getBeanProvider(AsyncConfigurer.class).stream()
+            .anyMatch(configurer -> configurer.getAsyncUncaughtExceptionHandler() != null);
+  }
+
+  private static Advisor advisor(Pointcut pointcut, MethodInterceptor interceptor) {
+    return new DefaultPointcutAdvisor(pointcut, interceptor);
+  }
+
+  private @Nullable Object first(MethodInvocation invocation) throws Throwable {
+    Call call = Call.approaching(bean, invocation.getMethod());
+    if (call == null) {
+      return invocation.proceed();
+    }
+    call.intercepted = true;
+    Object result = invocation.proceed();
+    if (result instanceof Future && !call.detached) {
+      call.reached = true; // An aspect that is unknown here may call the method later.
+    }
+    return result;
+  }
+
+  private @Nullable Object beforeAsync(MethodInvocation invocation) throws Throwable {
+    Call call = Call.approaching(bean, invocation.getMethod());
+    if (call == null || call.detached) {
+      return invocation.proceed();
+    }
+    Errand errand = new Errand(requireNonNull(Run.current()), invocation);
+    ((ProxyMethodInvocation) invocation).setUserAttribute(ERRAND, errand);
+    call.detached = true;
+    try {
+      return invocation.proceed();
+    } catch (Throwable rejected) {
+      call.detached = false;
+      errand.callOff(null);
+      throw rejected;
+    }
+  }
+
+  @SuppressWarnings("try")
+  private @Nullable Object afterAsync(MethodInvocation invocation) throws Throwable {
+    if (!(((ProxyMethodInvocation) invocation).getUserAttribute(ERRAND) instanceof Errand errand)) {
+      return invocation.proceed();
+    }
+    if (!errand.begin()) {
+      return null;
+    }
+    Throwable failure = null;
+    try (JobRun.Scope scope = errand.run.enterAsGuest()) {
+      Object result = invocation.proceed();
+      if (result instanceof Future<?> future) {
+        await(future);
+      }
+      return result;
+    } catch (Throwable thrown) {
+      failure = thrown;
+      if (Future.class.isAssignableFrom(invocation.getMethod().getReturnType())
+          || hasOwnAsyncHandler.getAsBoolean()) {
+        throw thrown;
+      }
+      return null; // Spring would only log it a second time, and without the job's name.
+    } finally {
+      errand.part.end(failure);
+    }
+  }
+
+  private @Nullable Object last(MethodInvocation invocation) throws Throwable {
+    Call call = Call.approaching(bean, invocation.getMethod());
+    if (call != null) {
+      call.reached = true;
+    }
+    return invocation.proceed();
+  }
+
+  /** Spring's interceptor is about to wait on this thread too. */
+  private static void await(Future<?> future) throws Throwable {
+    try {
+      future.get();
+    } catch (ExecutionException failed) {
+      throw requireNonNullElse(failed.getCause(), failed);
+    } catch (InterruptedException stopped) {
+      future.cancel(true);
+      throw stopped;
+    }
+  }
+
+  /** The part of a run that an {@code Async} executor has been given. */
+  private static final class Errand {
+    /** An executor may discard a task in silence, and the run must not keep its lock for ever. */
+    private static final Cleaner DISCARDED = Cleaner.create();
+
+    final Run run;
+    final Run.Part part;
+    private final AtomicBoolean queued = new AtomicBoolean(true);
+    private final Cleaner.Cleanable cleanable;
+
+    private final CompletableFuture<Optional<Throwable>> calledOff = new CompletableFuture<>();
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    Errand(Run run, MethodInvocation task) {
+      this.run = run;
+      run.allowOverlap();
+      Run.Part detached = run.detach(() -> callOff(null));
+      this.part = detached;
+      calledOff.thenAccept(cause -> detached.end(cause.orElse(null)));
+      this.cleanable =
+          DISCARDED.register(
+              task,
+              () -> {
+                if (queued.get()) {
+                  callOff(new RejectedExecutionException("The @Async executor discarded the run"));
+                }
+              });
+    }
+
+    /** Returns false if the run was stopped while it was queued. */
+    boolean begin() {
+      boolean wanted = queued.getAndSet(false);
+      cleanable.clean();
+      return wanted;
+    }
+
+    void callOff(@Nullable Throwable cause) {
+      if (queued.getAndSet(false)) {
+        calledOff.complete(Optional.ofNullable(cause));
+      }
+    }
+  }
+}

@@ -1,0 +1,311 @@
+package dev.punctual.spring.discovery;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.punctual.TaskFuture;
+import dev.punctual.spring.discovery.ScheduledMethod.Names;
+import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.runner.Gate;
+import dev.punctual.spring.runner.Instance;
+import dev.punctual.spring.runner.Job;
+import dev.punctual.spring.runner.Listeners;
+import dev.punctual.spring.runner.Run;
+import dev.punctual.spring.runner.Runner;
+import dev.punctual.spring.runner.Series;
+import dev.punctual.spring.settings.JobConfiguration;
+import dev.punctual.spring.settings.JobNames;
+import dev.punctual.spring.settings.JobSettings;
+import dev.punctual.spring.timetable.CronTimetable;
+import dev.punctual.spring.timetable.IntervalTimetable;
+import dev.punctual.spring.timetable.Timebase;
+import dev.punctual.spring.timetable.Timetable;
+import io.micrometer.observation.ObservationRegistry;
+import java.time.Duration;
+import java.time.ZoneId;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NoSuchElementException;
+import java.util.Set;
+import java.util.WeakHashMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ScheduledFuture;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.scheduling.support.CronTrigger;
+import org.springframework.util.ErrorHandler;
+
+/**
+ * The jobs of one application context. It applies their settings and starts their series.
+ *
+ * <p>A method's job is found under any spelling of its name, as in properties. A job that is added
+ * at run time is found only under its exact name.
+ */
+public final class JobCatalog {
+  /**
+   * The scheduler that is to run a job.
+   *
+   * @param runner its runner
+   * @param errorHandler its error handler, if it has one
+   */
+  public record Target(Runner runner, @Nullable ErrorHandler errorHandler) {}
+
+  private static final Pattern ALLOWED_NAME =
+      Pattern.compile("[\\p{L}\\p{N}][\\p{L}\\p{N}._-]{0,99}");
+
+  private final ScheduledMethods methods;
+  private final JobConfiguration configuration;
+  private final Supplier<List<Gate.Factory>> gateFactories;
+
+  // Changed under this object's monitor.
+
+  /** By exact name. */
+  private final Map<String, Listed> listed = new ConcurrentHashMap<>();
+
+  /** By {@link JobNames#key}. They outlast their beans, so that a pause holds for the next one. */
+  private final Map<String, Job> declared = new ConcurrentHashMap<>();
+
+  /** The instances whose annotations a schedule from the settings has replaced. */
+  private final Set<Instance> replaced = Collections.newSetFromMap(new WeakHashMap<>());
+
+  private volatile ObservationRegistry observations = ObservationRegistry.NOOP;
+
+  /** A job, the zone of its own crons, and the listeners that were told of it. */
+  private record Listed(Job job, @Nullable ZoneId zone, Set<Listeners> told) {}
+
+  /** Asks for the gates only when a job is scheduled. */
+  public JobCatalog(
+      ScheduledMethods methods,
+      JobConfiguration configuration,
+      Supplier<List<Gate.Factory>> gateFactories) {
+    this.methods = methods;
+    this.configuration = configuration;
+    this.gateFactories = gateFactories;
+  }
+
+  /** Observes the runs of jobs that are added at run time. */
+  public void observeWith(ObservationRegistry registry) {
+    observations = registry;
+  }
+
+  public List<Job> all() {
+    return listed.values().stream().map(Listed::job).toList();
+  }
+
+  /** Returns a job, or says which one may have been meant. */
+  public Job find(String name) {
+    return entryOf(name).job();
+  }
+
+  /** Replaces a job's schedule. A rate or a delay first runs one period from now. */
+  public void reschedule(String name, JobSchedule schedule) {
+    Listed entry = entryOf(name);
+    ZoneId configured = entry.job().settings().zoneId();
+    ZoneId zone = configured != null ? configured : entry.zone();
+    entry
+        .job()
+        .reschedule(
+            time -> {
+              Timetable timetable = Timetable.of(schedule, zone, 0, time);
+              return timetable instanceof IntervalTimetable interval
+                  ? interval.afterOnePeriod()
+                  : timetable;
+            });
+  }
+
+  /** Adds a job at run time. */
+  public ScheduledFuture<?> add(String name, JobSchedule schedule, Runnable task, Target target) {
+    if (!ALLOWED_NAME.matcher(name).matches() || JobNames.key(name).equals(JobNames.UNNAMED)) {
+      throw new IllegalArgumentException(
+          "\""
+              + JobNames.quote(name)
+              + "\" cannot name a job. Use up to 100 letters, digits, dots, dashes and underscores, other than \"unnamed\"");
+    }
+    JobConfiguration.OfJob settings = configuration.ofExactly(name);
+    ZoneId zone = schedule instanceof JobSchedule.Cron cron ? cron.zone() : null;
+    Timebase time = target.runner().time();
+    Timetable timetable = configure(Timetable.of(schedule, zone, 0, time), settings, zone, time);
+    check(settings, timetable);
+    Job fresh = newJob(new Names(name, name), settings);
+    synchronized (this) {
+      Listed earlier = listed.get(name);
+      if ((earlier != null && earlier.job().hasSeries()) || methods.isReserved(name)) {
+        throw new IllegalArgumentException(
+            "There is already a job named " + name + "; choose another name, or reschedule it");
+      }
+      Job job = earlier == null ? fresh : earlier.job();
+      job.renew();
+      Series series = start(job, zone, new Instance(), observed(name, task), timetable, target);
+      if (series != null) {
+        return series;
+      }
+      TaskFuture<?> idle = target.runner().idleFuture();
+      idle.whenDone(() -> unlistIfIdle(job));
+      return idle;
+    }
+  }
+
+  /**
+   * Starts the series of one annotation.
+   *
+   * @param cron the annotation's trigger, if that is what the timetable asks
+   */
+  ScheduledFuture<?> declare(
+      Declaration declaration,
+      Target target,
+      Runnable task,
+      Timetable asked,
+      @Nullable CronTrigger cron) {
+    ScheduledMethod method = declaration.method;
+    Names names = methods.fixNames(method);
+    JobConfiguration.OfJob settings = configuration.of(names.shown());
+    Timebase time = target.runner().time();
+    ZoneId zone = methods.zoneOf(method);
+    Timetable own =
+        cron == null
+            ? asked
+            : new CronTimetable(cron.getExpression(), methods.zoneOf(declaration.annotation), time);
+    // A run at start-up, beside a schedule, is not what a setting means to replace.
+    boolean stays = own.isOneTime() && methods.repeats(method);
+    boolean replaces = settings.effective().schedule() != null && !stays;
+    Timetable timetable = stays ? own : configure(own, settings, zone, time);
+    if (replaces || method.annotations.size() == 1) {
+      check(settings, timetable);
+    }
+    Job fresh = newJob(names, settings);
+    Series series = null;
+    synchronized (this) {
+      Job job = declared.computeIfAbsent(JobNames.key(names.shown()), key -> fresh);
+      Listed namesake = listed.get(job.name());
+      if (namesake != null && namesake.job() != job) {
+        throw new IllegalStateException(
+            "The method "
+                + job.name()
+                + " has the name of a job that was added through Jobs.schedule; give that one another");
+      }
+      if (!replaces || replaced.add(declaration.instance)) {
+        series = start(job, zone, declaration.instance, task, timetable, target);
+      }
+    }
+    if (series != null) {
+      return series;
+    }
+    ScheduledFuture<?> never = target.runner().idleFuture();
+    never.cancel(false);
+    return never;
+  }
+
+  JobConfiguration configuration() {
+    return configuration;
+  }
+
+  String nameOf(ScheduledMethod method) {
+    return methods.namesOf(method).shown();
+  }
+
+  boolean isClustered(ScheduledMethod method) {
+    return configuration.isClusteredAnywhere()
+        && configuration.of(nameOf(method)).effective().clustered();
+  }
+
+  /** Applies the schedule and the zone of the settings. An initial delay and a zone stay. */
+  private static Timetable configure(
+      Timetable own, JobConfiguration.OfJob settings, @Nullable ZoneId zone, Timebase time) {
+    JobSchedule schedule = settings.effective().schedule();
+    ZoneId configured = settings.effective().zoneId();
+    if (schedule != null) {
+      return Timetable.of(schedule, zone, own.firstDelayNanos(), time);
+    }
+    return configured != null && own instanceof CronTimetable cron
+        ? new CronTimetable(cron.expression().toString(), configured, time)
+        : own;
+  }
+
+  private static void check(JobConfiguration.OfJob settings, Timetable timetable) {
+    boolean rhythm = timetable.usualPolicy() != null;
+    boolean rate = rhythm && timetable.periodNanos() != Timebase.NEVER;
+    settings.checkAgainstSchedule(
+        timetable.followsWallClock(),
+        rhythm,
+        rate ? Duration.ofNanos(timetable.periodNanos()) : null);
+  }
+
+  private Job newJob(Names names, JobConfiguration.OfJob configured) {
+    JobSettings settings = configured.effective();
+    List<Gate> gates = new ArrayList<>();
+    for (Gate.Factory factory :
+        settings.disabled() ? List.<Gate.Factory>of() : gateFactories.get()) {
+      Gate gate = factory.gateFor(names.shown(), names.stored(), settings);
+      if (gate != null) {
+        gates.add(gate);
+      }
+    }
+    if (settings.clustered() && !settings.disabled() && gates.isEmpty()) {
+      throw ClusterGuard.refusal(
+          names.shown(),
+          "has nothing to lock with",
+          "Include Punctual's auto-configuration for the cluster");
+    }
+    return new Job(names.shown(), settings, List.copyOf(gates), this::unlistIfIdle);
+  }
+
+  /** Lists a job, and starts a series unless it is disabled. The caller holds the monitor. */
+  private @Nullable Series start(
+      Job job,
+      @Nullable ZoneId zone,
+      Instance instance,
+      Runnable task,
+      Timetable timetable,
+      Target target) {
+    Runner runner = target.runner();
+    Listed earlier = listed.get(job.name());
+    Listed entry = new Listed(job, zone, earlier == null ? new HashSet<>(2) : earlier.told());
+    job.describe(runner.name(), timetable);
+    listed.put(job.name(), entry);
+    if (job.settings().disabled()) {
+      return null;
+    }
+    entry.told().add(runner.listeners());
+    runner.listeners().added(job);
+    try {
+      return runner.start(job, instance, task, timetable, target.errorHandler());
+    } catch (RuntimeException rejected) {
+      unlistIfIdle(job);
+      throw rejected;
+    }
+  }
+
+  /** A job stays for as long as it runs, so that one that takes its name waits for that run. */
+  private synchronized void unlistIfIdle(Job job) {
+    Listed entry = listed.get(job.name());
+    if (entry != null && entry.job() == job && job.isIdle()) {
+      listed.remove(job.name());
+      entry.told().forEach(listeners -> listeners.removed(job));
+    }
+  }
+
+  private Runnable observed(String name, Runnable task) {
+    return () ->
+        new Call(task, Call.RUN, name, observations).makeFor(requireNonNull(Run.current()), task);
+  }
+
+  private Listed entryOf(String name) {
+    Listed entry = listed.get(name);
+    if (entry == null) {
+      Job method = declared.get(JobNames.key(name));
+      entry = method == null ? null : listed.get(method.name());
+    }
+    if (entry == null) {
+      throw new NoSuchElementException(
+          "There is no job named "
+              + JobNames.quote(name)
+              + JobNames.nearest(name, listed.keySet())
+                  .map("; the nearest is "::concat)
+                  .orElse(""));
+    }
+    return entry;
+  }
+}

@@ -1,0 +1,53 @@
+package dev.punctual.spring.discovery;
+
+import java.lang.reflect.Method;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.KotlinDetector;
+import org.springframework.scheduling.annotation.Scheduled;
+
+/** One {@code Scheduled} method of one bean. Guarded by the monitor of {@link ScheduledMethods}. */
+final class ScheduledMethod {
+  /**
+   * What a job is called.
+   *
+   * @param shown in settings, meters and logs
+   * @param stored in the names of its locks, where a Kotlin method keeps its suffix
+   */
+  record Names(String shown, String stored) {}
+
+  final String beanName;
+  final Class<?> type;
+  final Method method;
+  final Set<Scheduled> annotations;
+
+  /** Fixed when the job is first scheduled. */
+  @Nullable Names names;
+
+  ScheduledMethod(String beanName, Class<?> type, Method method, Set<Scheduled> annotations) {
+    this.beanName = beanName;
+    this.type = type;
+    this.method = method;
+    this.annotations = annotations;
+  }
+
+  /** Kotlin appends its module to the name of an internal function, as in {@code send$shop}. */
+  String sourceName() {
+    int suffix = method.getName().indexOf('$');
+    return suffix > 0 && KotlinDetector.isKotlinType(method.getDeclaringClass())
+        ? method.getName().substring(0, suffix)
+        : method.getName();
+  }
+
+  String shortPrefix() {
+    return (type.isAnonymousClass() ? plainBeanName() : type.getSimpleName()) + ".";
+  }
+
+  String longPrefix() {
+    return type.getSimpleName() + "-" + plainBeanName() + ".";
+  }
+
+  private String plainBeanName() {
+    return beanName.replaceAll("[^\\p{L}\\p{N}]+", "-");
+  }
+}

@@ -1,0 +1,72 @@
+package dev.punctual.spring.runner;
+
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.SkipReason;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+
+/**
+ * The listeners of one scheduler. One that arrives late is told of the jobs that came before it,
+ * and one that throws is logged and affects nothing else.
+ */
+public final class Listeners {
+  private static final Log LOG = LogFactory.getLog(Listeners.class);
+
+  /** Guarded by the monitor. */
+  private final Map<String, Supplier<JobStatus>> jobs = new LinkedHashMap<>();
+
+  /** Replaced under the monitor, and read without it. */
+  private volatile RunListener[] listeners = {};
+
+  public synchronized void add(RunListener listener) {
+    jobs.forEach(listener::added);
+    RunListener[] grown = Arrays.copyOf(listeners, listeners.length + 1);
+    grown[grown.length - 1] = listener;
+    listeners = grown;
+  }
+
+  public synchronized void added(Job job) {
+    Supplier<JobStatus> status = job::status;
+    if (jobs.putIfAbsent(job.name(), status) == null) {
+      tell(listener -> listener.added(job.name(), status));
+    }
+  }
+
+  public synchronized void removed(Job job) {
+    if (jobs.remove(job.name()) != null) {
+      tell(listener -> listener.removed(job.name()));
+    }
+  }
+
+  void started(String job, long latenessNanos) {
+    tell(listener -> listener.started(job, latenessNanos));
+  }
+
+  void ended(RunReport run) {
+    tell(listener -> listener.ended(run));
+  }
+
+  void skipped(String job, SkipReason reason, long runs) {
+    tell(listener -> listener.skipped(job, reason, runs));
+  }
+
+  synchronized void closed() {
+    tell(RunListener::closed);
+    listeners = new RunListener[0];
+  }
+
+  private void tell(Consumer<RunListener> event) {
+    for (RunListener listener : listeners) {
+      try {
+        event.accept(listener);
+      } catch (RuntimeException failure) {
+        LOG.error("A listener of the scheduler failed: " + listener, failure);
+      }
+    }
+  }
+}

@@ -1,0 +1,91 @@
+package dev.punctual.spring.runner;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.JobStatus.State;
+import dev.punctual.spring.timetable.Timebase;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The part of a job's status that is not its past. {@link JobStatus} describes the components. */
+record Present(
+    String name,
+    String scheduler,
+    String schedule,
+    State state,
+    boolean paused,
+    @Nullable Instant currentRunDue,
+    @Nullable Instant nextRun,
+    Duration overdue) {
+
+  /**
+   * Works it out from the job's series and open runs. The caller holds the job's monitor.
+   *
+   * @param lastSchedule stands in if there is no series
+   * @param atRest the state unless a run is open
+   */
+  static Present of(
+      Job job,
+      String scheduler,
+      String lastSchedule,
+      State atRest,
+      boolean paused,
+      List<Series> series,
+      List<Run> runs) {
+    String schedule =
+        series.stream()
+            .map(each -> each.cursor().timetable().toString())
+            .distinct()
+            .sorted()
+            .collect(Collectors.joining(", "));
+    Instant nextRun = null;
+    long overdueNanos = 0;
+    for (Series each : paused ? List.<Series>of() : series) {
+      Timebase time = each.runner.time;
+      long untilNanos = each.cursor().nanosUntilDue(time.nowNanos());
+      boolean held = each.holder != null || job.isBusyFor(each);
+      if (untilNanos != Timebase.NEVER && (untilNanos > 0 || !held)) {
+        Instant due = time.clock().instant().plusNanos(untilNanos);
+        nextRun = nextRun == null || due.isBefore(nextRun) ? due : nextRun;
+      }
+      if (!held && !each.runner.engine.isPaused()) {
+        overdueNanos = Math.max(overdueNanos, -untilNanos);
+      }
+    }
+    for (Run run : runs) {
+      overdueNanos = Math.max(overdueNanos, overdueNanosOf(run));
+    }
+    State atWork = runs.stream().anyMatch(Watchdog::isStuck) ? State.STUCK : State.RUNNING;
+    return new Present(
+        job.name(),
+        scheduler,
+        schedule.isEmpty() ? lastSchedule : schedule,
+        runs.isEmpty() ? atRest : atWork,
+        paused,
+        runs.isEmpty() ? null : dueTimeOf(runs.get(0)),
+        nextRun,
+        Duration.ofNanos(overdueNanos));
+  }
+
+  private static long overdueNanosOf(Run run) {
+    if (!run.hasStarted()) {
+      return run.isOnRequest() ? 0 : run.runner.time.nowNanos() - run.dueNanos;
+    }
+    if (!run.holdsSeries || !Watchdog.isStuck(run)) {
+      return 0;
+    }
+    long periodNanos = requireNonNull(run.series).cursor().periodNanos();
+    return run.elapsedNanos() - Math.min(periodNanos, Watchdog.allowedNanos(run));
+  }
+
+  private static Instant dueTimeOf(Run run) {
+    Timebase time = run.runner.time;
+    return run.isOnRequest()
+        ? requireNonNull(run.identity).slot()
+        : time.clock().instant().minusNanos(time.nowNanos() - run.dueNanos);
+  }
+}

@@ -1,0 +1,360 @@
+package dev.punctual.spring.runner;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.punctual.spring.jobs.JobRun;
+import dev.punctual.spring.settings.Durations;
+import dev.punctual.spring.timetable.Timebase;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeoutException;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One open run: what it is for, which threads are in it, and how its work has gone so far. The
+ * {@link Runner} moves it through its stages.
+ *
+ * <p>Its work is made of parts. The first is the call of the task, and a task that goes on
+ * elsewhere {@linkplain #detach adds another}. The work ends with the last part. This object's
+ * monitor guards them, and makes sure that an interrupt reaches this run and no later one.
+ */
+public final class Run {
+  /** The due time of a run that was asked for, and so cannot be late. */
+  static final long ON_REQUEST = Long.MIN_VALUE;
+
+  private static final ThreadLocal<@Nullable Run> CURRENT = new ThreadLocal<>();
+  private static final int MOST_FRAMES = 40;
+
+  enum Stage {
+    AT_GATE,
+    CLEARED,
+    WORKING,
+    LEAVING
+  }
+
+  /** The call of a job's own code, which reports what only it can see. */
+  public interface Call {
+    /** Makes the call's trace the calling thread's. */
+    JobRun.Scope enterTrace();
+
+    /** Tells whether an aspect returned without calling the job's method. */
+    boolean wasDeclined();
+
+    /** The work has ended, and its failure has been logged. */
+    void ended(@Nullable Throwable failure);
+  }
+
+  /** A part of the work that goes on after the call has returned. */
+  public interface Part {
+    /** Ends this part. Only the first call counts. */
+    void end(@Nullable Throwable failure);
+  }
+
+  final Runner runner;
+  final Job job;
+
+  /** Null for a task that runs once. */
+  final @Nullable Series series;
+
+  /** Null for an unnamed task. */
+  final @Nullable JobRun identity;
+
+  final long openedNanos;
+  final long dueNanos;
+
+  /** What the gates have granted, in order. Whoever moves the run on owns it. */
+  @Nullable Deque<Gate.Pass> passes;
+
+  // Written under the job's monitor.
+  volatile Stage stage = Stage.AT_GATE;
+  volatile boolean holdsSeries = true;
+
+  // Written before the run lets go of its series, and read after.
+  boolean usedSlot = true;
+  long endNanos;
+
+  // Written by whoever moves the run on, and read by any thread.
+  volatile @Nullable Gate gate;
+  volatile long startNanos = Timebase.NEVER;
+
+  // Set before the call, or by it, and read when the work has ended.
+  @Nullable Instant start;
+  @Nullable Future<?> timeout;
+  volatile @Nullable Call call;
+  @Nullable String traceId;
+  boolean mayOverlap;
+
+  // Guarded by the monitor of their chain of OpenRuns.
+  OpenRuns.@Nullable Chain chain;
+  @Nullable Run older;
+  @Nullable Run newer;
+
+  // Guarded by this object's monitor. Once the work has ended they no longer change.
+  private int parts = 1;
+  private @Nullable Thread caller;
+  private @Nullable Thread guest;
+  private @Nullable List<Runnable> cancellers;
+  private @Nullable Throwable failure;
+  private boolean failedInCall;
+  private volatile @Nullable Exception stopCause;
+
+  Run(
+      Runner runner,
+      Job job,
+      @Nullable Series series,
+      @Nullable JobRun identity,
+      long openedNanos,
+      long dueNanos) {
+    this.runner = runner;
+    this.job = job;
+    this.series = series;
+    this.identity = identity;
+    this.openedNanos = openedNanos;
+    this.dueNanos = dueNanos;
+  }
+
+  /** Returns the run that the calling thread works for. */
+  public static @Nullable Run current() {
+    return CURRENT.get();
+  }
+
+  public @Nullable JobRun identity() {
+    return identity;
+  }
+
+  /** Tells whether this is a run of that instance of a job, whose call has not yet begun. */
+  public boolean awaitsCallOf(Instance instance) {
+    return series != null && series.instance == instance && call == null;
+  }
+
+  /** Records the call, from within its trace. */
+  public void called(Call call) {
+    this.call = call;
+    this.traceId = LogContext.traceId();
+  }
+
+  public @Nullable Call call() {
+    return call;
+  }
+
+  /** Tells whether the schedule counts from the end of this run. */
+  public boolean hasFixedDelay() {
+    return series != null && series.cursor().timetable().isFixedDelay();
+  }
+
+  /** Lets the series go on as soon as the call returns, although the work has not ended. */
+  public void allowOverlap() {
+    mayOverlap = true;
+  }
+
+  /**
+   * Keeps this run open until the returned part is ended. Once the work has ended it does nothing.
+   *
+   * @param canceller asks that part to end, at the timeout or the end of the grace period
+   */
+  public Part detach(Runnable canceller) {
+    boolean stopped;
+    synchronized (this) {
+      if (parts == 0) {
+        return ignored -> {};
+      }
+      parts++;
+      if (cancellers == null) {
+        cancellers = new ArrayList<>(1);
+      }
+      cancellers.add(canceller);
+      stopped = stopCause != null;
+    }
+    if (stopped) {
+      runner.housekeeper.runAside(canceller);
+    }
+    AtomicBoolean ended = new AtomicBoolean();
+    return thrown -> {
+      if (ended.compareAndSet(false, true)) {
+        synchronized (this) {
+          requireNonNull(cancellers).remove(canceller);
+        }
+        endPart(thrown, false);
+      }
+    };
+  }
+
+  /** Gives the calling thread this run's {@link JobRun}, log context and trace. */
+  public JobRun.Scope enter() {
+    Run outer = CURRENT.get();
+    CURRENT.set(this);
+    if (identity == null) {
+      return () -> CURRENT.set(outer);
+    }
+    JobRun.Scope named = identity.makeCurrent();
+    String outerJob = LogContext.swapJob(identity.job());
+    JobRun.Scope traced = call == null ? null : call.enterTrace();
+    return () -> {
+      try (named;
+          traced) {
+        CURRENT.set(outer);
+        LogContext.swapJob(outerJob);
+      }
+    };
+  }
+
+  /** As {@link #enter}, for a thread that does a detached part and may be interrupted for it. */
+  public JobRun.Scope enterAsGuest() {
+    JobRun.Scope scope = enter();
+    synchronized (this) {
+      guest = arrive();
+    }
+    return () -> {
+      try (scope) {
+        synchronized (this) {
+          guest = depart();
+        }
+      }
+    };
+  }
+
+  synchronized void callBegins() {
+    caller = arrive();
+  }
+
+  /** Returns whether the work goes on elsewhere. */
+  synchronized boolean callReturned() {
+    caller = depart();
+    return parts > 1;
+  }
+
+  void endPart(@Nullable Throwable thrown, boolean inCall) {
+    synchronized (this) {
+      if (failure == null && thrown != null) {
+        failure = Failures.unwrap(thrown);
+        failedInCall = inCall;
+      }
+      if (--parts > 0) {
+        return;
+      }
+    }
+    runner.workEnded(this, failure, failedInCall);
+  }
+
+  /** Returns why the work was told to stop, or null if it was not. */
+  public @Nullable Exception stopCause() {
+    return stopCause;
+  }
+
+  boolean hasTimedOut() {
+    return stopCause instanceof TimeoutException;
+  }
+
+  /**
+   * Interrupts the threads that are in this run, and cancels its detached parts.
+   *
+   * @param cause is given the stack of the work, and kept if it is the first
+   * @param announcement runs first, unless the work has already ended
+   */
+  void stop(Exception cause, Runnable announcement) {
+    cause.setStackTrace(stack().toArray(StackTraceElement[]::new));
+    List<Runnable> toCancel;
+    synchronized (this) {
+      if (parts == 0) {
+        return;
+      }
+      if (stopCause == null) {
+        stopCause = cause;
+      }
+      Stream.of(caller, guest).filter(Objects::nonNull).forEach(Thread::interrupt);
+      toCancel = cancellers == null ? List.of() : List.copyOf(cancellers);
+    }
+    announcement.run();
+    toCancel.forEach(runner.housekeeper::runAside);
+  }
+
+  /** Tells whether a thread is doing this run's work. */
+  public synchronized boolean isOn(Thread thread) {
+    return caller == thread || guest == thread;
+  }
+
+  /** Tells whether the run has passed its gates. */
+  public boolean hasStarted() {
+    return startNanos != Timebase.NEVER;
+  }
+
+  /** Tells whether the run has one of the scheduler's threads. */
+  synchronized boolean holdsWorker() {
+    return caller != null;
+  }
+
+  boolean isOnRequest() {
+    return dueNanos == ON_REQUEST;
+  }
+
+  long latenessNanos() {
+    return isOnRequest() ? 0 : Math.max(0, startNanos - dueNanos);
+  }
+
+  /** Returns for how long the work has gone on or, before it starts, the run has waited. */
+  long elapsedNanos() {
+    return runner.time.nowNanos() - (hasStarted() ? startNanos : openedNanos);
+  }
+
+  /** Says what this is and for how long it has run. */
+  @Override
+  public String toString() {
+    String elapsed = Durations.describe(elapsedNanos());
+    if (!hasStarted()) {
+      Gate asked = gate;
+      return job
+          + " (waiting for "
+          + elapsed
+          + " for "
+          + (asked == null ? "a thread" : asked)
+          + ")";
+    }
+    Thread thread = thread();
+    return job
+        + " (running for "
+        + elapsed
+        + (thread == null ? "" : " on " + thread.getName())
+        + ")";
+  }
+
+  /** Returns the top of the work's stack, as lines that follow a message. */
+  String where() {
+    return Failures.lines(stack());
+  }
+
+  private Stream<StackTraceElement> stack() {
+    Thread thread = thread();
+    return thread == null
+        ? Stream.empty()
+        : Arrays.stream(thread.getStackTrace())
+            .takeWhile(frame -> !frame.getClassName().equals(Runner.class.getName()))
+            .limit(MOST_FRAMES);
+  }
+
+  private synchronized @Nullable Thread thread() {
+    return guest != null ? guest : caller;
+  }
+
+  private Thread arrive() {
+    Thread thread = Thread.currentThread();
+    if (stopCause != null) {
+      thread.interrupt();
+    }
+    return thread;
+  }
+
+  /** Takes back the interrupt that a stop has left. */
+  private @Nullable Thread depart() {
+    if (stopCause != null) {
+      Thread.interrupted();
+    }
+    return null;
+  }
+}

@@ -1,0 +1,30 @@
+package dev.punctual.spring.runner;
+
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.SkipReason;
+import dev.punctual.spring.settings.JobNames;
+import java.util.function.Supplier;
+
+/**
+ * Is told what the tasks of one scheduler do. Calls come on the tasks' threads, and must be quick.
+ * Tasks that are no jobs are reported as {@link JobNames#UNNAMED}, and never added.
+ */
+public interface RunListener {
+  /** A job has been scheduled. */
+  default void added(String job, Supplier<JobStatus> status) {}
+
+  /** A job has been cancelled, and its last run has ended. */
+  default void removed(String job) {}
+
+  /** A run that was due starts. A run on request has no due time and is not reported here. */
+  default void started(String job, long latenessNanos) {}
+
+  /** The work of a run has ended. */
+  default void ended(RunReport run) {}
+
+  /** Runs that were due did not take place. */
+  default void skipped(String job, SkipReason reason, long runs) {}
+
+  /** The scheduler has been shut down. */
+  default void closed() {}
+}

@@ -1,0 +1,35 @@
+package dev.punctual.spring.runner;
+
+import dev.punctual.spring.jobs.JobRun;
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.PastRun;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A run whose work has ended. It refers to nothing of the application's, so it may be kept.
+ *
+ * @param job the job's name
+ * @param outcome how it ended
+ * @param latenessNanos its start minus its due time
+ * @param durationNanos how long its work took
+ * @param details null for an unnamed task, whose runs are only counted
+ */
+public record RunReport(
+    String job,
+    Outcome outcome,
+    long latenessNanos,
+    long durationNanos,
+    @Nullable Details details) {
+
+  /**
+   * What is known of a job's run.
+   *
+   * @param run its slot and attempt
+   * @param start when it started
+   * @param error what went wrong, if anything did
+   * @param traceId its trace, if it has one
+   */
+  public record Details(
+      JobRun run, Instant start, PastRun.@Nullable Failure error, @Nullable String traceId) {}
+}

@@ -1,0 +1,457 @@
+package dev.punctual.spring.runner;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElseGet;
+
+import dev.punctual.Scheduler;
+import dev.punctual.TaskFuture;
+import dev.punctual.spring.jobs.JobRun;
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.SkipReason;
+import dev.punctual.spring.runner.Run.Stage;
+import dev.punctual.spring.settings.Durations;
+import dev.punctual.spring.timetable.Cursor;
+import dev.punctual.spring.timetable.Timebase;
+import dev.punctual.spring.timetable.Timetable;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Function;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.task.TaskDecorator;
+import org.springframework.util.ErrorHandler;
+
+/**
+ * Owns the runs of one scheduler. One run reads from top to bottom, starting at {@link #look}; the
+ * {@linkplain dev.punctual.spring.runner overview} defines the words.
+ */
+public final class Runner {
+  private static final Log LOG = LogFactory.getLog(Runner.class);
+
+  /** Stands for every task that runs once. They never touch its state. */
+  private static final Job ONE_SHOTS = Job.unnamed();
+
+  /** What the scheduler's owner may change at any time. */
+  public interface Host {
+    String name();
+
+    @Nullable TaskDecorator decorator();
+
+    /** Returns what the executor that takes the runs threw, if it refused the current one. */
+    @Nullable Throwable refusal();
+  }
+
+  final Host host;
+  final Timebase time;
+
+  /** Runs the users' tasks, and nothing else, so that its counters are theirs. */
+  final Scheduler engine;
+
+  final Housekeeper housekeeper;
+  final Set<Series> series = ConcurrentHashMap.newKeySet();
+  final ClockSteps clockSteps;
+
+  private final Listeners listeners;
+  private final OpenRuns open = new OpenRuns();
+
+  private volatile boolean closing;
+  private volatile boolean repeatsStopped;
+  private volatile boolean halted;
+
+  /**
+   * Builds the engine.
+   *
+   * @param remedy what the watchdog advises when tasks wait for a thread
+   */
+  public Runner(
+      Host host, Timebase time, Scheduler.Builder builder, Listeners listeners, String remedy) {
+    this.host = host;
+    this.time = time;
+    this.listeners = listeners;
+    this.engine =
+        builder
+            .timeSource(time.source())
+            .repeatAfterShutdown(true) // A series ends itself, once no run holds it.
+            .decorator(this::decorateOneShot)
+            .build();
+    this.housekeeper = new Housekeeper(time);
+    this.clockSteps = new ClockSteps(time, housekeeper, series);
+    // On virtual time no task ever waits for a thread, and the checks would only slow tests down.
+    if (!time.isVirtual()) {
+      Watchdog watchdog = new Watchdog(this, remedy);
+      housekeeper.every(
+          Watchdog.INTERVAL_NANOS,
+          () -> {
+            if (!closing) {
+              watchdog.check();
+            } else if (engine.isTerminated() && open.list().isEmpty()) {
+              close();
+            }
+          });
+    }
+  }
+
+  // One run of a series.
+
+  /** Takes a series as far as it can go now. The engine calls this, on a thread of the pool. */
+  void look(Series series) {
+    Run run = series.holder;
+    if (run == null && !repeatsStopped) {
+      run = series.admit();
+      if (run != null) {
+        open.add(run);
+        askGates(run, series.job.gates.isEmpty() ? null : series.applicant(run), 0);
+      }
+    }
+    if (run != null && leaveGatesIfWanted(run)) {
+      series.decoration.perform(run);
+    }
+    series.moveOn();
+  }
+
+  /** Asks one gate after the other, each on whichever thread brought the answer before. */
+  @SuppressWarnings("FutureReturnValueIgnored") // A failure is a refusal.
+  private void askGates(Run run, Gate.@Nullable Applicant applicant, int index) {
+    if (applicant == null || index == run.job.gates.size()) {
+      run.stage = Stage.CLEARED;
+      if (applicant != null) {
+        reconsider(run);
+        requireNonNull(run.series).rearm();
+      }
+      return;
+    }
+    Gate gate = run.job.gates.get(index);
+    run.gate = gate;
+    CompletableFuture.completedFuture(applicant)
+        .thenCompose(gate::ask)
+        .whenComplete(
+            (verdict, failure) -> {
+              run.gate = null;
+              if (verdict instanceof Gate.Pass pass) {
+                run.passes = requireNonNullElseGet(run.passes, ArrayDeque::new);
+                run.passes.push(pass);
+                askGates(run, applicant, index + 1);
+              } else {
+                refuse(run, verdict, failure);
+              }
+            });
+  }
+
+  private void refuse(Run run, Gate.@Nullable Verdict verdict, @Nullable Throwable failure) {
+    run.stage = Stage.LEAVING;
+    try {
+      if (failure != null) {
+        FailureLog.error(run, "skips a run, because its lock store failed", failure.getCause());
+      }
+      SkipReason reason =
+          verdict instanceof Gate.Refusal refusal ? refusal.reason() : SkipReason.LOCK_ERROR;
+      skipped(requireNonNull(run.series), reason, 1);
+    } finally {
+      leave(run, Gate.Pass::giveBack, time.nowNanos());
+    }
+  }
+
+  /** Drops a run that has passed its gates but not started, if it is no longer wanted. */
+  void reconsider(Run run) {
+    decide(run, Stage.CLEARED);
+  }
+
+  private boolean leaveGatesIfWanted(Run run) {
+    return decide(run, Stage.WORKING);
+  }
+
+  /** A run that is dropped has not used its slot, so the job decides anew what becomes of that. */
+  private boolean decide(Run run, Stage ifWanted) {
+    synchronized (run.job) {
+      if (run.stage != Stage.CLEARED) {
+        return false;
+      }
+      if (run.job.wants(run) && !halted && !engine.isPaused()) {
+        run.stage = ifWanted;
+        return true;
+      }
+      run.stage = Stage.LEAVING;
+      run.job.putBack(run);
+    }
+    leave(run, Gate.Pass::giveBack, time.nowNanos());
+    return false;
+  }
+
+  /** Calls the task, inside its decorator. For an ordinary job, this is all of the work. */
+  @SuppressWarnings("try")
+  void perform(Run run, Runnable task) {
+    boolean waited = run.passes != null || host.decorator() != null;
+    begin(run, waited ? time.nowNanos() : run.openedNanos);
+    Throwable failure = host.refusal();
+    if (failure == null) {
+      try (JobRun.Scope scope = run.enter()) {
+        run.callBegins();
+        task.run();
+      } catch (Throwable thrown) {
+        failure = thrown;
+      }
+    }
+    if (run.callReturned() && run.mayOverlap && failure == null) {
+      run.job.letGo(run, time.nowNanos());
+    }
+    run.endPart(failure, true);
+  }
+
+  /** Ends a run whose decorator threw, or returned without calling it. */
+  void notPerformed(Run run, @Nullable Throwable failure) {
+    begin(run, time.nowNanos());
+    run.endPart(failure, true);
+  }
+
+  private void begin(Run run, long startNanos) {
+    if (run.identity != null) {
+      run.start = time.clock().instant();
+    }
+    run.startNanos = startNanos;
+    if (run.job.timeoutNanos != Timebase.NEVER) {
+      run.timeout = housekeeper.after(run.job.timeoutNanos, () -> timeOut(run));
+    }
+    if (!run.isOnRequest()) {
+      listeners.started(run.job.name(), run.latenessNanos());
+    }
+  }
+
+  private static void timeOut(Run run) {
+    String event = "was interrupted at its timeout of " + Durations.describe(run.job.timeoutNanos);
+    TimeoutException cause = new TimeoutException("The run " + event);
+    run.stop(cause, () -> FailureLog.interrupted(run, event, cause));
+  }
+
+  /** The last part of the work has ended, on whichever thread. */
+  void workEnded(Run run, @Nullable Throwable failure, boolean failedInCall) {
+    long endNanos = time.nowNanos();
+    run.stage = Stage.LEAVING;
+    Series owner = run.series;
+    Throwable error = errorOf(run, failure);
+    try {
+      if (run.timeout != null) {
+        run.timeout.cancel(false);
+      }
+      if (owner != null && failure != null) {
+        FailureLog.failed(run, owner, failure, failedInCall);
+      }
+      report(run, error, endNanos);
+      if (run.call != null) {
+        run.call.ended(error);
+      }
+    } catch (RuntimeException unreported) {
+      FailureLog.error(run, "has ended, but could not be reported", unreported);
+    } finally {
+      leave(run, Gate.Pass::release, failure == null ? endNanos : time.nowNanos());
+    }
+  }
+
+  /** What a stopped run throws is its error only if it says more than that it was stopped. */
+  private static @Nullable Throwable errorOf(Run run, @Nullable Throwable failure) {
+    Exception stopCause = run.stopCause();
+    return stopCause != null && (failure == null || Failures.isInterrupt(failure))
+        ? stopCause
+        : failure;
+  }
+
+  private void report(Run run, @Nullable Throwable error, long endNanos) {
+    Run.Call call = run.call;
+    if (run.identity != null && error == null && (call == null || call.wasDeclined())) {
+      skipped(requireNonNull(run.series), SkipReason.LOCKED, 1);
+      return;
+    }
+    Outcome outcome =
+        run.hasTimedOut() ? Outcome.TIMEOUT : error == null ? Outcome.SUCCESS : Outcome.FAILURE;
+    RunReport.Details details =
+        run.identity == null
+            ? null
+            : new RunReport.Details(
+                run.identity,
+                requireNonNull(run.start),
+                error == null ? null : Failures.describe(error),
+                run.traceId);
+    RunReport report =
+        new RunReport(
+            run.job.name(), outcome, run.latenessNanos(), endNanos - run.startNanos, details);
+    listeners.ended(report);
+    if (run.series != null && run.series.history != null) {
+      run.series.history.ended(report);
+    }
+  }
+
+  /** Goes back out through the gates, the last one first, and then closes the run. */
+  @SuppressWarnings("FutureReturnValueIgnored") // A gate logs its own failures.
+  private void leave(Run run, Function<Gate.Pass, CompletionStage<?>> exit, long endNanos) {
+    Gate.Pass pass = run.passes == null ? null : run.passes.poll();
+    if (pass != null) {
+      CompletableFuture.completedFuture(pass)
+          .thenCompose(exit::apply)
+          .whenComplete((done, failure) -> leave(run, exit, endNanos));
+      return;
+    }
+    open.remove(run);
+    if (run.series != null) {
+      run.job.close(run, endNanos);
+    }
+  }
+
+  void skipped(Series series, SkipReason reason, long runs) {
+    if (runs > 0) {
+      listeners.skipped(series.job.name(), reason, runs);
+      if (series.history != null) {
+        series.history.skipped(series.job.name(), reason, runs);
+      }
+    }
+  }
+
+  // A task that runs once is a run with no series and no gates.
+
+  /** Calls an unnamed task as a run. As in Spring, a failure that the handler takes yields null. */
+  @SuppressWarnings("try")
+  public <V> @Nullable V callOnce(
+      Callable<V> task, long dueNanos, @Nullable ErrorHandler errorHandler) {
+    Run run = new Run(this, ONE_SHOTS, null, null, time.nowNanos(), dueNanos);
+    run.stage = Stage.WORKING;
+    open.add(run);
+    begin(run, run.openedNanos);
+    V result = null;
+    Throwable failure = host.refusal();
+    if (failure == null) {
+      try (JobRun.Scope scope = run.enter()) {
+        run.callBegins();
+        result = task.call();
+      } catch (Throwable thrown) {
+        failure = thrown;
+      }
+    }
+    run.callReturned();
+    run.endPart(failure, true);
+    if (failure != null && errorHandler != null) {
+      errorHandler.handleError(Failures.unwrap(failure));
+    } else if (failure != null) {
+      LOG.error("An unnamed task failed", Failures.unwrap(failure));
+      Failures.<RuntimeException>rethrow(failure);
+    }
+    return result;
+  }
+
+  private Runnable decorateOneShot(Runnable task) {
+    TaskDecorator decorator = host.decorator();
+    return decorator == null || task instanceof Series.Firing ? task : decorator.decorate(task);
+  }
+
+  // Starting a series.
+
+  /** Schedules a repeating task that is no job. Returns null if its trigger gives no first time. */
+  public @Nullable Series repeat(
+      Runnable task, Timetable timetable, @Nullable ErrorHandler errorHandler) {
+    return start(Job.unnamed(), new Instance(), task, timetable, errorHandler);
+  }
+
+  /** Adds a series to a job. Returns null if the timetable has no slot. */
+  public @Nullable Series start(
+      Job job,
+      Instance instance,
+      Runnable task,
+      Timetable timetable,
+      @Nullable ErrorHandler errorHandler) {
+    requireNonNull(task, "task");
+    Cursor cursor = new Cursor(timetable, time, job.settings, job.toString());
+    return cursor.isOver()
+        ? null
+        : new Series(this, job, instance, task, errorHandler, cursor).start();
+  }
+
+  /** Returns a future that is never due, for a schedule that is off. No counter sees it. */
+  public TaskFuture<?> idleFuture() {
+    return housekeeper.after(Timebase.NEVER, () -> {});
+  }
+
+  // Stopping and closing.
+
+  /**
+   * Holds back all tasks. A run that has passed its gates but has no thread gives its slot back.
+   */
+  public void pause() {
+    engine.pause();
+    open.list().forEach(this::reconsider);
+  }
+
+  /** From now on, a job that is cancelled keeps its status and meters until {@link #close}. */
+  public void beginClosing() {
+    closing = true;
+  }
+
+  /** Ends every series, each as soon as no run holds it. */
+  public void stopRepeats() {
+    repeatsStopped = true;
+    series.forEach(Series::cancelUnlessHeld);
+  }
+
+  /** Stops the work of some runs, and lets no run that is waiting start. */
+  public void halt(List<Run> runs) {
+    halted = true;
+    stopRepeats();
+    for (Run run : runs) {
+      reconsider(run);
+      if (run.stage == Stage.WORKING) {
+        String description = run + run.where();
+        run.stop(
+            new CancellationException("The run was interrupted because its scheduler closed"),
+            () -> LOG.warn("Scheduler '" + name() + "' closes now; interrupting " + description));
+      }
+    }
+  }
+
+  /** Ends the housekeeper, and tells the listeners. */
+  public void close() {
+    try {
+      housekeeper.close();
+    } catch (InterruptedException impatient) {
+      Thread.currentThread().interrupt();
+    }
+    listeners.closed();
+  }
+
+  /** Lets go of a runner that was replaced before it had a task. */
+  public void discard() {
+    housekeeper.abandon();
+  }
+
+  public String name() {
+    return host.name();
+  }
+
+  public Timebase time() {
+    return time;
+  }
+
+  public Scheduler engine() {
+    return engine;
+  }
+
+  public Listeners listeners() {
+    return listeners;
+  }
+
+  /** Returns the open runs, the oldest first. */
+  public List<Run> openRuns() {
+    return open.list();
+  }
+
+  boolean isClosing() {
+    return closing;
+  }
+
+  boolean hasStoppedRepeats() {
+    return repeatsStopped;
+  }
+}

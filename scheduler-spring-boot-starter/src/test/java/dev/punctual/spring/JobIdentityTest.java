@@ -1,0 +1,271 @@
+package dev.punctual.spring;
+
+import static dev.punctual.spring.Apps.NOTHING;
+import static dev.punctual.spring.Apps.eventually;
+import static dev.punctual.spring.Apps.resultOf;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.punctual.VirtualTime;
+import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.jobs.JobStatus;
+import java.time.Duration;
+import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.Random;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.beans.factory.ObjectFactory;
+import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.boot.task.ThreadPoolTaskSchedulerCustomizer;
+import org.springframework.scheduling.annotation.Async;
+import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.util.ReflectionUtils;
+
+/** Which job a name means, and what becomes of a job that is cancelled or made again. */
+class JobIdentityTest {
+  private static final JobSchedule HOURLY = JobSchedule.fixedRate(Duration.ofHours(1));
+  private final VirtualTime time = Apps.midnight();
+
+  private static List<String> namesIn(Jobs jobs, JobStatus.State state) {
+    return jobs.list().stream().filter(job -> job.state() == state).map(JobStatus::name).toList();
+  }
+
+  @Test
+  void namesThatAreGivenAtRunTimeAreExact() {
+    Apps.on(
+            time,
+            "punctual.jobs.sync.12.4.enabled=false",
+            "punctual.jobs.TENANT7.sync.enabled=false")
+        .run(
+            context -> {
+              Jobs jobs = context.getBean(Jobs.class);
+              Stream.of(
+                      "sync.12.3",
+                      "sync.1.23",
+                      "sync.12.4",
+                      "sync.1.24",
+                      "sync.124",
+                      "tenant-7.sync")
+                  .forEach(name -> jobs.schedule(name, HOURLY, NOTHING));
+              jobs.pause("sync.12.3");
+              assertThat(namesIn(jobs, JobStatus.State.PAUSED)).containsExactly("sync.12.3");
+              assertThat(namesIn(jobs, JobStatus.State.DISABLED))
+                  .containsExactly("sync.12.4", "tenant-7.sync");
+              assertThatThrownBy(() -> jobs.pause("sync.123"))
+                  .isInstanceOf(NoSuchElementException.class);
+            });
+  }
+
+  @Test
+  void aDisabledOrFinishedJobThatIsCancelledIsRemoved() {
+    Apps.on(time, "punctual.jobs.off.enabled=false")
+        .withBean(
+            ThreadPoolTaskSchedulerCustomizer.class,
+            () -> scheduler -> scheduler.setErrorHandler(ReflectionUtils::rethrowRuntimeException))
+        .run(
+            context -> {
+              Jobs jobs = context.getBean(Jobs.class);
+              Future<?> off = jobs.schedule("off", HOURLY, NOTHING);
+              Future<?> ended = jobs.schedule("ended", HOURLY, () -> Integer.parseInt("x"));
+              time.advance(Duration.ZERO);
+              assertThat(jobs.list()).hasSize(2);
+              off.cancel(false);
+              ended.cancel(false);
+              assertThat(jobs.list()).isEmpty();
+            });
+  }
+
+  @Test
+  void aPausedRunningJobThatIsCancelledAndAddedAgainIsANewJob() {
+    Apps.on(time)
+        .run(
+            context -> {
+              Jobs jobs = context.getBean(Jobs.class);
+              AtomicReference<Future<?>> first = new AtomicReference<>();
+              AtomicInteger secondRuns = new AtomicInteger();
+              Runnable replacing =
+                  () -> {
+                    jobs.pause("sync");
+                    first.get().cancel(false);
+                    jobs.schedule("sync", HOURLY, secondRuns::incrementAndGet);
+                  };
+              first.set(jobs.schedule("sync", HOURLY, replacing));
+              time.advance(Duration.ZERO);
+              assertThat(secondRuns).hasValue(1);
+              assertThat(jobs.get("sync").counts()).isEqualTo(new JobStatus.Counts(1, 0, 0, 0));
+            });
+  }
+
+  @Test
+  void aJobThatIsCancelledJustAsItFiresNeverOverlapsItsSuccessor() {
+    Apps.scheduling("spring.task.scheduling.pool.size=4")
+        .run(
+            context -> {
+              Jobs jobs = context.getBean(Jobs.class);
+              AtomicInteger inside = new AtomicInteger();
+              AtomicInteger overlaps = new AtomicInteger();
+              Runnable task =
+                  () -> {
+                    overlaps.addAndGet(inside.getAndIncrement());
+                    LockSupport.parkNanos(50_000);
+                    inside.decrementAndGet();
+                  };
+              Random random = new Random(1);
+              for (int i = 0; i < 20_000; i++) {
+                Future<?> job = jobs.schedule("sync", HOURLY, task);
+                for (int spins = random.nextInt(2_000); spins > 0; spins--) {
+                  Thread.onSpinWait();
+                }
+                job.cancel(false);
+              }
+              assertThat(overlaps).hasValue(0);
+              eventually(() -> jobs.list().isEmpty());
+            });
+  }
+
+  /** Does what Spring Cloud's refresh scope does: it destroys its bean, and makes it again. */
+  static final class Refreshing implements org.springframework.beans.factory.config.Scope {
+    private Object bean;
+    private Runnable destruction;
+
+    void refresh() {
+      destruction.run();
+      bean = null;
+    }
+
+    @Override
+    public Object get(String name, ObjectFactory<?> factory) {
+      bean = bean == null ? factory.getObject() : bean;
+      return bean;
+    }
+
+    @Override
+    public void registerDestructionCallback(String name, Runnable callback) {
+      destruction = callback;
+    }
+
+    @Override
+    public Object remove(String name) {
+      return null;
+    }
+
+    @Override
+    public Object resolveContextualObject(String key) {
+      return null;
+    }
+
+    @Override
+    public String getConversationId() {
+      return null;
+    }
+  }
+
+  public static class Refreshed {
+    @Autowired Probe.Gated work;
+
+    @Scheduled(fixedRate = 20)
+    public void run() {
+      work.record();
+    }
+
+    @Async
+    public void makesAProxy() {}
+  }
+
+  @ParameterizedTest(name = "behind a proxy: {0}")
+  @ValueSource(booleans = {false, true})
+  void aBeanThatIsMadeAgainWaitsForTheOldRunAndStaysPaused(boolean proxied) {
+    Refreshing scope = new Refreshing();
+    Apps.scheduling("spring.task.scheduling.pool.size=2")
+        .withInitializer(context -> context.getBeanFactory().registerScope("refresh", scope))
+        .withUserConfiguration(proxied ? JobNamingTest.Proxies.class : Object.class)
+        .withBean(Probe.Gated.class)
+        .withBean(Refreshed.class, Refreshed::new, definition -> definition.setScope("refresh"))
+        .run(
+            context -> {
+              Jobs jobs = context.getBean(Jobs.class);
+              Probe.Gated work = context.getBean(Probe.Gated.class);
+              PunctualTaskScheduler scheduler = context.getBean(PunctualTaskScheduler.class);
+              context.getBean(Refreshed.class);
+              resultOf(work.thread);
+              scope.refresh();
+              context.getBean(Refreshed.class);
+              eventually(
+                  () ->
+                      work.runs() > 1
+                          || (scheduler.getStats().runs() >= 2
+                              && scheduler.getStats().running() == 1));
+              int runsAtOnce = work.runs();
+              work.gate.countDown();
+              assertThat(runsAtOnce).isEqualTo(1);
+              assertThat(scheduler.getStats().cancelled()).isEqualTo(1);
+
+              eventually(() -> work.runs() > 1);
+              jobs.pause("Refreshed.run");
+              eventually(() -> jobs.get("Refreshed.run").state() == JobStatus.State.PAUSED);
+              scope.refresh();
+              context.getBean(Refreshed.class);
+              assertThat(jobs.get("Refreshed.run").paused()).isTrue();
+            });
+  }
+
+  @ParameterizedTest
+  @CsvSource({"skip, '[0, 40]'", "run-once, '[0, 35, 40]'", "catch-up, '[0, 35, 35, 35, 40]'"})
+  void slotsThatFallIntoARunOnRequestFollowThePolicy(String policy, String starts) {
+    Apps.on(time, "punctual.defaults.missed-runs=" + policy)
+        .withBean(Probe.CronJob.class)
+        .run(
+            context -> {
+              Probe job = context.getBean(Probe.class);
+              job.firstRunTakes(35);
+              context.getBean(Jobs.class).runNow("CronJob.run");
+              time.advance(Duration.ofSeconds(45));
+              assertThat(job.startSeconds).hasToString(starts);
+              assertThat(job.runs() + Apps.skipped(context, "missed")).isEqualTo(5);
+            });
+  }
+
+  static class WarmUp extends Probe {
+    @Scheduled(initialDelay = 1_000)
+    @Scheduled(cron = "@yearly")
+    void run() {
+      record();
+    }
+  }
+
+  @ParameterizedTest(name = "by a setting: {0}")
+  @ValueSource(booleans = {true, false})
+  void aNewCronLeavesTheRunAtStartUpAlone(boolean bySetting) {
+    Apps.on(time, bySetting ? "punctual.jobs.warm-up.run.cron=*/30 * * * * *" : "")
+        .withBean(WarmUp.class)
+        .run(
+            context -> {
+              if (!bySetting) {
+                context
+                    .getBean(Jobs.class)
+                    .reschedule("WarmUp.run", JobSchedule.cron("*/30 * * * * *"));
+              }
+              time.advance(Duration.ofSeconds(60));
+              assertThat(context.getBean(Probe.class).startSeconds).containsExactly(1L, 30L, 60L);
+            });
+  }
+
+  @Test
+  void aNameThatIsFarTooLongIsNeitherComparedNorRepeated() {
+    Apps.on(time)
+        .withBean(Probe.RateJob.class)
+        .run(
+            context ->
+                assertThatThrownBy(() -> context.getBean(Jobs.class).get("x".repeat(7_000)))
+                    .isInstanceOf(NoSuchElementException.class)
+                    .hasMessageEndingWith("... (7000 characters)"));
+  }
+}

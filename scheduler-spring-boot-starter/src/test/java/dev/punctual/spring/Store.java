@@ -1,0 +1,62 @@
+package dev.punctual.spring;
+
+import java.time.Duration;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
+import net.javacrumbs.shedlock.core.LockConfiguration;
+import net.javacrumbs.shedlock.core.LockProvider;
+import net.javacrumbs.shedlock.core.SimpleLock;
+
+/** A lock store in memory, whose answers a test can hold up. Its locks ignore the clock. */
+final class Store implements LockProvider {
+  final Set<String> held = ConcurrentHashMap.newKeySet();
+  final AtomicInteger granted = new AtomicInteger();
+  final CountDownLatch asked = new CountDownLatch(1);
+  final CountDownLatch answer;
+
+  private Store(int gates) {
+    answer = new CountDownLatch(gates);
+  }
+
+  static Store quick() {
+    return new Store(0);
+  }
+
+  static Store slow() {
+    return new Store(1);
+  }
+
+  @Override
+  public Optional<SimpleLock> lock(LockConfiguration request) {
+    asked.countDown();
+    if (!Apps.waitFor(answer) || !held.add(request.getName())) {
+      return Optional.empty();
+    }
+    granted.incrementAndGet();
+    return Optional.of(lockOf(request.getName(), request.getLockAtLeastFor()));
+  }
+
+  /** A claim has two more parts to its name than a run lock. */
+  long runLocks() {
+    return held.stream().filter(name -> name.split(":", -1).length == 3).count();
+  }
+
+  private SimpleLock lockOf(String name, Duration atLeast) {
+    return new SimpleLock() {
+      @Override
+      public void unlock() {
+        if (atLeast.isZero()) {
+          held.remove(name);
+        }
+      }
+
+      @Override
+      public Optional<SimpleLock> extend(Duration newAtMost, Duration newAtLeast) {
+        return Optional.of(lockOf(name, newAtLeast));
+      }
+    };
+  }
+}

@@ -32,6 +32,21 @@ tests:
             exp_annotations:
               summary: A run of PriceFeed.refresh on a does not end. Its log has the stack.
 
+  - name: failing only from the third time in a row, and until a success
+    interval: 1m
+    input_series:
+      - series: punctual_consecutive_failures{exported_job="Invoices.send",instance="a"}
+        values: 0 1 2 0 1 2 3 0
+    alert_rule_test:
+      - { eval_time: 5m, alertname: PunctualJobKeepsFailing, exp_alerts: [] }
+      - eval_time: 6m
+        alertname: PunctualJobKeepsFailing
+        exp_alerts:
+          - exp_labels: { severity: warning, exported_job: Invoices.send, instance: a }
+            exp_annotations:
+              summary: Invoices.send has failed 3 times in a row on a. The punctual endpoint has the cause.
+      - { eval_time: 7m, alertname: PunctualJobKeepsFailing, exp_alerts: [] }
+
   - name: no recent success on any node, in spite of restarts
     interval: 1h
     input_series:

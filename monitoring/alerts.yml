@@ -19,6 +19,13 @@ groups:
         annotations:
           summary: A run of {{ $labels.exported_job }} on {{ $labels.instance }} does not end. Its log has the stack.
 
+      - alert: PunctualJobKeepsFailing
+        expr: punctual_consecutive_failures >= 3
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.exported_job }} has failed {{ $value }} times in a row on {{ $labels.instance }}. The punctual endpoint has the cause."
+
       # Suits jobs that run at least daily. It looks at all instances and across restarts, since the
       # gauge starts at 0 and only one node runs a once-per-cluster job. A job that is new or gone is left out.
       - alert: PunctualJobNoRecentSuccess

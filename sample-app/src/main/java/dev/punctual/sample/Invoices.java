@@ -1,5 +1,6 @@
 package dev.punctual.sample;
 
+import dev.punctual.spring.jobs.JobRun;
 import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.Jobs;
@@ -14,17 +15,11 @@ import org.springframework.stereotype.Component;
 class Invoices {
   private static final Logger LOG = LoggerFactory.getLogger(Invoices.class);
 
-  private final Jobs jobs;
-
-  Invoices(Jobs jobs) {
-    this.jobs = jobs;
-  }
-
   @Scheduled(cron = "*/10 * * * * *")
   void send() throws InterruptedException {
-    Instant due = requireNonNull(jobs.get("Invoices.send").currentRunDue());
-    LOG.info(
-        "Sending the invoices of {}", Instant.ofEpochSecond(due.plusMillis(500).getEpochSecond()));
-    Thread.sleep(300);
+    // Every node knows a slot as the same instant, so it can be the key of the batch.
+Instant batch = JobRun.current().orElseThrow().slot();
+LOG.info("Sending the invoices of {}", batch);
+Thread.sleep(300);
   }
 }

@@ -117,6 +117,9 @@
           <version>1.8.0</version>
           <configuration>
             <flattenMode>ossrh</flattenMode>
+            <pomElements>
+              <profiles>remove</profiles>
+            </pomElements>
             <outputDirectory>${project.build.directory}</outputDirectory>
           </configuration>
           <executions>

@@ -15,7 +15,7 @@ import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 
 /** The {@link Jobs} of one application context. Applications inject it by that interface. */
-public final class CatalogJobs implements Jobs {
+public class CatalogJobs implements Jobs {
   private static final Log LOG = LogFactory.getLog(Jobs.class);
 
   private final JobCatalog catalog;

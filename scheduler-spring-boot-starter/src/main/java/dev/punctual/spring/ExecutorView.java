@@ -16,6 +16,8 @@ import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.ErrorHandler;
 
 /**
@@ -32,6 +34,7 @@ final class ExecutorView extends ScheduledThreadPoolExecutor {
   private final Runner runner;
   private final Scheduler engine;
   private final QueueView queue;
+  private final AtomicInteger largestPoolSize = new AtomicInteger();
 
   ExecutorView(
       PunctualTaskScheduler scheduler,
@@ -46,7 +49,7 @@ final class ExecutorView extends ScheduledThreadPoolExecutor {
     this.shutdown = shutdown;
     this.runner = scheduler.runner();
     this.engine = runner.engine();
-    this.queue = new QueueView(engine, queueCapacity);
+    this.queue = new QueueView(runner, queueCapacity);
   }
 
   // The superclass sends execute, submit and invoke* through these two methods.
@@ -118,10 +121,15 @@ final class ExecutorView extends ScheduledThreadPoolExecutor {
     return engine.stats().threads();
   }
 
-  /** The engine keeps no high-water mark, so this is the present size. */
   @Override
   public int getLargestPoolSize() {
-    return getPoolSize();
+    return largestPoolSize.accumulateAndGet(getPoolSize(), Math::max);
+  }
+
+  /** Makes a thread for the engine, with the factory that is set now. */
+  @Nullable Thread newThread(Runnable worker) {
+    largestPoolSize.accumulateAndGet(getPoolSize() + 1, Math::max);
+    return getThreadFactory().newThread(worker);
   }
 
   @Override

@@ -4,10 +4,11 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.TaskFuture;
+import dev.punctual.spring.runner.Failures;
 import dev.punctual.spring.runner.Runner;
 import dev.punctual.spring.timetable.Timebase;
 import java.util.concurrent.Callable;
-import java.util.concurrent.Executors;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ErrorHandler;
 
@@ -19,7 +20,7 @@ final class OneShot {
       Runner runner, Runnable task, long delayNanos, @Nullable ErrorHandler errorHandler) {
     requireNonNull(task, "task");
     long dueNanos = dueNanos(runner, delayNanos);
-    Runnable run = () -> runner.callOnce(Executors.callable(task), dueNanos, errorHandler);
+    Runnable run = () -> runner.runOnce(task, dueNanos, errorHandler);
     return runner.engine().schedule(run, delayNanos, NANOSECONDS);
   }
 
@@ -28,8 +29,21 @@ final class OneShot {
       Runner runner, Callable<V> task, long delayNanos, @Nullable ErrorHandler errorHandler) {
     requireNonNull(task, "task");
     long dueNanos = dueNanos(runner, delayNanos);
-    Callable<V> run = () -> runner.callOnce(task, dueNanos, errorHandler);
+    Callable<V> run =
+        () -> {
+          AtomicReference<V> result = new AtomicReference<>();
+          runner.runOnce(() -> callInto(result, task), dueNanos, errorHandler);
+          return result.get();
+        };
     return runner.engine().schedule(run, delayNanos, NANOSECONDS);
+  }
+
+  private static <V> void callInto(AtomicReference<V> result, Callable<V> task) {
+    try {
+      result.setPlain(task.call());
+    } catch (Exception failure) {
+      Failures.<RuntimeException>rethrow(failure);
+    }
   }
 
   private static long dueNanos(Runner runner, long delayNanos) {

@@ -30,7 +30,6 @@ import java.util.concurrent.RejectedExecutionHandler;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ScheduledFuture;
 import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BiFunction;
 import java.util.function.Supplier;
@@ -95,6 +94,9 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   public void setPoolSize(int poolSize) {
     Assert.isTrue(poolSize > 0, () -> "The pool size is " + poolSize + ", but must be at least 1");
     this.poolSize = poolSize;
+    if (parts == null) {
+      super.setPoolSize(poolSize); // Until there is a pool, getPoolSize() answers with this.
+    }
     resize();
   }
 
@@ -244,11 +246,12 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   @Override
   protected ScheduledExecutorService createExecutor(
       int ignoredPoolSize, ThreadFactory threadFactory, RejectedExecutionHandler handler) {
-    builder.threads(corePoolSize()).maxThreads(getMaxPoolSize()).threadFactory(threadFactory);
-    if (handler.getClass() != ThreadPoolExecutor.AbortPolicy.class) {
-      builder.rejectionHandler(
-          (task, reason) -> handler.rejectedExecution(task, getScheduledThreadPoolExecutor()));
-    }
+    AtomicReference<ExecutorView> view = new AtomicReference<>();
+    builder
+        .threads(corePoolSize())
+        .maxThreads(getMaxPoolSize())
+        .threadFactory(worker -> requireNonNull(view.get()).newThread(worker))
+        .rejectionHandler(new Rejections(() -> requireNonNull(view.get())));
     // A @Bean method often calls initialize(), and the container then does so again.
     Parts earlier = parts;
     if (earlier != null && earlier.runner().engine().stats().accepted() == 0) {
@@ -261,13 +264,15 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
             builder,
             listeners,
             remedyForLateness());
-    Shutdown shutdown = new Shutdown(runner, shutdownSettings);
+    Shutdown shutdown = new Shutdown(runner, shutdownSettings, this::cancelRemainingTask);
     parts = new Parts(runner, shutdown);
+    ExecutorView created =
+        new ExecutorView(this, shutdown, shutdownSettings, queueCapacity, threadFactory, handler);
+    view.set(created);
     if (schedulers != null) {
       schedulers.add(this);
     }
-    return new ExecutorView(
-        this, shutdown, shutdownSettings, queueCapacity, threadFactory, handler);
+    return created;
   }
 
   @Override
@@ -390,11 +395,26 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
     }
   }
 
+  /** As Spring's: it interrupts the runs, unless it was told to wait for tasks to complete. */
   @Override
   public void shutdown() {
+    if (parts != null && shutdownSettings.waitForTasks) {
+      parts().shutdown().letTasksComplete();
+      leaveContext();
+    } else {
+      destroy();
+    }
+  }
+
+  @Override
+  public void destroy() {
     if (parts != null) {
       parts().shutdown().finish();
     }
+    leaveContext();
+  }
+
+  private void leaveContext() {
     if (schedulers != null) {
       schedulers.remove(this);
     }

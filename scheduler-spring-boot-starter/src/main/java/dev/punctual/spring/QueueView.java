@@ -2,6 +2,7 @@ package dev.punctual.spring;
 
 import dev.punctual.Scheduler;
 import dev.punctual.TaskFuture;
+import dev.punctual.spring.runner.Runner;
 import dev.punctual.spring.runner.Series;
 import java.util.AbstractQueue;
 import java.util.Collection;
@@ -17,11 +18,13 @@ import org.jspecify.annotations.Nullable;
  * or taken.
  */
 final class QueueView extends AbstractQueue<Runnable> implements BlockingQueue<Runnable> {
+  private final Runner runner;
   private final Scheduler engine;
   private final int capacity;
 
-  QueueView(Scheduler engine, int capacity) {
-    this.engine = engine;
+  QueueView(Runner runner, int capacity) {
+    this.runner = runner;
+    this.engine = runner.engine();
     this.capacity = capacity;
   }
 
@@ -37,12 +40,12 @@ final class QueueView extends AbstractQueue<Runnable> implements BlockingQueue<R
 
   @Override
   public Iterator<Runnable> iterator() {
-    return Collections.<Runnable>unmodifiableList(engine.pendingTasks()).iterator();
+    return Collections.<Runnable>unmodifiableList(runner.pendingFutures()).iterator();
   }
 
   @Override
   public @Nullable Runnable peek() {
-    return engine.pendingTasks().stream().min(Delayed::compareTo).orElse(null);
+    return runner.pendingFutures().stream().min(Delayed::compareTo).orElse(null);
   }
 
   @Override

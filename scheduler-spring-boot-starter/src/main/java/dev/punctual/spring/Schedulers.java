@@ -7,6 +7,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationListener;
 import org.springframework.context.SmartLifecycle;
@@ -23,7 +24,10 @@ import org.springframework.scheduling.concurrent.ExecutorConfigurationSupport;
  * which Spring would give up on at its own timeout, or not wait for at all in a stopped context.
  */
 public final class Schedulers
-    implements ApplicationListener<ContextClosedEvent>, Ordered, SmartLifecycle {
+    implements ApplicationListener<ContextClosedEvent>,
+        Ordered,
+        SmartLifecycle,
+        AopInfrastructureBean {
   /** The name of the bean that runs the jobs that name no other. */
   public static final String DEFAULT_NAME = "taskScheduler";
 

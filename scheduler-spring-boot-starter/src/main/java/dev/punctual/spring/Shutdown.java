@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
@@ -81,6 +82,9 @@ final class Shutdown {
   private final Scheduler engine;
   private final Settings settings;
 
+  /** Lets Spring cancel any future of its own that it has put around a task. */
+  private final Consumer<Runnable> whenDropped;
+
   /** Held while waiting, so that a second step waits for the first. It guards the deadline. */
   private final ReentrantLock waiting = new ReentrantLock();
 
@@ -94,7 +98,8 @@ final class Shutdown {
 
   private final AtomicLong dropped = new AtomicLong();
 
-  Shutdown(Runner runner, Settings settings) {
+  Shutdown(Runner runner, Settings settings, Consumer<Runnable> whenDropped) {
+    this.whenDropped = whenDropped;
     this.runner = runner;
     this.engine = runner.engine();
     this.settings = settings;
@@ -122,8 +127,16 @@ final class Shutdown {
   void refuseNewTasks() {
     begin(true);
     engine.shutdown();
-    if (!settings.runDelayed) {
-      drop(task -> !task.isPeriodic() && task.getDelay(NANOSECONDS) > 0);
+    dropDelayedIfUnwanted();
+  }
+
+  /** Lets the engine run dry by itself, and waits for that as long as the settings say. */
+  void letTasksComplete() {
+    refuseNewTasks();
+    if (!runner.time().isVirtual()) {
+      pollWhile(
+          stats -> isAtWork(stats) || stats.pending() > 0,
+          MILLISECONDS.toNanos(settings.awaitMillis));
     }
   }
 
@@ -141,7 +154,7 @@ final class Shutdown {
 
   /** Calls back when no run is open, without holding up the beans that stop beside this one. */
   void whenQuiet(Runnable callback) {
-    if (!hasBegun() && !isAtWork(engine.stats())) {
+    if (!hasBegun() && !hasBusyThread(engine.stats())) {
       callback.run();
       return;
     }
@@ -150,7 +163,7 @@ final class Shutdown {
           if (hasBegun()) {
             awaitRuns();
           } else {
-            pollWhile(stats -> isAtWork(stats) && engine.isPaused(), Long.MAX_VALUE);
+            pollWhile(stats -> hasBusyThread(stats) && engine.isPaused(), Long.MAX_VALUE);
           }
           callback.run();
         };
@@ -197,8 +210,10 @@ final class Shutdown {
   /** Does what {@code shutdownNow()} does to the JDK's executor, and stops detached work too. */
   List<Runnable> abort() {
     begin(false);
+    // A run must know that it was stopped before the engine's interrupt reaches it.
+    haltOtherRuns();
     List<Runnable> neverStarted = engine.shutdownNow();
-    runner.halt(otherRuns());
+    runner.stopRepeats();
     return neverStarted;
   }
 
@@ -218,8 +233,8 @@ final class Shutdown {
     }
     if (settings.acceptsLate()) {
       engine.resume();
-    } else if (!settings.runDelayed) {
-      drop(task -> !task.isPeriodic() && task.getDelay(NANOSECONDS) > 0);
+    } else {
+      dropDelayedIfUnwanted();
     }
   }
 
@@ -254,11 +269,16 @@ final class Shutdown {
 
   private void giveUp() {
     phase = Phase.GAVE_UP;
-    runner.pause();
-    runner.halt(otherRuns());
+    haltOtherRuns();
+    runner.stopRepeats();
     if (!pollWhile(this::isAtWork, AFTER_INTERRUPT_NANOS)) {
       LOG.warn("Closing goes on without waiting any longer for " + otherRuns());
     }
+  }
+
+  private void haltOtherRuns() {
+    runner.pause();
+    runner.halt(run -> !isOwn(run));
   }
 
   /** The grace period starts with the first wait, after the phases that stop before this one. */
@@ -278,6 +298,11 @@ final class Shutdown {
   /** A task that the engine has picked is about to open a run. */
   private boolean isAtWork(SchedulerStats stats) {
     return stats.running() > ownRuns() || !otherRuns().isEmpty();
+  }
+
+  /** A plain stop also pauses other executors, so a run that waits in one would never end. */
+  private boolean hasBusyThread(SchedulerStats stats) {
+    return stats.running() > 0 || runner.openRuns().stream().anyMatch(Run::hasThread);
   }
 
   /** A job that closes its own context must not be waited for. */
@@ -310,10 +335,17 @@ final class Shutdown {
     }
   }
 
+  private void dropDelayedIfUnwanted() {
+    if (!settings.runDelayed) {
+      drop(task -> !task.isPeriodic() && task.getDelay(NANOSECONDS) > 0);
+    }
+  }
+
   private void drop(Predicate<TaskFuture<?>> unwanted) {
     for (TaskFuture<?> task : engine.pendingTasks()) {
       if (unwanted.test(task) && task.cancelIfPending() && !task.isPeriodic()) {
         dropped.incrementAndGet();
+        whenDropped.accept(task);
       }
     }
   }

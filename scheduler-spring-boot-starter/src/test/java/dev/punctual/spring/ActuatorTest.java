@@ -3,6 +3,7 @@ package dev.punctual.spring;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.jayway.jsonpath.JsonPath;
+import dev.punctual.spring.jobs.JobSchedule;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.net.URI;
 import java.net.http.HttpClient;
@@ -155,11 +156,22 @@ class ActuatorTest {
   @CsvSource({"'', UP", "1s, DOWN"})
   void healthListsAStuckJobButIsDownOnlyPastTheUsersLimit(String limit, String status)
       throws Exception {
-    start(Probe.SlowJob.class, "--punctual.health.max-overdue=" + limit);
+    start(Probe.SlowJob.class, "--punctual.health.max.overdue=" + limit);
     Apps.eventually(
         () -> read("health/punctual", "$.details.stuck").equals(List.of("SlowJob.run")));
     assertThat(read("health", "$.status")).isEqualTo(status);
     context.getBean(Probe.SlowJob.class).gate.countDown();
     Apps.eventually(() -> read("health", "$.status").equals("UP"));
+  }
+
+  @Test
+  void healthHasNoContributorUntilThereIsAJob() throws Exception {
+    start(Object.class);
+    assertThat(read("health", "$.components.keys()"))
+        .asString()
+        .contains("ping")
+        .doesNotContain("punctual");
+    context.getBean(Jobs.class).schedule("added", JobSchedule.cron("@yearly"), Apps.NOTHING);
+    assertThat(read("health", "$.components.punctual.status")).isEqualTo("UP");
   }
 }

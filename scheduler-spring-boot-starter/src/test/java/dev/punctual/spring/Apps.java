@@ -6,8 +6,6 @@ import static org.awaitility.Awaitility.await;
 
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.autoconfigure.PunctualAutoConfiguration;
-import dev.punctual.spring.autoconfigure.PunctualClusterAutoConfiguration;
-import dev.punctual.spring.autoconfigure.PunctualJobsAutoConfiguration;
 import dev.punctual.spring.autoconfigure.PunctualMetricsAutoConfiguration;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
@@ -39,10 +37,8 @@ final class Apps {
   static final Class<?>[] AUTO_CONFIGURATIONS = {
     TaskExecutionAutoConfiguration.class,
     TaskSchedulingAutoConfiguration.class,
-    PunctualJobsAutoConfiguration.class,
     PunctualAutoConfiguration.class,
-    PunctualMetricsAutoConfiguration.class,
-    PunctualClusterAutoConfiguration.class
+    PunctualMetricsAutoConfiguration.class
   };
   static final Runnable NOTHING = () -> {};
   static final ClassLoader WITHOUT_INTEGRATION =

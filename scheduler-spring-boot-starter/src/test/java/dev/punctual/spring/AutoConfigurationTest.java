@@ -188,7 +188,7 @@ class AutoConfigurationTest {
                       context
                           .getBean(MeterRegistry.class)
                           .get("punctual.lateness")
-                          .tags("name", "reports", "job", "SecondScheduler.report")
+                          .tags("name", "reports", "job.name", "SecondScheduler.report")
                           .timer()
                           .count())
                   .isEqualTo(1);

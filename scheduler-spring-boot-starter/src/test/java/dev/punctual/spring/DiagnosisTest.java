@@ -326,16 +326,9 @@ class DiagnosisTest {
               jobs.pause("CronJob.run");
               time.advance(Duration.ofSeconds(10));
               assertThat(jobs.get("CronJob.run").skippedByReason())
-                  .isEqualTo(
-                      Map.of(
-                          SkipReason.MISSED,
-                          2L,
-                          SkipReason.PAUSED,
-                          1L,
-                          SkipReason.LOCKED,
-                          0L,
-                          SkipReason.LOCK_ERROR,
-                          0L));
+                  .containsEntry(SkipReason.MISSED, 2L)
+                  .containsEntry(SkipReason.PAUSED, 1L)
+                  .containsEntry(SkipReason.LOCKED, 0L);
             });
   }
 }

@@ -11,6 +11,7 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
+import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Clock;
@@ -57,6 +58,7 @@ import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 import org.springframework.scheduling.config.ScheduledTaskHolder;
 import org.springframework.scheduling.config.ScheduledTaskRegistrar;
 import org.springframework.scheduling.support.CronTrigger;
+import org.springframework.util.ReflectionUtils;
 import reactor.core.publisher.Mono;
 
 /** What applications rely on. Every test runs on Punctual and on Spring's own scheduler. */
@@ -243,6 +245,97 @@ class DropInTest {
               scheduler.execute(NOTHING);
               assertThat(rejected).hasValue(1);
             });
+  }
+
+  private static ThreadPoolTaskScheduler bare(boolean punctual) {
+    return punctual ? new PunctualTaskScheduler() : new ThreadPoolTaskScheduler();
+  }
+
+  @ParameterizedTest(name = "punctual={0}, by {1}, policies {2}")
+  @CsvSource({
+    "true, shutdown, true", "true, shutdown, false", "true, initiate, true",
+        "true, initiate, false", "true, executor, true", "true, executor, false",
+    "false, shutdown, true", "false, shutdown, false", "false, initiate, true",
+        "false, initiate, false", "false, executor, true", "false, executor, false"
+  })
+  void theTwoShutdownPoliciesSayWhatGoesOn(boolean punctual, String way, boolean goOn)
+      throws Exception {
+    ThreadPoolTaskScheduler scheduler = bare(punctual);
+    scheduler.setWaitForTasksToCompleteOnShutdown(way.equals("shutdown"));
+    scheduler.setExecuteExistingDelayedTasksAfterShutdownPolicy(goOn);
+    scheduler.setContinueExistingPeriodicTasksAfterShutdownPolicy(goOn);
+    scheduler.initialize();
+    AtomicInteger repeats = new AtomicInteger();
+    Future<?> repeating =
+        scheduler.scheduleAtFixedRate(repeats::incrementAndGet, Duration.ofMillis(5));
+    Future<?> far = scheduler.schedule(NOTHING, Instant.now().plusSeconds(3_600));
+    Future<?> soon = scheduler.schedule(NOTHING, Instant.now().plusMillis(100));
+    switch (way) {
+      case "shutdown" -> scheduler.shutdown();
+      case "initiate" -> scheduler.initiateShutdown();
+      default -> scheduler.getScheduledExecutor().shutdown();
+    }
+    try {
+      assertThat(far.isCancelled()).isEqualTo(!goOn);
+      int before = repeats.get();
+      if (goOn) {
+        resultOf(soon);
+        eventually(() -> repeats.get() > before + 3 || repeating.isDone());
+        assertThat(repeating).isNotDone();
+      } else {
+        eventually(() -> scheduler.getScheduledExecutor().isTerminated());
+      }
+    } finally {
+      scheduler.getScheduledExecutor().shutdownNow();
+    }
+  }
+
+  @OnBoth
+  void theExecutorTakesANewThreadFactoryAndHandlerAndKnowsItsTasks(boolean punctual)
+      throws Exception {
+    ThreadPoolTaskScheduler scheduler = bare(punctual);
+    scheduler.setPoolSize(2);
+    assertThat(scheduler.getPoolSize()).isEqualTo(2);
+    scheduler.initialize();
+    ScheduledThreadPoolExecutor executor = scheduler.getScheduledThreadPoolExecutor();
+    try {
+      executor.setThreadFactory(body -> new Thread(body, "replaced"));
+      assertThat(resultOf(scheduler.submit(() -> Thread.currentThread().getName())))
+          .isEqualTo("replaced");
+      Future<?> hourly =
+          scheduler.scheduleAtFixedRate(
+              NOTHING, Instant.now().plusSeconds(3_600), Duration.ofHours(1));
+      assertThat(executor.getQueue().contains((Runnable) hourly)).isTrue();
+      scheduler.setPoolSize(1);
+      eventually(() -> executor.getPoolSize() == 1);
+      assertThat(executor.getLargestPoolSize()).isEqualTo(2);
+    } finally {
+      scheduler.shutdown();
+    }
+    AtomicInteger rejected = new AtomicInteger();
+    executor.setRejectedExecutionHandler((task, closed) -> rejected.incrementAndGet());
+    scheduler.execute(NOTHING);
+    assertThat(rejected).hasValue(1);
+  }
+
+  /** Spring 7 no longer has the method, so there this has only the plain future to check. */
+  @OnBoth
+  void aFutureOfSpringsOwnIsCancelledWithItsTask(boolean punctual) throws Exception {
+    Method listenable =
+        ReflectionUtils.findMethod(
+            ThreadPoolTaskScheduler.class, "submitListenable", Runnable.class);
+    ThreadPoolTaskScheduler scheduler = bare(punctual);
+    scheduler.setPoolSize(1);
+    scheduler.initialize();
+    Probe.Gated busy = new Probe.Gated();
+    scheduler.execute(busy::record);
+    resultOf(busy.thread);
+    Future<?> queued =
+        listenable == null
+            ? scheduler.submit(NOTHING)
+            : (Future<?>) listenable.invoke(scheduler, NOTHING);
+    scheduler.shutdown();
+    assertThat(queued).isCancelled();
   }
 
   static class Hourly {

@@ -27,6 +27,7 @@ import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.task.ThreadPoolTaskSchedulerCustomizer;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
 import org.springframework.util.ReflectionUtils;
 
 /** Which job a name means, and what becomes of a job that is cancelled or made again. */
@@ -267,5 +268,108 @@ class JobIdentityTest {
                 assertThatThrownBy(() -> context.getBean(Jobs.class).get("x".repeat(7_000)))
                     .isInstanceOf(NoSuchElementException.class)
                     .hasMessageEndingWith("... (7000 characters)"));
+  }
+
+  @Test
+  void aScheduleThatIsSetDuringARunMissesSlotsAsAnyOther() {
+    Apps.on(time)
+        .withBean(Probe.CronJob.class)
+        .run(
+            context -> {
+              Probe job = context.getBean(Probe.class);
+              job.action =
+                  run -> {
+                    if (run == 1) {
+                      context
+                          .getBean(Jobs.class)
+                          .reschedule("CronJob.run", JobSchedule.cron("*/20 * * * * *"));
+                      time.advance(Duration.ofSeconds(35));
+                    }
+                  };
+              time.advance(Duration.ofSeconds(60));
+              assertThat(job.startSeconds).containsExactly(10L, 60L);
+            });
+  }
+
+  static class TwoRates extends Probe.Gated {
+    @Scheduled(fixedRate = 3_600_000)
+    @Scheduled(fixedRate = 7_200_000, initialDelay = 7_200_000)
+    void run() {
+      record();
+    }
+  }
+
+  @Test
+  void aSeriesThatIsReplacedEndsEvenWhileARequestWaits() {
+    Apps.scheduling("spring.task.scheduling.pool.size=2")
+        .withBean(TwoRates.class)
+        .run(
+            context -> {
+              Jobs jobs = context.getBean(Jobs.class);
+              TwoRates job = context.getBean(TwoRates.class);
+              PunctualTaskScheduler scheduler = context.getBean(PunctualTaskScheduler.class);
+              resultOf(job.thread);
+              jobs.runNow("TwoRates.run");
+              jobs.reschedule("TwoRates.run", HOURLY);
+              eventually(
+                  () -> scheduler.getStats().succeeded() == 1 || scheduler.getStats().runs() > 100);
+              long firings = scheduler.getStats().runs();
+              job.gate.countDown();
+              assertThat(firings).isLessThan(100);
+              eventually(() -> job.runs() == 2);
+            });
+  }
+
+  public static class Restartable {
+    @Autowired Probe work;
+
+    @Async
+    @Scheduled(fixedRate = 3_600_000)
+    public void run() {
+      work.record();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"restartable", "any name"})
+  void aBeansJobsCanBeStoppedAndStartedThroughTheProcessor(String name) {
+    Apps.scheduling()
+        .withUserConfiguration(JobNamingTest.Proxies.class, Probe.class)
+        .withBean("restartable", Restartable.class)
+        .run(
+            context -> {
+              var processor = context.getBean(ScheduledAnnotationBeanPostProcessor.class);
+              Jobs jobs = context.getBean(Jobs.class);
+              eventually(() -> jobs.get("Restartable.run").counts().success() == 1);
+              processor.postProcessBeforeDestruction(context.getBean("restartable"), name);
+              processor.postProcessAfterInitialization(context.getBean("restartable"), name);
+              eventually(
+                  () ->
+                      jobs.get("Restartable.run").counts().success()
+                              + jobs.get("Restartable.run").counts().skipped()
+                          == 2);
+              assertThat(context.getBean(Probe.class).runs()).isEqualTo(2);
+            });
+  }
+
+  @Test
+  void destroyingOneInstanceOfAPrototypeHoldsUpNoOther() {
+    Apps.scheduling()
+        .withBean(
+            Probe.SlowJob.class, Probe.SlowJob::new, definition -> definition.setScope("prototype"))
+        .run(
+            context -> {
+              Probe.SlowJob stuck = context.getBean(Probe.SlowJob.class);
+              Probe.SlowJob other = context.getBean(Probe.SlowJob.class);
+              other.gate.countDown();
+              resultOf(stuck.thread);
+              context.getBeanFactory().destroyBean(stuck);
+              int runs = other.runs();
+              try {
+                eventually(() -> other.runs() > runs + 2);
+              } finally {
+                stuck.gate.countDown();
+              }
+            });
   }
 }

@@ -180,7 +180,7 @@ class JobSettingsTest {
                       context
                           .getBean(MeterRegistry.class)
                           .get("punctual.lateness")
-                          .tag("job", job.getSimpleName() + ".run")
+                          .tag("job.name", job.getSimpleName() + ".run")
                           .timer()
                           .totalTime(NANOSECONDS))
                   .isZero();
@@ -197,7 +197,7 @@ class JobSettingsTest {
                   context
                       .getBean(MeterRegistry.class)
                       .get("punctual.runs")
-                      .tags("job", "SlowJob.run", "outcome", "timeout")
+                      .tags("job.name", "SlowJob.run", "outcome", "timeout")
                       .timer();
               Apps.eventually(() -> timeouts.count() >= 2);
               assertThat(context.getBean(Probe.SlowJob.class).events)

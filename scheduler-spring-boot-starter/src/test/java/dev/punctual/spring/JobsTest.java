@@ -161,7 +161,7 @@ class JobsTest {
               assertThat(
                       registry
                           .get("punctual.runs")
-                          .tags("job", "tenant-7.sync", "outcome", "success")
+                          .tags("job.name", "tenant-7.sync", "outcome", "success")
                           .timer()
                           .count())
                   .isEqualTo(3);
@@ -176,7 +176,7 @@ class JobsTest {
               future.cancel(false);
               assertThat(jobs.list()).isEmpty();
               assertThat(registry.getMeters())
-                  .noneMatch(meter -> "tenant-7.sync".equals(meter.getId().getTag("job")));
+                  .noneMatch(meter -> "tenant-7.sync".equals(meter.getId().getTag("job.name")));
             });
   }
 

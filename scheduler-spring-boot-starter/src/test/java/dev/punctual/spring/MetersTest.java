@@ -56,7 +56,9 @@ class MetersTest {
               cancelled.cancel(true);
               scheduler.schedule(NOTHING, start.plusSeconds(7));
               assertThat(value("punctual.queue.depth")).isEqualTo(2);
-              assertThat(value("punctual.last.success", "job", "CronJob.run")).isZero();
+              assertThat(value("punctual.last.success", "job.name", "CronJob.run")).isZero();
+              assertThat(registry.getMeters())
+                  .noneMatch(meter -> meter.getId().getTag("job") != null);
 
               scheduler.stop();
               time.advance(Duration.ofSeconds(12));
@@ -67,19 +69,19 @@ class MetersTest {
               assertThat(value("punctual.queue.depth")).isEqualTo(1);
               assertThat(value("punctual.queue.overdue")).isZero();
               assertThat(value("punctual.cancellations", "reason", "user")).isEqualTo(1);
-              assertThat(value("punctual.last.success", "job", "CronJob.run"))
+              assertThat(value("punctual.last.success", "job.name", "CronJob.run"))
                   .isEqualTo((double) start.getEpochSecond() + 12);
               assertThat(
                       registry
                           .get("punctual.lateness")
-                          .tag("job", "unnamed")
+                          .tag("job.name", "unnamed")
                           .timer()
                           .totalTime(SECONDS))
                   .isEqualTo(5);
               assertThat(
                       registry
                           .get("punctual.lateness")
-                          .tag("job", "CronJob.run")
+                          .tag("job.name", "CronJob.run")
                           .timer()
                           .totalTime(SECONDS))
                   .isEqualTo(2);
@@ -152,5 +154,18 @@ class MetersTest {
           });
       assertThat(registry.getMeters()).containsExactly(foreign);
     }
+  }
+
+  @Test
+  void aJobThatRunsOnceIsToldFromOneThatRepeats() {
+    app.withBean(VirtualTime.class, () -> time)
+        .withBean(Probe.CronJob.class)
+        .withBean(JobsTest.Once.class)
+        .run(
+            context -> {
+              time.advance(Duration.ofMinutes(1));
+              assertThat(value("punctual.repeating", "job.name", "CronJob.run")).isEqualTo(1);
+              assertThat(value("punctual.repeating", "job.name", "Once.run")).isZero();
+            });
   }
 }

@@ -6,6 +6,7 @@ import static dev.punctual.spring.Apps.failureOf;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.punctual.spring.jobs.JobSchedule;
 import java.lang.reflect.Method;
 import java.time.Duration;
 import java.time.Instant;
@@ -188,7 +189,7 @@ class NeverUnlockedTest {
                 child.register(Apps.Scheduling.class, Billing.class);
                 assertThatThrownBy(child::refresh)
                     .hasStackTraceContaining("child context")
-                    .hasStackTraceContaining("punctual.jobs.billing.run.once-per-cluster");
+                    .hasStackTraceContaining("Billing.run is once-per-cluster");
               }
             });
     assertThat(locksAtRun).isEmpty();
@@ -256,5 +257,49 @@ class NeverUnlockedTest {
         .singleElement()
         .asString()
         .contains("SchedulingConfigurer is no job", "every node");
+  }
+
+  @Test
+  void aKeyThatNamesAJobAddedAtStartUpIsNoNearMiss() {
+    locking(Apps.scheduling("punctual.jobs.tenants.run.once-per-cluster=true"))
+        .withBean(Billing.class)
+        .withBean(AddsAJob.class)
+        .run(context -> assertThat(context).hasNotFailed());
+  }
+
+  static class AddsAJob {
+    AddsAJob(Jobs jobs) {
+      jobs.schedule("tenants.run", JobSchedule.cron("@yearly"), NOTHING);
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "punctual.jobs.other.once-per-cluster=true",
+        "punctual.defaults.once-per-cluster=true punctual.jobs.billing.run.once-per-cluster=false"
+      })
+  void aChildsJobThatNeedsNoLockRuns(String properties) {
+    locking(Apps.scheduling(properties.split(" ")))
+        .run(
+            parent -> {
+              try (var child = new AnnotationConfigApplicationContext()) {
+                child.setParent(parent);
+                child.register(Apps.Scheduling.class, Billing.class);
+                child.refresh();
+                eventually(() -> !locksAtRun.isEmpty());
+              }
+            });
+  }
+
+  @Test
+  void aDisabledJobThatTheApplicationsOwnProcessorWouldRunStopsStartUpToo() {
+    assertRefused(
+        Apps.bare()
+            .withPropertyValues("punctual.jobs.billing.run.enabled=false")
+            .withBean(WrappingProcessor.class)
+            .withBean(Billing.class),
+        "Billing.run is disabled",
+        "WrappingProcessor");
   }
 }

@@ -10,6 +10,9 @@ import static org.assertj.core.api.Assertions.tuple;
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
+import io.micrometer.observation.Observation;
+import io.micrometer.observation.ObservationHandler;
+import io.micrometer.observation.ObservationRegistry;
 import java.io.IOException;
 import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
@@ -42,6 +45,7 @@ import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.AsyncConfigurer;
 import org.springframework.scheduling.annotation.EnableAsync;
 import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.scheduling.annotation.SchedulingConfigurer;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskExecutor;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 import reactor.core.publisher.Flux;
@@ -460,5 +464,56 @@ class RealWorkTest {
               assertThat(status(context).state()).isNotEqualTo(JobStatus.State.FINISHED);
             });
     assertThat(logs.errors()).containsExactly("Job FastJob.run failed");
+  }
+
+  @Test
+  void aPlainStopDoesNotWaitForARunThatIsStillInTheAsyncQueue() {
+    CountDownLatch free = new CountDownLatch(1);
+    app(false, AsyncJob.class, "punctual.jobs.async-job.run.cron=0 0 0 29 2 *")
+        .withBean("taskExecutor", ThreadPoolTaskExecutor.class, () -> oneThread(10, null))
+        .run(
+            context -> {
+              var executor = context.getBean(ThreadPoolTaskExecutor.class);
+              executor.execute(() -> waitFor(free));
+              context.getBean(Jobs.class).runNow("AsyncJob.run");
+              eventually(() -> executor.getQueueSize() == 1);
+              CompletableFuture<String> stopped = new CompletableFuture<>();
+              context.getBean(PunctualTaskScheduler.class).stop(() -> stopped.complete("stopped"));
+              try {
+                resultOf(stopped);
+              } finally {
+                free.countDown();
+                context.getBean(Work.class).open();
+              }
+            });
+  }
+
+  @Test
+  void aPublisherThatCannotBeSubscribedToEndsItsRun() {
+    ObservationRegistry broken = ObservationRegistry.create();
+    broken
+        .observationConfig()
+        .observationHandler(
+            new ObservationHandler<>() {
+              @Override
+              public boolean supportsContext(Observation.Context context) {
+                return true;
+              }
+
+              @Override
+              public void onScopeOpened(Observation.Context context) {
+                throw new IllegalStateException("boom");
+              }
+            });
+    VirtualTime time = Apps.midnight();
+    Apps.on(time, "spring.lifecycle.timeout-per-shutdown-phase=100ms")
+        .withBean(Endless.class)
+        .withBean(
+            SchedulingConfigurer.class, () -> registrar -> registrar.setObservationRegistry(broken))
+        .run(
+            context -> {
+              time.advance(Duration.ofMillis(200));
+              assertThat(status(context).counts().failure()).isEqualTo(2);
+            });
   }
 }

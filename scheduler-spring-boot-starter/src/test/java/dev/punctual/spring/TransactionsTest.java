@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Autowired;
@@ -101,6 +102,17 @@ class TransactionsTest {
   void soIsOneThatIsOpenAtTheEndOfTheGracePeriod(Class<?> job) {
     app(job, "spring.lifecycle.timeout-per-shutdown-phase=50ms").run(context -> waitFor(debited));
     eventually(() -> !entries().isEmpty());
+    assertThat(entries()).containsExactly("audit");
+  }
+
+  @Test
+  void soIsOneThatIsOpenAtShutdownNow() {
+    app(Plain.class, "")
+        .run(
+            context -> {
+              waitFor(debited);
+              context.getBean(PunctualTaskScheduler.class).getScheduledExecutor().shutdownNow();
+            });
     assertThat(entries()).containsExactly("audit");
   }
 }

@@ -29,7 +29,7 @@ class WatchdogTest {
                       context
                           .getBean(MeterRegistry.class)
                           .get("punctual.stuck")
-                          .tag("job", "SlowJob.run")
+                          .tag("job.name", "SlowJob.run")
                           .gauge()
                           .value())
                   .isEqualTo(1);

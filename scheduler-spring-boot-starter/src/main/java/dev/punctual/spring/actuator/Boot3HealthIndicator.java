@@ -39,24 +39,27 @@ public final class Boot3HealthIndicator implements FactoryBean<Object>, Invocati
   }
 
   @Override
-  public Object invoke(Object proxy, Method method, Object @Nullable [] arguments)
-      throws Throwable {
-    if (method.isDefault()) {
-      return InvocationHandler.invokeDefault(proxy, method, arguments);
-    }
+  public @Nullable Object invoke(Object proxy, Method method, Object @Nullable [] arguments)
+      throws ReflectiveOperationException {
     return switch (method.getName()) {
       case "equals" -> proxy == requireNonNull(arguments)[0];
       case "hashCode" -> System.identityHashCode(proxy);
       case "toString" -> "Punctual's health indicator";
-      default -> build(health.check());
+      // Boot asks getHealth(withDetails), whose default cannot pass on that there is none.
+      default -> build(health.check(), arguments == null || (Boolean) arguments[0]);
     };
   }
 
-  private Object build(JobHealth.Report report) throws ReflectiveOperationException {
+  private @Nullable Object build(JobHealth.@Nullable Report report, boolean withDetails)
+      throws ReflectiveOperationException {
+    if (report == null) {
+      return null;
+    }
     Class<?> type = ClassUtils.forName(BUILDER, getClass().getClassLoader());
     Object builder = type.getConstructor().newInstance();
     type.getMethod("status", String.class).invoke(builder, report.status());
-    type.getMethod("withDetails", Map.class).invoke(builder, report.details());
+    type.getMethod("withDetails", Map.class)
+        .invoke(builder, withDetails ? report.details() : Map.of());
     return type.getMethod("build").invoke(builder);
   }
 

@@ -31,7 +31,12 @@ public final class JobHealth {
     this.maxOverdue = maxOverdue;
   }
 
-  public Report check() {
+  /** Returns null if there is nothing to vouch for, which leaves the contributor out. */
+  public @Nullable Report check() {
+    List<JobStatus> all = jobs.list();
+    if (all.isEmpty() && (maxOverdue == null || schedulers.all().isEmpty())) {
+      return null;
+    }
     Duration longest = Duration.ZERO;
     for (PunctualTaskScheduler scheduler : schedulers.all()) {
       if (scheduler.isRunning()) {
@@ -40,7 +45,7 @@ public final class JobHealth {
     }
     List<String> overdue = new ArrayList<>();
     List<String> stuck = new ArrayList<>();
-    for (JobStatus job : jobs.list()) {
+    for (JobStatus job : all) {
       longest = longer(longest, job.overdue());
       if (job.state() == JobStatus.State.STUCK) {
         stuck.add(job.name());

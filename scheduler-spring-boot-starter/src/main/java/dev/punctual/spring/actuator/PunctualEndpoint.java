@@ -26,7 +26,7 @@ import org.springframework.util.Assert;
  * them.
  */
 @WebEndpoint(id = "punctual", defaultAccess = Access.READ_ONLY)
-public final class PunctualEndpoint {
+public class PunctualEndpoint {
   private final Schedulers schedulers;
   private final Jobs jobs;
 

@@ -19,8 +19,9 @@ import org.springframework.scheduling.Trigger;
 
 /**
  * A Punctual scheduler that is no {@code Executor}; {@link SchedulerBean} says when that matters.
+ * It is public so that an aspect can proxy it, and is no API.
  */
-final class PlainTaskScheduler
+public class PlainTaskScheduler
     implements TaskScheduler,
         ApplicationContextAware,
         InitializingBean,

@@ -21,7 +21,7 @@ import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.ImportRuntimeHints;
 
 /** Adds the endpoint and the health contributor, if the application has the actuator. */
-@AutoConfiguration(after = PunctualJobsAutoConfiguration.class)
+@AutoConfiguration(after = PunctualAutoConfiguration.class)
 @ConditionalOnBean(Schedulers.class)
 public final class PunctualActuatorAutoConfiguration {
   private static final String BOOT_4_HEALTH =
@@ -51,7 +51,9 @@ public final class PunctualActuatorAutoConfiguration {
           new JobHealth(schedulers, jobs, properties.properties().health().maxOverdue());
       return () -> {
         JobHealth.Report report = health.check();
-        return Health.status(report.status()).withDetails(report.details()).build();
+        return report == null
+            ? null
+            : Health.status(report.status()).withDetails(report.details()).build();
       };
     }
   }

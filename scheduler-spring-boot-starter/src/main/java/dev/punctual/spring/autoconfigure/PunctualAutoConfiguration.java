@@ -1,56 +1,160 @@
 package dev.punctual.spring.autoconfigure;
 
+import dev.punctual.spring.CatalogJobs;
+import dev.punctual.spring.Jobs;
 import dev.punctual.spring.PunctualTaskScheduler;
+import dev.punctual.spring.Schedulers;
+import dev.punctual.spring.discovery.ClusterGuard;
+import dev.punctual.spring.discovery.JobCatalog;
+import dev.punctual.spring.discovery.ScheduledMethods;
+import dev.punctual.spring.runner.Gate;
+import dev.punctual.spring.settings.JobConfiguration;
+import dev.punctual.spring.settings.PropertyReader;
+import dev.punctual.spring.transactions.CommitGuardInstaller;
+import io.micrometer.observation.ObservationRegistry;
+import org.springframework.beans.factory.BeanFactoryUtils;
+import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.beans.factory.config.BeanDefinition;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
-import org.springframework.boot.autoconfigure.task.TaskExecutionAutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.task.TaskSchedulingAutoConfiguration;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Condition;
+import org.springframework.context.annotation.ConditionContext;
+import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
-import org.springframework.context.annotation.Fallback;
+import org.springframework.context.annotation.Import;
+import org.springframework.context.annotation.ImportRuntimeHints;
 import org.springframework.context.annotation.Lazy;
-import org.springframework.context.annotation.Primary;
+import org.springframework.context.annotation.Role;
+import org.springframework.core.env.Environment;
+import org.springframework.core.type.AnnotatedTypeMetadata;
+import org.springframework.scheduling.annotation.EnableScheduling;
+import org.springframework.util.function.SingletonSupplier;
 
 /**
- * Declares Punctual as the {@code taskScheduler}. It must come after Boot's executor, which backs
- * off for any other {@code Executor} and would take {@code @Async} with it.
+ * Declares what holds whichever scheduler runs the jobs, such as the settings and {@link Jobs}, so
+ * that {@code punctual.enabled=false} breaks no injection point. {@link Takeover} does the rest.
+ *
+ * <p>It must name no auto-configuration that it comes after. That one would be moved ahead of those
+ * of libraries, and win where it used to back off for their beans.
  */
-@AutoConfiguration(
-    before = TaskSchedulingAutoConfiguration.class,
-    after = {TaskExecutionAutoConfiguration.class, PunctualJobsAutoConfiguration.class})
+@AutoConfiguration(before = TaskSchedulingAutoConfiguration.class)
+@Import(ClusterConfiguration.class)
+@ImportRuntimeHints(Hints.class)
 public final class PunctualAutoConfiguration {
   PunctualAutoConfiguration() {}
 
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static Takeover punctualTakeover() {
+    return new Takeover();
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static CoreSchedulerBeans punctualCoreSchedulerBeans() {
+    return new CoreSchedulerBeans();
+  }
+
+  @Bean
+  @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+  static ScheduledMethods punctualScheduledMethods() {
+    return new ScheduledMethods();
+  }
+
+  @Bean
+  PropertyReader punctualPropertyReader(Environment environment) {
+    return new PropertyReader(environment);
+  }
+
+  @Bean
+  @Lazy(false)
+  JobConfiguration punctualJobConfiguration(PropertyReader reader) {
+    return reader.jobs();
+  }
+
+  @Bean
+  @Lazy(false)
+  ClusterGuard punctualClusterGuard(
+      ConfigurableListableBeanFactory beans,
+      ScheduledMethods methods,
+      JobConfiguration configuration,
+      PropertyReader reader) {
+    return new ClusterGuard(
+        beans, methods, configuration, () -> reader.properties().enabled() && hasScheduler(beans));
+  }
+
+  @Bean
+  Schedulers punctualSchedulers(ApplicationContext context, ClusterGuard guard) {
+    return new Schedulers(context, guard);
+  }
+
+  @Bean
+  JobCatalog punctualJobCatalog(
+      ScheduledMethods methods,
+      JobConfiguration configuration,
+      ObjectProvider<Gate.Factory> gates) {
+    return new JobCatalog(
+        methods, configuration, SingletonSupplier.of(() -> gates.orderedStream().toList()));
+  }
+
+  /** Asking for the registry any sooner could close a cycle through a bean that adds a job. */
+  @Bean
+  @Lazy(false)
+  SmartInitializingSingleton punctualJobObservations(
+      JobCatalog catalog, ObjectProvider<ObservationRegistry> registry) {
+    return () -> registry.ifUnique(catalog::observeWith);
+  }
+
+  @Bean
+  Jobs punctualJobs(JobCatalog catalog, Schedulers schedulers) {
+    return new CatalogJobs(catalog, schedulers);
+  }
+
+  @Bean
+  StartupReport punctualStartupReport(
+      ConfigurableListableBeanFactory beans,
+      ScheduledMethods methods,
+      JobConfiguration configuration,
+      JobCatalog catalog,
+      PropertyReader reader) {
+    return new StartupReport(beans, methods, configuration, catalog, reader.properties());
+  }
+
+  /** A scheduler behind a proxy has another type, and a lazy one has not yet been made. */
+  private static boolean hasScheduler(ListableBeanFactory beans) {
+    return !beans.getBean(Schedulers.class).all().isEmpty()
+        || BeanFactoryUtils.beanNamesForTypeIncludingAncestors(
+                    beans, PunctualTaskScheduler.class, true, false)
+                .length
+            > 0;
+  }
+
   @Configuration(proxyBeanMethods = false)
-  @SchedulerBean.When(SchedulerBean.IN_PLACE_OF_BOOTS)
-  static final class InPlaceOfBoots {
-    @Bean
-    @Lazy(false)
-    PunctualTaskScheduler taskScheduler(ApplicationContext context) {
-      return SchedulerFactory.create(context);
+  @Conditional(SwitchedOn.WhenTrue.class)
+  @EnableScheduling
+  static final class SwitchedOn {
+    static final class WhenTrue implements Condition {
+      @Override
+      public boolean matches(ConditionContext context, AnnotatedTypeMetadata metadata) {
+        return Boolean.TRUE.equals(
+            new PropertyReader(context.getEnvironment()).isSchedulingEnabled());
+      }
     }
   }
 
   @Configuration(proxyBeanMethods = false)
-  @SchedulerBean.When(SchedulerBean.FALLBACK)
-  static final class AsFallback {
+  @ConditionalOnClass(name = "org.springframework.transaction.TransactionExecutionListener")
+  static final class WithTransactions {
     @Bean
-    @Lazy(false)
-    @Fallback
-    PunctualTaskScheduler taskScheduler(ApplicationContext context) {
-      return SchedulerFactory.create(context);
-    }
-  }
-
-  @Configuration(proxyBeanMethods = false)
-  @SchedulerBean.When(SchedulerBean.PLAIN)
-  static final class Plain {
-    /** Primary, so that an injection point that had one candidate does not now fail on two. */
-    @Bean
-    @Lazy(false)
-    @Primary
-    PlainTaskScheduler taskScheduler(ApplicationContext context) {
-      return new PlainTaskScheduler(SchedulerFactory.create(context));
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static CommitGuardInstaller punctualCommitGuardInstaller() {
+      return new CommitGuardInstaller();
     }
   }
 }

@@ -10,7 +10,7 @@ import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.context.annotation.Bean;
 
 /** Publishes the {@code punctual.*} meters, if the application has a {@link MeterRegistry}. */
-@AutoConfiguration(after = PunctualJobsAutoConfiguration.class)
+@AutoConfiguration(after = PunctualAutoConfiguration.class)
 @ConditionalOnClass(MeterRegistry.class)
 @ConditionalOnBean(Schedulers.class)
 public final class PunctualMetricsAutoConfiguration {

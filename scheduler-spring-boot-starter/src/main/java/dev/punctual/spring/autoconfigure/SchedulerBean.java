@@ -1,33 +1,19 @@
 package dev.punctual.spring.autoconfigure;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.Schedulers;
-import dev.punctual.spring.settings.PropertyReader;
-import java.lang.annotation.ElementType;
-import java.lang.annotation.Retention;
-import java.lang.annotation.RetentionPolicy;
-import java.lang.annotation.Target;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.stream.Stream;
 import org.springframework.beans.factory.BeanFactoryUtils;
-import org.springframework.beans.factory.annotation.AnnotatedBeanDefinition;
+import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.beans.factory.support.AbstractBeanDefinition;
+import org.springframework.beans.factory.support.RootBeanDefinition;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
-import org.springframework.boot.autoconfigure.condition.ConditionOutcome;
-import org.springframework.boot.autoconfigure.condition.SpringBootCondition;
 import org.springframework.boot.autoconfigure.task.TaskExecutionAutoConfiguration;
-import org.springframework.context.annotation.ConditionContext;
-import org.springframework.context.annotation.Conditional;
-import org.springframework.context.annotation.ConfigurationCondition;
-import org.springframework.core.type.AnnotatedTypeMetadata;
-import org.springframework.core.type.MethodMetadata;
 import org.springframework.scheduling.TaskScheduler;
-import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 import org.springframework.util.ClassUtils;
 
@@ -35,13 +21,14 @@ import org.springframework.util.ClassUtils;
  * The form in which {@code taskScheduler} is declared.
  *
  * <p>A {@link ThreadPoolTaskScheduler} is also an executor, and Spring picks executors by type for
- * {@code @Async}, STOMP and JPA. So the bean competes as one only where Boot's own would have.
+ * {@code @Async}, STOMP and JPA. So the bean competes as one only where Boot's own would have. In
+ * every other form it is a fallback, and loses to whatever won before it came.
  */
 enum SchedulerBean {
-  /** Boot would have declared a scheduler, and this takes its place. */
+  /** Boot has declared a scheduler, and this takes its place. */
   IN_PLACE_OF_BOOTS,
 
-  /** Scheduling is off. Boot's executor is there, and keeps winning by type. */
+  /** There is no scheduler. Boot's executor is there, and keeps winning by type. */
   FALLBACK,
 
   /**
@@ -52,100 +39,89 @@ enum SchedulerBean {
   /** Punctual is disabled, or the application has a scheduler of its own. */
   NONE;
 
-  private static final String INTEGRATION =
-      "org.springframework.integration.config.EnableIntegration";
-
-  static SchedulerBean choose(ConditionContext context) {
-    ConfigurableListableBeanFactory beans = requireNonNull(context.getBeanFactory());
-    List<String> rivals = rivalsIn(beans);
-    if (!new PropertyReader(context.getEnvironment()).properties().enabled()
-        || beans.containsLocalBean(Schedulers.DEFAULT_NAME)
-        || !rivals.stream().allMatch(name -> belongsToFramework(name, beans))) {
+  static SchedulerBean choose(ConfigurableListableBeanFactory beans) {
+    if (!ownSchedulersIn(beans).isEmpty()) {
       return NONE;
     }
-    if (ClassUtils.isPresent(INTEGRATION, context.getClassLoader())) {
+    if (beans.containsLocalBean(Schedulers.DEFAULT_NAME)) {
       return IN_PLACE_OF_BOOTS;
     }
-    if (!rivals.isEmpty()) {
-      return PLAIN;
-    }
-    if (beans.getBeanNamesForType(ScheduledAnnotationBeanPostProcessor.class, true, false).length
-        > 0) {
-      return IN_PLACE_OF_BOOTS;
-    }
-    return beans.containsBean(TaskExecutionAutoConfiguration.APPLICATION_TASK_EXECUTOR_BEAN_NAME)
+    return schedulersIn(beans).noneMatch(name -> competes(name, beans))
+            && beans.containsBean(
+                TaskExecutionAutoConfiguration.APPLICATION_TASK_EXECUTOR_BEAN_NAME)
         ? FALLBACK
         : PLAIN;
   }
 
-  /** Returns the beans that Spring might run jobs on, other than Punctual's extra schedulers. */
-  static List<String> rivalsIn(ConfigurableListableBeanFactory beans) {
-    return Stream.of(TaskScheduler.class, ScheduledExecutorService.class)
-        .flatMap(
-            type ->
-                Stream.of(
-                    BeanFactoryUtils.beanNamesForTypeIncludingAncestors(beans, type, true, false)))
-        .filter(name -> isRival(name, beans))
+  void declareIn(ConfigurableListableBeanFactory beans) {
+    if (this == NONE) {
+      return;
+    }
+    RootBeanDefinition definition =
+        this == PLAIN
+            ? Definitions.madeBy(SchedulerFactory.class, "createPlain", PlainTaskScheduler.class)
+            : Definitions.madeBy(SchedulerFactory.class, "create", PunctualTaskScheduler.class);
+    definition.setFallback(this != IN_PLACE_OF_BOOTS);
+    if (this == IN_PLACE_OF_BOOTS) {
+      // Another post-processor may have had its say.
+      BeanDefinition boots = beans.getBeanDefinition(Schedulers.DEFAULT_NAME);
+      definition.setPrimary(boots.isPrimary());
+      definition.setDependsOn(boots.getDependsOn());
+    }
+    Definitions.put(beans, Schedulers.DEFAULT_NAME, definition);
+  }
+
+  /**
+   * Returns the beans that were meant for the application's jobs, and that Punctual backs off for.
+   */
+  static List<String> ownSchedulersIn(ConfigurableListableBeanFactory beans) {
+    String name = Schedulers.DEFAULT_NAME;
+    boolean nameIsTaken =
+        beans.containsLocalBean(name)
+            && !Definitions.declarerOf(beans, name).startsWith("org.springframework.boot.");
+    return Stream.concat(
+            nameIsTaken ? Stream.of(name) : Stream.empty(),
+            schedulersIn(beans).filter(each -> isOwn(each, beans)))
         .distinct()
         .toList();
   }
 
-  private static boolean isRival(String name, ConfigurableListableBeanFactory beans) {
-    if (beans.containsBeanDefinition(name)
-        && beans.getBeanDefinition(name) instanceof AbstractBeanDefinition definition) {
-      if (definition.isPrimary()) {
-        return true;
-      }
-      if (!definition.isAutowireCandidate() || !definition.isDefaultCandidate()) {
-        return false;
-      }
-    }
-    return !beans.isTypeMatch(name, PunctualTaskScheduler.class)
-        && !beans.isTypeMatch(name, PlainTaskScheduler.class);
+  private static Stream<String> schedulersIn(ConfigurableListableBeanFactory beans) {
+    return Stream.of(TaskScheduler.class, ScheduledExecutorService.class)
+        .flatMap(
+            type ->
+                Stream.of(
+                    BeanFactoryUtils.beanNamesForTypeIncludingAncestors(beans, type, true, false)));
   }
 
-  /**
-   * A bean that Spring itself or some auto-configuration declares was not meant for the user's
-   * jobs.
-   */
-  private static boolean belongsToFramework(String name, ConfigurableListableBeanFactory beans) {
-    if (!beans.containsBeanDefinition(name)
-        || !(beans.getBeanDefinition(name) instanceof AnnotatedBeanDefinition definition)) {
-      return false;
+  private static boolean competes(String name, ConfigurableListableBeanFactory beans) {
+    return !beans.containsBeanDefinition(name)
+        || !(beans.getBeanDefinition(name) instanceof AbstractBeanDefinition definition)
+        || (definition.isAutowireCandidate() && definition.isDefaultCandidate());
+  }
+
+  /** A bean that Spring itself or some auto-configuration declares was not meant for the jobs. */
+  private static boolean isOwn(String name, ConfigurableListableBeanFactory beans) {
+    String declarer = Definitions.declarerOf(beans, name);
+    if (declarer.startsWith("org.springframework.")) {
+      return !name.equals(Schedulers.DEFAULT_NAME) && beans.getBeanDefinition(name).isPrimary();
     }
-    MethodMetadata method = definition.getFactoryMethodMetadata();
-    if (method == null || definition.isPrimary()) {
-      return false;
+    if (beans.containsBeanDefinition(name) && beans.getBeanDefinition(name).isPrimary()) {
+      return true;
     }
-    Class<?> declarer =
-        ClassUtils.resolveClassName(method.getDeclaringClassName(), beans.getBeanClassLoader());
-    return declarer.getName().startsWith("org.springframework.")
-        || Stream.<Class<?>>iterate(declarer, Objects::nonNull, Class::getEnclosingClass)
+    return competes(name, beans)
+        && !beans.isTypeMatch(name, PunctualTaskScheduler.class)
+        && !beans.isTypeMatch(name, PlainTaskScheduler.class)
+        && !isAutoConfiguration(declarer, beans);
+  }
+
+  private static boolean isAutoConfiguration(
+      String declarer, ConfigurableListableBeanFactory beans) {
+    return !declarer.isEmpty()
+        && Stream.<Class<?>>iterate(
+                ClassUtils.resolveClassName(declarer, beans.getBeanClassLoader()),
+                Objects::nonNull,
+                Class::getEnclosingClass)
             .anyMatch(type -> type.isAnnotationPresent(AutoConfiguration.class));
-  }
-
-  /** Declares a bean only if the form is the given one. */
-  @Retention(RetentionPolicy.RUNTIME)
-  @Target(ElementType.TYPE)
-  @Conditional(Matches.class)
-  @interface When {
-    SchedulerBean value();
-  }
-
-  static final class Matches extends SpringBootCondition implements ConfigurationCondition {
-    @Override
-    public ConfigurationPhase getConfigurationPhase() {
-      return ConfigurationPhase.REGISTER_BEAN;
-    }
-
-    @Override
-    public ConditionOutcome getMatchOutcome(
-        ConditionContext context, AnnotatedTypeMetadata metadata) {
-      SchedulerBean chosen = choose(context);
-      SchedulerBean wanted =
-          metadata.getAnnotations().get(When.class).getEnum("value", SchedulerBean.class);
-      return new ConditionOutcome(
-          chosen == wanted, "The form of Punctual's scheduler is " + chosen);
-    }
   }
 }

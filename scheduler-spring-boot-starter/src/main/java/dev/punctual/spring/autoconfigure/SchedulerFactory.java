@@ -16,6 +16,10 @@ final class SchedulerFactory {
 
   private SchedulerFactory() {}
 
+  static PlainTaskScheduler createPlain(ApplicationContext context) {
+    return new PlainTaskScheduler(create(context));
+  }
+
   static PunctualTaskScheduler create(ApplicationContext context) {
     Binder binder = Binder.get(context.getEnvironment());
     PunctualProperties.Pool pool = context.getBean(PropertyReader.class).properties().pool();
@@ -53,9 +57,12 @@ final class SchedulerFactory {
     return scheduler;
   }
 
-  /** Boot's builder passes on its default size of 1 as if the user had asked for a serial pool. */
+  /**
+   * Boot's builder passes on its default size of 1 as if the user had asked for a serial pool. Like
+   * every bean that an aspect may match, it is public and not final.
+   */
   @SuppressWarnings("serial")
-  private static final class WithoutBootsDefaultSize extends PunctualTaskScheduler {
+  public static class WithoutBootsDefaultSize extends PunctualTaskScheduler {
     private boolean builderHasSpoken;
 
     @Override

@@ -1,70 +1,82 @@
 package dev.punctual.spring.autoconfigure;
 
-import dev.punctual.spring.Jobs;
 import dev.punctual.spring.Schedulers;
+import dev.punctual.spring.discovery.JobCatalog;
+import dev.punctual.spring.discovery.JobProcessor;
 import dev.punctual.spring.discovery.ScheduledMethods;
-import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.runner.Job;
 import dev.punctual.spring.settings.JobConfiguration;
 import dev.punctual.spring.settings.JobNames;
 import dev.punctual.spring.settings.JobSettings;
 import dev.punctual.spring.settings.PunctualProperties;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
+import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
-import org.springframework.context.ApplicationContext;
 import org.springframework.context.ApplicationListener;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.event.ContextRefreshedEvent;
 import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
+import org.springframework.util.StringUtils;
 
 /**
  * Once the jobs are scheduled, says what the user would otherwise have to find out the hard way.
  */
-final class StartupReport implements ApplicationListener<ContextRefreshedEvent> {
+final class StartupReport
+    implements ApplicationListener<ContextRefreshedEvent>, AopInfrastructureBean {
   private static final Log LOG = LogFactory.getLog(PunctualAutoConfiguration.class);
+  private static final String GUIDE =
+      "; see \"Other schedulers in the context\" in Punctual's docs/from-spring.md";
 
-  private final ApplicationContext context;
-  private final Schedulers schedulers;
+  private final ConfigurableListableBeanFactory beans;
   private final ScheduledMethods methods;
   private final JobConfiguration configuration;
-  private final Jobs jobs;
+  private final JobCatalog catalog;
   private final PunctualProperties properties;
 
   StartupReport(
-      ApplicationContext context,
-      Schedulers schedulers,
+      ConfigurableListableBeanFactory beans,
       ScheduledMethods methods,
       JobConfiguration configuration,
-      Jobs jobs,
+      JobCatalog catalog,
       PunctualProperties properties) {
-    this.properties = properties;
-    this.context = context;
-    this.schedulers = schedulers;
+    this.beans = beans;
     this.methods = methods;
     this.configuration = configuration;
-    this.jobs = jobs;
+    this.catalog = catalog;
+    this.properties = properties;
+  }
+
+  /** It must come after the processor, which schedules the jobs on the same event. */
+  @Override
+  public boolean supportsAsyncExecution() {
+    return false;
   }
 
   @Override
   public void onApplicationEvent(ContextRefreshedEvent event) {
-    if (event.getApplicationContext() != context) {
+    if (!(event.getApplicationContext() instanceof ConfigurableApplicationContext context)
+        || context.getBeanFactory() != beans) {
       return;
     }
-
-    if (properties.enabled()) {
-      reportBackOff();
-    }
-    if (Boolean.FALSE.equals(properties.scheduling().enabled())) {
-      return;
-    }
+    Collection<ScheduledAnnotationBeanPostProcessor> processors =
+        beans.getBeansOfType(ScheduledAnnotationBeanPostProcessor.class, false, false).values();
     List<String> declared = methods.names();
-    if (declared.isEmpty()
-        || context.getBeanNamesForType(ScheduledAnnotationBeanPostProcessor.class).length > 0) {
-      reportIdleSettings(declared, !configuration.defaults().equals(JobSettings.NONE));
+    List<String> listed = catalog.all().stream().map(Job::name).toList();
+    if (Boolean.FALSE.equals(properties.scheduling().enabled())) {
+      LOG.info("Punctual runs no @Scheduled method, because punctual.scheduling.enabled is false");
+    } else if (declared.isEmpty() || !processors.isEmpty()) {
+      Set<String> onPunctual = Set.copyOf(listed);
+      List<String> elsewhere =
+          declared.stream().filter(name -> !onPunctual.contains(name)).toList();
+      LOG.info(summary(elsewhere, processors));
+      reportIdleSettings(declared, listed, elsewhere);
     } else if (properties.enabled()) {
       LOG.warn(
           "These @Scheduled methods will not run, because scheduling is not enabled: "
@@ -73,39 +85,70 @@ final class StartupReport implements ApplicationListener<ContextRefreshedEvent> 
     }
   }
 
-  private void reportBackOff() {
-    if (schedulers.all().stream()
-        .noneMatch(scheduler -> scheduler.getName().equals(Schedulers.DEFAULT_NAME))) {
-      List<String> others =
-          SchedulerBean.rivalsIn(
-              (ConfigurableListableBeanFactory) context.getAutowireCapableBeanFactory());
-      LOG.info(
-          "Punctual backs off and declares no scheduler, because the application has its own: "
-              + others
-              + ". Remove that to use Punctual's");
+  private String summary(
+      List<String> elsewhere, Collection<ScheduledAnnotationBeanPostProcessor> processors) {
+    if (!properties.enabled()) {
+      return "Punctual runs no job, because punctual.enabled is false";
     }
+    long disabled = catalog.all().stream().filter(job -> job.settings().disabled()).count();
+    long running = catalog.all().size() - disabled;
+    String count =
+        "Punctual runs "
+            + (running == 0 ? "no job" : running == 1 ? "1 job" : running + " jobs")
+            + (disabled == 0
+                ? ""
+                : " (" + disabled + " disabled by punctual.jobs or punctual.defaults)");
+    if (!elsewhere.isEmpty()) {
+      return count + ". It does not run " + elsewhere + ", because " + whyElsewhere(processors);
+    }
+    if (beans.getBean(Schedulers.class).all().isEmpty()) {
+      return count + ". " + StringUtils.capitalize(backsOff());
+    }
+    return running + disabled > 0 ? count : count + ", because there is no @Scheduled method yet";
   }
 
-  private void reportIdleSettings(List<String> declared, boolean hasDefaults) {
-    List<String> running = jobs.list().stream().map(JobStatus::name).toList();
-    Set<String> runningKeys = keys(running);
-    Set<String> configuredKeys = keys(configuration.names());
+  private String whyElsewhere(Collection<ScheduledAnnotationBeanPostProcessor> processors) {
+    for (ScheduledAnnotationBeanPostProcessor processor : processors) {
+      if (!(processor instanceof JobProcessor own)) {
+        return "the application has a processor of its own, "
+            + processor.getClass().getName()
+            + ". Remove that to use Punctual's";
+      }
+      if (own.hasChosenScheduler()) {
+        return "a SchedulingConfigurer sets another scheduler. Remove its call of setScheduler to use Punctual's"
+            + GUIDE;
+      }
+    }
+    return beans.getBean(Schedulers.class).all().isEmpty()
+        ? backsOff()
+        : "their annotation names another scheduler, or has the cron \"-\"";
+  }
 
-    List<String> elsewhere =
-        declared.stream()
-            .filter(name -> !runningKeys.contains(JobNames.key(name)))
+  private String backsOff() {
+    return "it backs off for the application's own scheduler, "
+        + SchedulerBean.ownSchedulersIn(beans)
+        + ". Remove that bean, or make it a PunctualTaskScheduler"
+        + GUIDE;
+  }
+
+  private void reportIdleSettings(
+      List<String> declared, List<String> listed, List<String> elsewhere) {
+    boolean hasDefaults = !configuration.defaults().equals(JobSettings.NONE);
+    Set<String> configuredKeys = keys(configuration.names());
+    List<String> ignored =
+        elsewhere.stream()
             .filter(name -> hasDefaults || configuredKeys.contains(JobNames.key(name)))
             .toList();
-    if (!elsewhere.isEmpty()) {
+    if (!ignored.isEmpty()) {
       LOG.warn(
           "The settings under punctual.jobs and punctual.defaults have no effect on "
-              + elsewhere
-              + ": these methods are scheduled by a scheduler or a processor that is not Punctual's, or their annotation has the cron \"-\"");
+              + ignored
+              + ", which Punctual does not run");
     }
-    List<String> known = Stream.concat(running.stream(), declared.stream()).toList();
+    List<String> known = Stream.concat(listed.stream(), declared.stream()).toList();
     Set<String> knownKeys = keys(known);
     for (String name : configuration.names()) {
-      if (!knownKeys.contains(JobNames.key(name))) {
+      if (knownKeys.add(JobNames.key(name))) {
         LOG.warn(
             "punctual.jobs."
                 + name
@@ -117,6 +160,6 @@ final class StartupReport implements ApplicationListener<ContextRefreshedEvent> 
   }
 
   private static Set<String> keys(Collection<String> names) {
-    return names.stream().map(JobNames::key).collect(Collectors.toSet());
+    return names.stream().map(JobNames::key).collect(Collectors.toCollection(HashSet::new));
   }
 }

@@ -15,6 +15,7 @@ import net.javacrumbs.shedlock.core.LockProvider;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 import org.springframework.util.ClassUtils;
@@ -24,7 +25,7 @@ import org.springframework.util.ClassUtils;
  * call to the store is made on a thread of its own, and a run waits for it only so long: a store
  * that hangs is a store that is down.
  */
-public final class ShedLockCluster implements Gate.Factory, DisposableBean {
+public final class ShedLockCluster implements Gate.Factory, DisposableBean, AopInfrastructureBean {
   static final Log LOG = LogFactory.getLog(ShedLockCluster.class);
 
   private static final int MOST_CALLS_AT_ONCE = 64;

@@ -2,16 +2,17 @@ package dev.punctual.spring.discovery;
 
 import dev.punctual.spring.settings.JobConfiguration;
 import dev.punctual.spring.settings.JobNames;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.framework.AopProxyUtils;
+import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.HierarchicalBeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
@@ -26,7 +27,10 @@ import org.springframework.util.ClassUtils;
  * Stops start-up, before the first run, where a job that is meant to run once per cluster would run
  * on every node. A {@link Declaration} does the same for one that reaches the wrong scheduler.
  */
-public final class ClusterGuard implements SmartInitializingSingleton {
+public final class ClusterGuard implements SmartInitializingSingleton, AopInfrastructureBean {
+  private static final Pattern CLASS_AND_METHOD =
+      Pattern.compile("(?:[^ ]*[.$])?([^.$ ]+)\\.([^.$ @]+)(?:\\$\\w+)?");
+
   private final ConfigurableListableBeanFactory beans;
   private final ScheduledMethods methods;
   private final JobConfiguration configuration;
@@ -57,11 +61,18 @@ public final class ClusterGuard implements SmartInitializingSingleton {
             + ".once-per-cluster=false");
   }
 
+  static IllegalStateException outsideRun(String job) {
+    return new IllegalStateException(
+        "Job "
+            + job
+            + " is once-per-cluster, but was called outside a run, where it has no lock. Use Jobs.runNow to run it on request; a wrapper or an aspect that takes it to another thread must wait for it");
+  }
+
   /** Names are known only now, when every bean that might share one has been seen. */
   @Override
   public void afterSingletonsInstantiated() {
     List<ScheduledAnnotationBeanPostProcessor> processors = processorsIn(beans);
-    if (!configuration.isClusteredAnywhere() || processors.isEmpty()) {
+    if (processors.isEmpty()) {
       return;
     }
     boolean hasOwnScheduler = hasScheduler.getAsBoolean();
@@ -78,7 +89,14 @@ public final class ClusterGuard implements SmartInitializingSingleton {
           }
           String job = methods.namesOf(method).shown();
           JobConfiguration.OfJob settings = configuration.of(job);
-          if (!settings.effective().clustered()) {
+          if (settings.effective().disabled() && hasOwnScheduler && foreign.isPresent()) {
+            throw new IllegalStateException(
+                "Job "
+                    + job
+                    + " is disabled, but "
+                    + foreign.get().getName()
+                    + " would run it, as it does not tell Punctual of its jobs. Remove that processor, or the setting");
+          } else if (!settings.effective().clustered()) {
             refuseNearMiss(method, settings, strays);
           } else if (!hasOwnScheduler) {
             throw refusal(job, "runs on a scheduler that is not Punctual's", "Move it to Punctual");
@@ -101,14 +119,11 @@ public final class ClusterGuard implements SmartInitializingSingleton {
     return new BeanPostProcessor() {
       @Override
       public Object postProcessAfterInitialization(Object bean, String beanName) {
-        Class<?> type = ClassUtils.getUserClass(AopProxyUtils.ultimateTargetClass(bean));
+        Class<?> type = ScheduledMethods.typeOf(bean);
         for (ScheduledMethod method : ScheduledMethods.methodsOf(beanName, type)) {
           String job = method.shortPrefix() + method.sourceName();
           if (methods.isScheduled(method) && configuration.of(job).effective().clustered()) {
-            throw refusal(
-                job,
-                "is in a child context that has no Punctual",
-                "Enable auto-configuration there, move its bean to the parent");
+            throw inChildContext(job);
           }
         }
         return bean;
@@ -127,18 +142,26 @@ public final class ClusterGuard implements SmartInitializingSingleton {
             .anyMatch(processor -> !(processor instanceof JobProcessor))) {
       return;
     }
-    String property =
-        configuration.defaults().clustered()
-            ? "punctual.defaults"
-            : strayNames().stream().map("punctual.jobs."::concat).findFirst().orElse(null);
-    if (property != null) {
-      throw new IllegalStateException(
-          "A child context that has no Punctual schedules "
-              + task
-              + ", which would run on every node in spite of "
-              + property
-              + ".once-per-cluster. Enable auto-configuration there, or move its bean to the parent");
+    // Spring's task prints the class that declares its method, which may not be that of the bean.
+    Matcher printed = CLASS_AND_METHOD.matcher(task.toString());
+    boolean known = printed.matches();
+    String job = known ? printed.group(1) + "." + printed.group(2) : task.toString();
+    JobConfiguration.OfJob settings = configuration.of(job);
+    boolean mayBeMeant =
+        settings.own().oncePerCluster() == null
+            && strayNames().stream()
+                .anyMatch(
+                    stray -> (!known || endsWithMethod(stray, printed.group(2))) && !hasJob(stray));
+    if (settings.effective().clustered() || mayBeMeant) {
+      throw inChildContext(job);
     }
+  }
+
+  private static IllegalStateException inChildContext(String job) {
+    return refusal(
+        job,
+        "is in a child context that has no Punctual",
+        "Enable auto-configuration there, move its bean to the parent");
   }
 
   /** Returns the processors that schedule anything. */
@@ -169,7 +192,9 @@ public final class ClusterGuard implements SmartInitializingSingleton {
       return;
     }
     for (String stray : strays) {
-      if (endsWithMethod(stray, method) && !hasMethod(stray) && !namesAbsentBean(stray)) {
+      if (endsWithMethod(stray, method.sourceName(), method.method.getName())
+          && !hasJob(stray)
+          && !namesAbsentBean(stray)) {
         String job = methods.namesOf(method).shown();
         throw new IllegalStateException(
             "punctual.jobs."
@@ -193,13 +218,11 @@ public final class ClusterGuard implements SmartInitializingSingleton {
         .toList();
   }
 
-  /** Tells whether the name has since got a method, or has one in an ancestor of this context. */
-  private boolean hasMethod(String name) {
+  /** Tells whether the name has since got a job, or has one in an ancestor of this context. */
+  private boolean hasJob(String name) {
     return Stream.<BeanFactory>iterate(beans, Objects::nonNull, ClusterGuard::parentOf)
-        .flatMap(each -> each.getBeanProvider(ScheduledMethods.class).stream())
-        .flatMap(each -> each.names().stream())
-        .map(JobNames::key)
-        .anyMatch(JobNames.key(name)::equals);
+        .flatMap(each -> each.getBeanProvider(JobCatalog.class).stream())
+        .anyMatch(catalog -> catalog.knows(name));
   }
 
   private static @Nullable BeanFactory parentOf(BeanFactory factory) {
@@ -222,10 +245,8 @@ public final class ClusterGuard implements SmartInitializingSingleton {
     return false;
   }
 
-  private static boolean endsWithMethod(String typed, ScheduledMethod method) {
-    Set<String> ends =
-        new HashSet<>(
-            List.of(JobNames.key(method.sourceName()), JobNames.key(method.method.getName())));
+  private static boolean endsWithMethod(String typed, String... spellings) {
+    Set<String> ends = Stream.of(spellings).map(JobNames::key).collect(Collectors.toSet());
     for (int dot = typed.indexOf('.'); dot >= 0; dot = typed.indexOf('.', dot + 1)) {
       if (ends.contains(JobNames.key(typed.substring(dot)))) {
         return true;

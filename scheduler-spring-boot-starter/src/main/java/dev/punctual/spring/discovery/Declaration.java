@@ -2,8 +2,8 @@ package dev.punctual.spring.discovery;
 
 import dev.punctual.spring.runner.Instance;
 import dev.punctual.spring.runner.Run;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
 import org.springframework.scheduling.annotation.Scheduled;
 
 /** One {@code Scheduled} annotation of one instance of a bean, on its way to a scheduler. */
@@ -51,18 +51,31 @@ final class Declaration {
   }
 
   /**
-   * Returns the run that is calling the method, or null if it is called in some other way.
+   * Does the method's work in the run that is waiting for it, whichever thread a wrapper has
+   * brought the call to. Returns false if there is no such run.
    *
-   * @throws IllegalStateException if that would run a once-per-cluster job without its lock
+   * @throws IllegalStateException if the caller would then run a once-per-cluster job unlocked
    */
-  @Nullable Run callingRun() {
-    Run run = Run.current();
-    if (run != null && run.awaitsCallOf(instance)) {
-      return run;
+  boolean callInRun(Consumer<Run> work) {
+    Run run = instance.awaitingRun();
+    if (run != null && run == Run.current()) {
+      work.accept(run);
+      return true;
     }
-    if (isUnlocked()) {
-      throw refusal();
+    Run.Part visit = run == null ? null : run.visit();
+    if (run != null && visit != null) {
+      try {
+        work.accept(run);
+      } catch (Throwable failure) {
+        visit.end(failure);
+        throw failure;
+      }
+      visit.end(null);
+      return true;
     }
-    return null;
+    if (catalog().isClustered(method)) {
+      throw booked ? ClusterGuard.outsideRun(catalog().nameOf(method)) : refusal();
+    }
+    return false;
   }
 }

@@ -37,11 +37,12 @@ import org.springframework.scheduling.annotation.AsyncConfigurer;
  * another thread. Any other call of the bean passes straight through.
  *
  * <pre>
- * first -&gt; beforeAsync -&gt; &#64;Async ~~&gt; afterAsync -&gt; &#64;SchedulerLock, &#64;Transactional -&gt; last -&gt; method
+ * first -&gt; beforeAsync -&gt; &#64;Async ~~&gt; afterAsync -&gt; &#64;SchedulerLock, &#64;Transactional -&gt; follow, last -&gt; method
  * </pre>
  */
 final class Interceptors {
   private static final String ERRAND = Errand.class.getName();
+  private static final String RUN = Run.class.getName();
 
   private final Object bean;
   private final BooleanSupplier hasOwnAsyncHandler;
@@ -59,7 +60,8 @@ final class Interceptors {
             .map(Advised.class::cast)
             .filter(layer -> !layer.isFrozen())
             .toList();
-    if (layers.isEmpty()) {
+    if (layers.isEmpty()
+        || Stream.of(layers.get(0).getAdvisors()).anyMatch(Own.class::isInstance)) {
       return;
     }
     NameMatchMethodPointcut jobs = new NameMatchMethodPointcut();
@@ -75,8 +77,9 @@ final class Interceptors {
           layer.addAdvisor(i, advisor(both, own::beforeAsync));
         }
       }
+      layer.addAdvisor(0, advisor(jobs, own::first));
+      layer.addAdvisor(advisor(jobs, Interceptors::follow));
     }
-    layers.get(0).addAdvisor(0, advisor(jobs, own::first));
     layers.get(layers.size() - 1).addAdvisor(advisor(jobs, own::last));
   }
 
@@ -88,7 +91,15 @@ final class Interceptors {
   }
 
   private static Advisor advisor(Pointcut pointcut, MethodInterceptor interceptor) {
-    return new DefaultPointcutAdvisor(pointcut, interceptor);
+    return new Own(pointcut, interceptor);
+  }
+
+  /** Marks a proxy that has been advised, as a bean may be given to the processor again. */
+  @SuppressWarnings("serial")
+  private static final class Own extends DefaultPointcutAdvisor {
+    Own(Pointcut pointcut, MethodInterceptor interceptor) {
+      super(pointcut, interceptor);
+    }
   }
 
   private @Nullable Object first(MethodInvocation invocation) throws Throwable {
@@ -97,6 +108,7 @@ final class Interceptors {
       return invocation.proceed();
     }
     call.intercepted = true;
+    ((ProxyMethodInvocation) invocation).setUserAttribute(RUN, Run.current());
     Object result = invocation.proceed();
     if (result instanceof Future && !call.detached) {
       call.reached = true; // An aspect that is unknown here may call the method later.
@@ -145,6 +157,30 @@ final class Interceptors {
       return null; // Spring would only log it a second time, and without the job's name.
     } finally {
       errand.part.end(failure);
+    }
+  }
+
+  /** Takes the run along, if some other aspect has gone on with the call on another thread. */
+  private static @Nullable Object follow(MethodInvocation invocation) throws Throwable {
+    if (!(((ProxyMethodInvocation) invocation).getUserAttribute(RUN) instanceof Run run)
+        || run == Run.current()) {
+      return invocation.proceed();
+    }
+    Run.Part visit = run.visit();
+    if (visit == null) {
+      if (run.isGated()) {
+        throw ClusterGuard.outsideRun(requireNonNull(run.identity()).job());
+      }
+      return invocation.proceed();
+    }
+    Throwable failure = null;
+    try {
+      return invocation.proceed();
+    } catch (Throwable thrown) {
+      failure = thrown;
+      throw thrown;
+    } finally {
+      visit.end(failure);
     }
   }
 

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.punctual.TaskFuture;
 import dev.punctual.spring.discovery.ScheduledMethod.Names;
 import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.jobs.SkipReason;
 import dev.punctual.spring.runner.Gate;
 import dev.punctual.spring.runner.Instance;
 import dev.punctual.spring.runner.Job;
@@ -34,7 +35,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledFuture;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.scheduling.support.CronTrigger;
 import org.springframework.util.ErrorHandler;
 
@@ -44,7 +47,7 @@ import org.springframework.util.ErrorHandler;
  * <p>A method's job is found under any spelling of its name, as in properties. A job that is added
  * at run time is found only under its exact name.
  */
-public final class JobCatalog {
+public final class JobCatalog implements AopInfrastructureBean {
   /**
    * The scheduler that is to run a job.
    *
@@ -138,7 +141,14 @@ public final class JobCatalog {
       }
       Job job = earlier == null ? fresh : earlier.job();
       job.renew();
-      Series series = start(job, zone, new Instance(), observed(name, task), timetable, target);
+      Series series =
+          start(
+              job,
+              zone,
+              new Instance(SkipReason.DECLINED),
+              observed(name, task),
+              timetable,
+              target);
       if (series != null) {
         return series;
       }
@@ -196,6 +206,13 @@ public final class JobCatalog {
     ScheduledFuture<?> never = target.runner().idleFuture();
     never.cancel(false);
     return never;
+  }
+
+  /** Tells whether a name under {@code punctual.jobs} is, in any spelling, that of some job. */
+  boolean knows(String typed) {
+    return Stream.concat(methods.names().stream(), listed.keySet().stream())
+        .map(JobNames::key)
+        .anyMatch(JobNames.key(typed)::equals);
   }
 
   JobConfiguration configuration() {

@@ -15,15 +15,12 @@ import java.util.Map;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.aop.framework.AopProxyUtils;
-import org.springframework.aot.hint.ExecutableMode;
-import org.springframework.aot.hint.RuntimeHints;
-import org.springframework.aot.hint.RuntimeHintsRegistrar;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
+import org.springframework.scheduling.config.TaskSchedulerRouter;
 import org.springframework.scheduling.support.ScheduledMethodRunnable;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.function.SingletonSupplier;
@@ -85,6 +82,11 @@ public final class JobProcessor extends ScheduledAnnotationBeanPostProcessor {
     this.hasOwnAsyncHandler = handler::get;
   }
 
+  /** Tells whether the application has set a scheduler, in place of Spring's search for one. */
+  public boolean hasChosenScheduler() {
+    return !(registrar.getScheduler() instanceof TaskSchedulerRouter);
+  }
+
   /** A refusal must stop start-up, which it cannot do from an event multicaster's thread. */
   @Override
   public boolean supportsAsyncExecution() {
@@ -93,8 +95,8 @@ public final class JobProcessor extends ScheduledAnnotationBeanPostProcessor {
 
   @Override
   public Object postProcessAfterInitialization(Object bean, String beanName) {
-    List<ScheduledMethod> found = methods.of(beanName);
-    if (!found.isEmpty() && !(bean instanceof AopInfrastructureBean)) {
+    List<ScheduledMethod> found = methods.ofBean(bean, beanName);
+    if (!found.isEmpty()) {
       owners.put(targetOf(bean), new Owner(bean, found));
       Interceptors.install(bean, found, hasOwnAsyncHandler);
     }
@@ -109,7 +111,8 @@ public final class JobProcessor extends ScheduledAnnotationBeanPostProcessor {
             .filter(each -> each.method.getName().equals(method.getName()))
             .findAny()
             .orElseThrow();
-    Instance instance = owner.instances.computeIfAbsent(known, any -> new Instance());
+    Instance instance =
+        owner.instances.computeIfAbsent(known, any -> new Instance(known.whenDeclined()));
     Declaration declaration = new Declaration(known, annotation, instance, catalog);
     owner.declaration = declaration;
     owner.reactive = null;
@@ -168,13 +171,5 @@ public final class JobProcessor extends ScheduledAnnotationBeanPostProcessor {
   private static Object targetOf(Object bean) {
     Object target = AopProxyUtils.getSingletonTarget(bean);
     return target == null ? bean : targetOf(target);
-  }
-
-  /** Lets a native image find the method that stands in for a reactive one. */
-  public static final class Hints implements RuntimeHintsRegistrar {
-    @Override
-    public void registerHints(RuntimeHints hints, @Nullable ClassLoader classLoader) {
-      hints.reflection().registerMethod(Call.RUN, ExecutableMode.INVOKE);
-    }
   }
 }

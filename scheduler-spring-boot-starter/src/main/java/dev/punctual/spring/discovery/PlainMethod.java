@@ -28,11 +28,12 @@ final class PlainMethod extends ScheduledMethodRunnable {
 
   @Override
   public void run() {
-    Run run = declaration.callingRun();
-    if (run == null) {
+    if (!declaration.callInRun(this::callFor)) {
       super.run();
-    } else {
-      new Call(getTarget(), getMethod(), null, observations.get()).makeFor(run, unobserved);
     }
+  }
+
+  private void callFor(Run run) {
+    new Call(getTarget(), getMethod(), null, observations.get()).makeFor(run, unobserved);
   }
 }

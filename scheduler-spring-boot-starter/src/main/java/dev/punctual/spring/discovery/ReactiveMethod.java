@@ -79,22 +79,28 @@ final class ReactiveMethod implements SchedulingAwareRunnable {
 
   @Override
   public void run() {
-    Run run = declaration.callingRun();
-    Call call = new Call(bean, method, null, observations.get());
-    if (run == null) {
-      runElsewhere(call);
-      return;
+    if (!declaration.callInRun(this::subscribeFor)) {
+      runElsewhere(new Call(bean, method, null, observations.get()));
     }
+  }
+
+  private void subscribeFor(Run run) {
+    Call call = new Call(bean, method, null, observations.get());
     if (!hasFixedDelay && !run.hasFixedDelay()) {
       run.allowOverlap();
     }
     call.reached = true; // Aspects act on the publisher, where they cannot be followed.
-    Subscribed subscribed = new Subscribed();
-    Run.Part part = run.detach(subscribed::cancel);
-    subscribed.whenEnded(
-        failure ->
-            part.end(failure instanceof Cancelled && run.stopCause() != null ? null : failure));
-    call.makeFor(run, () -> subscribe(subscribed, call, run));
+    call.makeFor(
+        run,
+        () -> {
+          Subscribed subscribed = new Subscribed();
+          Run.Part part = run.detach(subscribed::cancel);
+          subscribed.whenEnded(
+              failure ->
+                  part.end(
+                      failure instanceof Cancelled && run.stopCause() != null ? null : failure));
+          subscribe(subscribed, call, run);
+        });
   }
 
   /** On a scheduler that is not Punctual's, nothing else waits for the end or reports it. */

@@ -1,9 +1,11 @@
 package dev.punctual.spring.discovery;
 
+import dev.punctual.spring.jobs.SkipReason;
 import java.lang.reflect.Method;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.KotlinDetector;
+import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.scheduling.annotation.Scheduled;
 
 /** One {@code Scheduled} method of one bean. Guarded by the monitor of {@link ScheduledMethods}. */
@@ -49,5 +51,13 @@ final class ScheduledMethod {
 
   private String plainBeanName() {
     return beanName.replaceAll("[^\\p{L}\\p{N}]+", "-");
+  }
+
+  /** ShedLock's aspect has only one reason not to call a method. */
+  SkipReason whenDeclined() {
+    return MergedAnnotations.from(method, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY)
+            .isPresent("net.javacrumbs.shedlock.spring.annotation.SchedulerLock")
+        ? SkipReason.LOCKED
+        : SkipReason.DECLINED;
   }
 }

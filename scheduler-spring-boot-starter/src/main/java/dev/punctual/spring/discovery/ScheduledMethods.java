@@ -72,7 +72,7 @@ public final class ScheduledMethods
 
   @Override
   public Object postProcessAfterInitialization(Object bean, String beanName) {
-    Class<?> type = ClassUtils.getUserClass(AopProxyUtils.ultimateTargetClass(bean));
+    Class<?> type = typeOf(bean);
     if (bean instanceof AopInfrastructureBean || withoutMethods.contains(type)) {
       return bean;
     }
@@ -101,6 +101,31 @@ public final class ScheduledMethods
 
   synchronized List<ScheduledMethod> of(String beanName) {
     return List.copyOf(byBean.getOrDefault(beanName, List.of()));
+  }
+
+  /**
+   * Returns the methods of a bean that has been given to a processor. An application may do that
+   * itself and under any name, to start a bean's jobs again or those of an object that is no bean.
+   */
+  List<ScheduledMethod> ofBean(Object bean, String beanName) {
+    Class<?> type = typeOf(bean);
+    if (bean instanceof AopInfrastructureBean || withoutMethods.contains(type)) {
+      return List.of();
+    }
+    List<ScheduledMethod> named = of(beanName).stream().filter(each -> each.type == type).toList();
+    if (!named.isEmpty()) {
+      return named;
+    }
+    List<ScheduledMethod> ofType = all().stream().filter(each -> each.type == type).toList();
+    if (ofType.stream().map(each -> each.beanName).distinct().count() == 1) {
+      return ofType;
+    }
+    postProcessAfterInitialization(bean, beanName);
+    return of(beanName).stream().filter(each -> each.type == type).toList();
+  }
+
+  static Class<?> typeOf(Object bean) {
+    return ClassUtils.getUserClass(AopProxyUtils.ultimateTargetClass(bean));
   }
 
   /** Checks every method that there is, and each that comes later before it is scheduled. */
@@ -174,7 +199,7 @@ public final class ScheduledMethods
   private synchronized ScheduledMethod declare(ScheduledMethod fresh) {
     List<ScheduledMethod> ofBean = byBean.computeIfAbsent(fresh.beanName, any -> new ArrayList<>());
     for (ScheduledMethod known : ofBean) {
-      if (known.method.getName().equals(fresh.method.getName())) {
+      if (known.type == fresh.type && known.method.getName().equals(fresh.method.getName())) {
         return known;
       }
     }

@@ -40,6 +40,11 @@ public record JobStatus(
     long failuresInARow,
     @Nullable PastRun lastFailure) {
 
+  /** Tells whether the job is meant to run again and again, and not only once. */
+  public boolean repeats() {
+    return !schedule.equals("once");
+  }
+
   /** What a job is doing. */
   public enum State {
     /** Waiting for its next run. */

@@ -8,12 +8,12 @@ public enum SkipReason {
   /** The job was paused. */
   PAUSED,
 
-  /**
-   * Another node had the run or was still running the job, or an aspect such as that of {@code
-   * SchedulerLock} did not call the method.
-   */
+  /** Another node had the run or was still running the job, or {@code SchedulerLock} said so. */
   LOCKED,
 
   /** The lock store could not be reached. */
-  LOCK_ERROR
+  LOCK_ERROR,
+
+  /** An aspect or a task decorator did not call the job's method. */
+  DECLINED
 }

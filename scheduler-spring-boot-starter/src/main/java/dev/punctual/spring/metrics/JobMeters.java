@@ -71,6 +71,12 @@ final class JobMeters {
             .tags(tags)
             .register(registry));
     all.add(
+        Gauge.builder("punctual.repeating", () -> status.get().repeats() ? 1 : 0)
+            .description(
+                "1 for a job that is meant to run again and again, and 0 for one that runs once")
+            .tags(tags)
+            .register(registry));
+    all.add(
         Gauge.builder("punctual.stuck", () -> status.get().state() == JobStatus.State.STUCK ? 1 : 0)
             .description("1 while a run lasts far longer than its schedule or timeout allows")
             .tags(tags)

@@ -5,11 +5,13 @@ import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.binder.MeterBinder;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 
 /** Gives each scheduler its meters in each registry, once. */
-public final class PunctualMeterBinder implements MeterBinder, SmartInitializingSingleton {
+public final class PunctualMeterBinder
+    implements MeterBinder, SmartInitializingSingleton, AopInfrastructureBean {
   private final Schedulers schedulers;
   private final ObjectProvider<MeterRegistry> applicationRegistry;
   private final Set<MeterRegistry> bound = ConcurrentHashMap.newKeySet();

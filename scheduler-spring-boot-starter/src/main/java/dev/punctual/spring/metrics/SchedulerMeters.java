@@ -72,12 +72,13 @@ final class SchedulerMeters implements RunListener {
     cancellations(scheduler, "shutdown", PunctualTaskScheduler::getCancelledByShutdown);
     threads(scheduler, "busy", it -> it.getStats().running());
     threads(scheduler, "idle", PunctualTaskScheduler::getIdleCount);
-    jobs.put(JobNames.UNNAMED, new JobMeters(registry, tags.and("job", JobNames.UNNAMED), null));
+    jobs.put(
+        JobNames.UNNAMED, new JobMeters(registry, tags.and(JobNames.TAG, JobNames.UNNAMED), null));
   }
 
   @Override
   public void added(String job, Supplier<JobStatus> status) {
-    jobs.put(job, new JobMeters(registry, tags.and("job", job), status));
+    jobs.put(job, new JobMeters(registry, tags.and(JobNames.TAG, job), status));
   }
 
   @Override

@@ -1,5 +1,7 @@
 package dev.punctual.spring.runner;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.task.TaskDecorator;
@@ -9,6 +11,8 @@ import org.springframework.core.task.TaskDecorator;
  * or a delay is decorated once, and a trigger is asked and decorated anew inside each run.
  */
 final class Decoration {
+  private static final long PATIENCE_NANOS = SECONDS.toNanos(10);
+
   private final Series series;
 
   /** The run that the decorated task is to perform. */
@@ -22,6 +26,7 @@ final class Decoration {
     decorate();
   }
 
+  @SuppressWarnings("FutureReturnValueIgnored")
   void perform(Run run) {
     if (decorated == null) {
       series.runner.perform(run, series.body);
@@ -34,6 +39,17 @@ final class Decoration {
     } catch (Throwable thrown) {
       failure = thrown;
     }
+    Runner runner = series.runner;
+    if (failure != null || runner.time.isVirtual()) {
+      giveUp(run, failure);
+    } else if (next.get() == run) {
+      // The decorator has dropped the task, or has passed it to a thread that it does not wait for.
+      long patienceNanos = Math.min(PATIENCE_NANOS, series.cursor().periodNanos());
+      runner.housekeeper.after(patienceNanos, () -> giveUp(run, null));
+    }
+  }
+
+  private void giveUp(Run run, @Nullable Throwable failure) {
     if (next.compareAndSet(run, null)) {
       series.runner.notPerformed(run, failure);
     } else if (failure != null) {
@@ -53,9 +69,6 @@ final class Decoration {
       if (series.isLooking() && series.moveOn()) {
         decorate();
       }
-    } else if (series.job.gates.isEmpty()) {
-      // The decorator has moved the task to another thread, and did not wait for it.
-      series.body.run();
     }
   }
 }

@@ -7,6 +7,7 @@ import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.JobStatus.State;
 import dev.punctual.spring.jobs.PastRun;
+import dev.punctual.spring.jobs.SkipReason;
 import dev.punctual.spring.settings.JobNames;
 import dev.punctual.spring.settings.JobSettings;
 import dev.punctual.spring.timetable.Cursor;
@@ -50,6 +51,9 @@ public final class Job {
   private @Nullable Instant requestedAt;
   private boolean cancelledWhileRunning;
   private boolean hasWaiters;
+
+  /** Counts the series that were added and removed, to tell which came after which. */
+  private long changes;
 
   /**
    * Creates a job with no series.
@@ -95,7 +99,9 @@ public final class Job {
   /** Records where and how the job is meant to run, for when it has no series to ask. */
   public synchronized void describe(String schedulerName, Timetable timetable) {
     scheduler = schedulerName;
-    lastSchedule = timetable.toString();
+    if (series.isEmpty() || !timetable.isOneTime()) {
+      lastSchedule = timetable.toString();
+    }
   }
 
   /** Makes this a new job of the same name, which only still has to wait for the old one's run. */
@@ -165,13 +171,16 @@ public final class Job {
   // What its series and runs tell it.
 
   synchronized void add(Series added) {
+    added.addedAt = ++changes;
     series.add(added);
   }
 
   void remove(Series removed, boolean cancelled) {
     synchronized (this) {
       removed.removed = true;
-      series.remove(removed);
+      if (series.remove(removed)) {
+        removed.removedAt = ++changes;
+      }
       cancelledWhileRunning |= cancelled && !runs.isEmpty();
       if (requestedAt != null && !series.isEmpty()) {
         series.get(0).rearm();
@@ -189,21 +198,22 @@ public final class Job {
 
   /**
    * Gives a series a run to hold it: for a request, or else for its slot if that is due and the
-   * instance is free. Returns false if the slot is to be skipped, because the job is paused.
+   * instance is free. Returns why the slot is to be skipped, if it is.
    */
-  synchronized boolean admit(Series asking, Cursor cursor, boolean due, long nowNanos) {
+  synchronized @Nullable SkipReason admit(
+      Series asking, Cursor cursor, boolean due, long nowNanos) {
     Instant request = requestedAt;
     if (asking.removed || (!due && request == null)) {
-      return true;
+      return null;
     }
     boolean heldByPause = paused && request == null;
     if (heldByPause && !cursor.timetable().isOneTime()) {
-      return false;
+      return SkipReason.PAUSED;
     }
     if (heldByPause || isBusyFor(asking)) {
       asking.waiting = true;
       hasWaiters = true;
-      return true;
+      return null;
     }
     JobRun identity =
         history == null
@@ -211,11 +221,11 @@ public final class Job {
             : new JobRun(
                 name, request == null ? cursor.slotInstant() : request, 1, request != null);
     long dueNanos = request == null ? Math.max(0, nowNanos - cursor.lateNanos()) : Run.ON_REQUEST;
-    Run run = new Run(asking.runner, this, asking, identity, nowNanos, dueNanos);
+    Run run = new Run(asking.runner, this, asking, cursor, identity, nowNanos, dueNanos);
     requestedAt = null;
     runs.add(run);
     asking.holder = run;
-    return true;
+    return null;
   }
 
   /** Tells whether a run that has not started still should. The caller holds the monitor. */
@@ -237,9 +247,10 @@ public final class Job {
       return;
     }
     Series held = requireNonNull(run.series);
-    if (run.hasStarted() && (run.isOnRequest() || series.size() > 1)) {
+    if (run.hasStarted()
+        && (run.isOnRequest() || series.size() > 1 || run.cursor != held.cursor())) {
       held.instance.lastBusy =
-          new Instance.Busy(run.isOnRequest() ? null : held, run.startNanos, endNanos);
+          new Instance.Busy(run.isOnRequest() ? null : run.cursor, run.startNanos, endNanos);
     }
     run.endNanos = endNanos;
     run.holdsSeries = false;
@@ -271,7 +282,8 @@ public final class Job {
     for (int i = 0; i < runs.size(); i++) {
       Run run = runs.get(i);
       Series held = requireNonNull(run.series);
-      if (run.holdsSeries && (held.instance == asking.instance || held.removed)) {
+      if (run.holdsSeries
+          && (held.instance == asking.instance || held.removedAt < asking.addedAt)) {
         return true;
       }
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.settings.Durations;
+import dev.punctual.spring.timetable.Cursor;
 import dev.punctual.spring.timetable.Timebase;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -63,6 +64,9 @@ public final class Run {
   /** Null for a task that runs once. */
   final @Nullable Series series;
 
+  /** The cursor of the series when the run was admitted, which its slot belongs to. */
+  final @Nullable Cursor cursor;
+
   /** Null for an unnamed task. */
   final @Nullable JobRun identity;
 
@@ -72,8 +76,12 @@ public final class Run {
   /** What the gates have granted, in order. Whoever moves the run on owns it. */
   @Nullable Deque<Gate.Pass> passes;
 
-  // Written under the job's monitor.
+  /**
+   * Leaves CLEARED under the job's monitor. Each other step is taken by whoever moves the run on.
+   */
   volatile Stage stage = Stage.AT_GATE;
+
+  /** Written under the job's monitor. */
   volatile boolean holdsSeries = true;
 
   // Written before the run lets go of its series, and read after.
@@ -89,7 +97,10 @@ public final class Run {
   @Nullable Future<?> timeout;
   volatile @Nullable Call call;
   @Nullable String traceId;
+
+  // Touched only by the thread that makes the call.
   boolean mayOverlap;
+  boolean callEnded;
 
   // Guarded by the monitor of their chain of OpenRuns.
   OpenRuns.@Nullable Chain chain;
@@ -99,7 +110,7 @@ public final class Run {
   // Guarded by this object's monitor. Once the work has ended they no longer change.
   private int parts = 1;
   private @Nullable Thread caller;
-  private @Nullable Thread guest;
+  private List<Thread> guests = List.of();
   private @Nullable List<Runnable> cancellers;
   private @Nullable Throwable failure;
   private boolean failedInCall;
@@ -109,12 +120,14 @@ public final class Run {
       Runner runner,
       Job job,
       @Nullable Series series,
+      @Nullable Cursor cursor,
       @Nullable JobRun identity,
       long openedNanos,
       long dueNanos) {
     this.runner = runner;
     this.job = job;
     this.series = series;
+    this.cursor = cursor;
     this.identity = identity;
     this.openedNanos = openedNanos;
     this.dueNanos = dueNanos;
@@ -127,11 +140,6 @@ public final class Run {
 
   public @Nullable JobRun identity() {
     return identity;
-  }
-
-  /** Tells whether this is a run of that instance of a job, whose call has not yet begun. */
-  public boolean awaitsCallOf(Instance instance) {
-    return series != null && series.instance == instance && call == null;
   }
 
   /** Records the call, from within its trace. */
@@ -188,6 +196,8 @@ public final class Run {
 
   /** Gives the calling thread this run's {@link JobRun}, log context and trace. */
   public JobRun.Scope enter() {
+    // First, since an observation handler may throw, and then nothing else must be left behind.
+    JobRun.Scope traced = call == null ? null : call.enterTrace();
     Run outer = CURRENT.get();
     CURRENT.set(this);
     if (identity == null) {
@@ -195,7 +205,6 @@ public final class Run {
     }
     JobRun.Scope named = identity.makeCurrent();
     String outerJob = LogContext.swapJob(identity.job());
-    JobRun.Scope traced = call == null ? null : call.enterTrace();
     return () -> {
       try (named;
           traced) {
@@ -209,13 +218,44 @@ public final class Run {
   public JobRun.Scope enterAsGuest() {
     JobRun.Scope scope = enter();
     synchronized (this) {
-      guest = arrive();
+      guests = new ArrayList<>(guests);
+      guests.add(arrive());
     }
     return () -> {
       try (scope) {
         synchronized (this) {
-          guest = depart();
+          depart();
+          guests.remove(Thread.currentThread());
         }
+      }
+    };
+  }
+
+  /**
+   * Enters from a thread that a wrapper or an aspect has taken the call to, which must also end the
+   * part. Its failure counts only if the caller no longer waits to hear of it.
+   *
+   * @return null if the work has ended
+   */
+  public @Nullable Part visit() {
+    synchronized (this) {
+      if (parts == 0) {
+        return null;
+      }
+      parts++;
+    }
+    JobRun.Scope scope;
+    try {
+      scope = enterAsGuest();
+    } catch (RuntimeException broken) {
+      endPart(broken, false);
+      throw broken;
+    }
+    return thrown -> {
+      try {
+        scope.close();
+      } finally {
+        endPart(holdsWorker() ? null : thrown, false);
       }
     };
   }
@@ -226,7 +266,8 @@ public final class Run {
 
   /** Returns whether the work goes on elsewhere. */
   synchronized boolean callReturned() {
-    caller = depart();
+    depart();
+    caller = null;
     return parts > 1;
   }
 
@@ -268,7 +309,9 @@ public final class Run {
       if (stopCause == null) {
         stopCause = cause;
       }
-      Stream.of(caller, guest).filter(Objects::nonNull).forEach(Thread::interrupt);
+      Stream.concat(Stream.of(caller), guests.stream())
+          .filter(Objects::nonNull)
+          .forEach(Thread::interrupt);
       toCancel = cancellers == null ? List.of() : List.copyOf(cancellers);
     }
     announcement.run();
@@ -277,7 +320,17 @@ public final class Run {
 
   /** Tells whether a thread is doing this run's work. */
   public synchronized boolean isOn(Thread thread) {
-    return caller == thread || guest == thread;
+    return caller == thread || guests.contains(thread);
+  }
+
+  /** Tells whether any thread is. */
+  public boolean hasThread() {
+    return thread() != null;
+  }
+
+  /** Tells whether the run had to pass a gate, which protects it only while it is open. */
+  public boolean isGated() {
+    return !job.gates.isEmpty();
   }
 
   /** Tells whether the run has passed its gates. */
@@ -339,7 +392,7 @@ public final class Run {
   }
 
   private synchronized @Nullable Thread thread() {
-    return guest != null ? guest : caller;
+    return guests.isEmpty() ? caller : guests.get(guests.size() - 1);
   }
 
   private Thread arrive() {
@@ -351,10 +404,9 @@ public final class Run {
   }
 
   /** Takes back the interrupt that a stop has left. */
-  private @Nullable Thread depart() {
+  private void depart() {
     if (stopCause != null) {
       Thread.interrupted();
     }
-    return null;
   }
 }

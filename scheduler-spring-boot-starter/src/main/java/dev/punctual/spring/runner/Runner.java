@@ -14,15 +14,18 @@ import dev.punctual.spring.timetable.Cursor;
 import dev.punctual.spring.timetable.Timebase;
 import dev.punctual.spring.timetable.Timetable;
 import java.util.ArrayDeque;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.RunnableScheduledFuture;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -186,18 +189,40 @@ public final class Runner {
   }
 
   /** Calls the task, inside its decorator. For an ordinary job, this is all of the work. */
-  @SuppressWarnings("try")
   void perform(Run run, Runnable task) {
+    Instance instance = requireNonNull(run.series).instance;
     boolean waited = run.passes != null || host.decorator() != null;
     begin(run, waited ? time.nowNanos() : run.openedNanos);
-    Throwable failure = host.refusal();
-    if (failure == null) {
-      try (JobRun.Scope scope = run.enter()) {
-        run.callBegins();
-        task.run();
-      } catch (Throwable thrown) {
-        failure = thrown;
-      }
+    if (run.identity != null) {
+      instance.calling = run;
+    }
+    endCall(run, call(run, task));
+  }
+
+  /** Returns what the task threw, or what the executor did if it refused the run. */
+  @SuppressWarnings("try")
+  private @Nullable Throwable call(Run run, Runnable task) {
+    Throwable refusal = host.refusal();
+    if (refusal != null) {
+      return refusal;
+    }
+    try (JobRun.Scope scope = run.enter()) {
+      run.callBegins();
+      task.run();
+      return null;
+    } catch (Throwable thrown) {
+      return thrown;
+    }
+  }
+
+  /** Only the first end of a call counts. */
+  void endCall(Run run, @Nullable Throwable failure) {
+    if (run.callEnded) {
+      return;
+    }
+    run.callEnded = true;
+    if (run.identity != null) {
+      requireNonNull(run.series).instance.calling = null;
     }
     if (run.callReturned() && run.mayOverlap && failure == null) {
       run.job.letGo(run, time.nowNanos());
@@ -207,8 +232,12 @@ public final class Runner {
 
   /** Ends a run whose decorator threw, or returned without calling it. */
   void notPerformed(Run run, @Nullable Throwable failure) {
-    begin(run, time.nowNanos());
-    run.endPart(failure, true);
+    if (failure == null) {
+      refuse(run, new Gate.Refusal(SkipReason.DECLINED), null);
+    } else {
+      begin(run, time.nowNanos());
+      run.endPart(failure, true);
+    }
   }
 
   private void begin(Run run, long startNanos) {
@@ -265,7 +294,8 @@ public final class Runner {
   private void report(Run run, @Nullable Throwable error, long endNanos) {
     Run.Call call = run.call;
     if (run.identity != null && error == null && (call == null || call.wasDeclined())) {
-      skipped(requireNonNull(run.series), SkipReason.LOCKED, 1);
+      Series declined = requireNonNull(run.series);
+      skipped(declined, declined.instance.whenDeclined, 1);
       return;
     }
     Outcome outcome =
@@ -314,33 +344,20 @@ public final class Runner {
 
   // A task that runs once is a run with no series and no gates.
 
-  /** Calls an unnamed task as a run. As in Spring, a failure that the handler takes yields null. */
-  @SuppressWarnings("try")
-  public <V> @Nullable V callOnce(
-      Callable<V> task, long dueNanos, @Nullable ErrorHandler errorHandler) {
-    Run run = new Run(this, ONE_SHOTS, null, null, time.nowNanos(), dueNanos);
+  /** Calls an unnamed task as a run. A failure that no handler takes is thrown. */
+  public void runOnce(Runnable task, long dueNanos, @Nullable ErrorHandler errorHandler) {
+    Run run = new Run(this, ONE_SHOTS, null, null, null, time.nowNanos(), dueNanos);
     run.stage = Stage.WORKING;
     open.add(run);
     begin(run, run.openedNanos);
-    V result = null;
-    Throwable failure = host.refusal();
-    if (failure == null) {
-      try (JobRun.Scope scope = run.enter()) {
-        run.callBegins();
-        result = task.call();
-      } catch (Throwable thrown) {
-        failure = thrown;
-      }
-    }
-    run.callReturned();
-    run.endPart(failure, true);
+    Throwable failure = call(run, task);
+    endCall(run, failure);
     if (failure != null && errorHandler != null) {
       errorHandler.handleError(Failures.unwrap(failure));
     } else if (failure != null) {
       LOG.error("An unnamed task failed", Failures.unwrap(failure));
       Failures.<RuntimeException>rethrow(failure);
     }
-    return result;
   }
 
   private Runnable decorateOneShot(Runnable task) {
@@ -353,7 +370,7 @@ public final class Runner {
   /** Schedules a repeating task that is no job. Returns null if its trigger gives no first time. */
   public @Nullable Series repeat(
       Runnable task, Timetable timetable, @Nullable ErrorHandler errorHandler) {
-    return start(Job.unnamed(), new Instance(), task, timetable, errorHandler);
+    return start(Job.unnamed(), new Instance(SkipReason.DECLINED), task, timetable, errorHandler);
   }
 
   /** Adds a series to a job. Returns null if the timetable has no slot. */
@@ -367,7 +384,7 @@ public final class Runner {
     Cursor cursor = new Cursor(timetable, time, job.settings, job.toString());
     return cursor.isOver()
         ? null
-        : new Series(this, job, instance, task, errorHandler, cursor).start();
+        : new Series(this, job, instance, AgentHook.wrap(task), errorHandler, cursor).start();
   }
 
   /** Returns a future that is never due, for a schedule that is off. No counter sees it. */
@@ -396,11 +413,10 @@ public final class Runner {
     series.forEach(Series::cancelUnlessHeld);
   }
 
-  /** Stops the work of some runs, and lets no run that is waiting start. */
-  public void halt(List<Run> runs) {
+  /** Stops the work of some of the open runs, and lets no run that is waiting start. */
+  public void halt(Predicate<Run> which) {
     halted = true;
-    stopRepeats();
-    for (Run run : runs) {
+    for (Run run : open.list().stream().filter(which).toList()) {
       reconsider(run);
       if (run.stage == Stage.WORKING) {
         String description = run + run.where();
@@ -440,6 +456,15 @@ public final class Runner {
 
   public Listeners listeners() {
     return listeners;
+  }
+
+  /** Returns the futures of the engine's queue, as those who scheduled them know them. */
+  public List<RunnableScheduledFuture<?>> pendingFutures() {
+    Map<Object, RunnableScheduledFuture<?>> byTask = new HashMap<>();
+    series.forEach(each -> byTask.put(each.task(), each));
+    return engine.pendingTasks().stream()
+        .<RunnableScheduledFuture<?>>map(task -> byTask.getOrDefault(task, task))
+        .toList();
   }
 
   /** Returns the open runs, the oldest first. */

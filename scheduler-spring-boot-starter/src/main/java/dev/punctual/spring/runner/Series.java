@@ -12,7 +12,7 @@ import dev.punctual.spring.timetable.Timetable;
 import java.time.Duration;
 import java.util.concurrent.Delayed;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ScheduledFuture;
+import java.util.concurrent.RunnableScheduledFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +24,7 @@ import org.springframework.util.ErrorHandler;
  * <p>A series is one repeating task of the engine for its whole life. So it keeps its place in a
  * bounded queue, is cancelled exactly once, and only one thread at a time looks at its cursor.
  */
-public final class Series implements ScheduledFuture<Object> {
+public final class Series implements RunnableScheduledFuture<Object> {
   /** Marks the engine's task, whose runs are decorated here and not by the engine. */
   interface Firing extends Runnable {}
 
@@ -44,15 +44,14 @@ public final class Series implements ScheduledFuture<Object> {
   // Guarded by the job's monitor.
   boolean waiting;
   boolean removed;
+  long addedAt;
+  long removedAt = Long.MAX_VALUE;
   private boolean rearmed;
 
   private volatile Cursor cursor;
   private volatile @Nullable TaskFuture<?> task;
   private volatile boolean superseded;
   private volatile @Nullable Throwable fatalFailure;
-
-  /** The cursor that the holder's slot belongs to. Touched only by the thread that looks. */
-  private Cursor heldCursor;
 
   /** The thread that is looking. Only ever compared with the reader, so it needs no guard. */
   private @Nullable Thread looker;
@@ -70,7 +69,6 @@ public final class Series implements ScheduledFuture<Object> {
     this.body = body;
     this.errorHandler = errorHandler;
     this.cursor = cursor;
-    this.heldCursor = cursor;
     this.history = job.history();
     this.decoration = new Decoration(this);
   }
@@ -112,15 +110,15 @@ public final class Series implements ScheduledFuture<Object> {
     if (due) {
       Instance.Busy busy = instance.lastBusy;
       long missed =
-          busy == null || busy.scheduledBy() == this
+          busy == null || busy.scheduledBy() == current
               ? current.missOverdue(0, 0, nowNanos)
               : current.missOverdue(busy.fromNanos(), busy.untilNanos(), nowNanos);
       runner.skipped(this, SkipReason.MISSED, missed);
       due = current.isDue();
     }
-    heldCursor = current;
-    if (!job.admit(this, current, due, nowNanos)) {
-      runner.skipped(this, SkipReason.PAUSED, 1);
+    SkipReason skip = job.admit(this, current, due, nowNanos);
+    if (skip != null) {
+      runner.skipped(this, skip, 1);
       runner.skipped(this, SkipReason.MISSED, current.advance(nowNanos, nowNanos));
     }
     return holder;
@@ -128,6 +126,7 @@ public final class Series implements ScheduledFuture<Object> {
 
   /** Describes the holder to a gate. It must be called while the run is admitted. */
   Gate.Applicant applicant(Run run) {
+    Cursor heldCursor = requireNonNull(run.cursor);
     return new Gate.Applicant(
         requireNonNull(run.identity),
         heldCursor.timetable(),
@@ -141,6 +140,7 @@ public final class Series implements ScheduledFuture<Object> {
     if (run == null || run.holdsSeries) {
       return false;
     }
+    Cursor heldCursor = requireNonNull(run.cursor);
     boolean advances = run.usedSlot && !run.isOnRequest();
     if (advances) {
       boolean needsNow = heldCursor.timetable().followsWallClock();
@@ -159,7 +159,8 @@ public final class Series implements ScheduledFuture<Object> {
       return -1;
     }
     synchronized (job) {
-      boolean over = fatalFailure != null || (isOver() && !job.isRunRequested());
+      boolean over =
+          fatalFailure != null || superseded || (cursor.isOver() && !job.isRunRequested());
       if (holder == null && over) {
         job.remove(this, false); // Here and now, so that no request is accepted and then lost.
         return -1;
@@ -246,7 +247,7 @@ public final class Series implements ScheduledFuture<Object> {
   }
 
   /** Returns the entry that stands for this series in the engine's queue. */
-  public TaskFuture<?> task() {
+  TaskFuture<?> task() {
     TaskFuture<?> started = task;
     if (started != null) {
       return started;
@@ -265,6 +266,17 @@ public final class Series implements ScheduledFuture<Object> {
     // First, so that no run starts once this has returned, and a finished job is dropped too.
     job.remove(this, !runner.isClosing());
     return cancelTask(mayInterruptIfRunning);
+  }
+
+  /** Looks now, on the calling thread. Nothing runs unless it is due. */
+  @Override
+  public void run() {
+    task().run();
+  }
+
+  @Override
+  public boolean isPeriodic() {
+    return !cursor.timetable().isOneTime();
   }
 
   @Override

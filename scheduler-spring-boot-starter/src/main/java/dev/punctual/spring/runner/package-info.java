@@ -33,7 +33,8 @@
  *
  * In the order in which they may be taken: the monitor of the catalog of jobs, of the listeners, of
  * a job, and then one of a run, a history, the open runs or the engine. A job's monitor guards its
- * series and the stage of its runs. No task, trigger or gate is called under any of them.
+ * series, and whether a run starts. No task or gate is called under any of them. When a job's
+ * series is made, its decorator and its trigger are called once under the catalog's.
  *
  * <p>This package may use {@code jobs}, {@code settings} and {@code timetable}. It knows nothing of
  * ShedLock, JDBC, Micrometer or the actuator. It is no API.

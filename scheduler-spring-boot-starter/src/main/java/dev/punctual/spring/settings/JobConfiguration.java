@@ -14,10 +14,11 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
 
 /** The settings of all jobs, checked. Each error names the property, its value and the remedy. */
-public final class JobConfiguration {
+public final class JobConfiguration implements AopInfrastructureBean {
   private static final String JOBS = "punctual.jobs.";
   private static final Duration SHORTEST_LOCK = Duration.ofSeconds(1);
 

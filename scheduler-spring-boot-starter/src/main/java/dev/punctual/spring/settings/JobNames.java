@@ -14,7 +14,10 @@ public final class JobNames {
   /** What every task that is not a job is called in logs and meters. */
   public static final String UNNAMED = "unnamed";
 
-  /** The key under which a job's name goes into log lines and traces. */
+  /**
+   * The key under which a job's name goes into meters, log lines and traces. Prometheus and its
+   * Pushgateway keep {@code job} for themselves.
+   */
   public static final String TAG = "job.name";
 
   /** No job has a longer name, so nothing longer is compared or repeated in a message. */

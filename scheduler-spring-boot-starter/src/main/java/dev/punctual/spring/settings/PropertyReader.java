@@ -12,8 +12,8 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.boot.context.properties.bind.Bindable;
-import org.springframework.boot.context.properties.bind.BindableRuntimeHintsRegistrar;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.bind.PropertySourcesPlaceholdersResolver;
 import org.springframework.boot.context.properties.source.ConfigurationProperty;
@@ -33,7 +33,7 @@ import org.springframework.core.env.SystemEnvironmentPropertySource;
  * PUNCTUAL_JOBS_REPORT_JOB_NIGHTLY_FIXED_RATE}, and does not report unknown environment variables.
  * So properties are matched here by their letters and digits alone, and Boot converts the values.
  */
-public final class PropertyReader {
+public final class PropertyReader implements AopInfrastructureBean {
   private static final String PREFIX = "punctual";
   private static final List<String> JOB_SETTINGS = namesIn(JobSettings.class, "").toList();
   private static final List<String> OTHER_PROPERTIES =
@@ -53,7 +53,6 @@ public final class PropertyReader {
   private final List<ConfigurationPropertySource> unlisted = new ArrayList<>();
 
   private final PropertySourcesPlaceholdersResolver placeholders;
-  private final PunctualProperties properties;
 
   public PropertyReader(Environment environment) {
     placeholders = new PropertySourcesPlaceholdersResolver(environment);
@@ -64,14 +63,21 @@ public final class PropertyReader {
         unlisted.add(source);
       }
     }
-    properties =
-        binder(name -> others.get(keyOf(name)))
-            .bindOrCreate(PREFIX, PunctualProperties.class)
-            .checked();
   }
 
+  /** Reads everything but the settings of single jobs. */
   public PunctualProperties properties() {
-    return properties;
+    return ofOthers().bindOrCreate(PREFIX, PunctualProperties.class).checked();
+  }
+
+  /** Reads {@code punctual.enabled} alone, which is needed before other values can be resolved. */
+  public boolean isEnabled() {
+    return ofOthers().bind("punctual.enabled", Boolean.class).orElse(true);
+  }
+
+  /** The same for {@code punctual.scheduling.enabled}. Returns null if it is not set. */
+  public @Nullable Boolean isSchedulingEnabled() {
+    return ofOthers().bind("punctual.scheduling.enabled", Boolean.class).orElse(null);
   }
 
   /** Reads the settings of the jobs, and refuses any property that means nothing. */
@@ -82,7 +88,7 @@ public final class PropertyReader {
             throw unknown(property);
           }
         });
-    return new JobConfiguration(properties.defaults().asSettings(), ofJobs, this::bind);
+    return new JobConfiguration(properties().defaults().asSettings(), ofJobs, this::bind);
   }
 
   /** Where several properties give the same setting, the first wins. */
@@ -96,6 +102,10 @@ public final class PropertyReader {
                 prefix.isParentOf(name) ? bySetting.get(name.getLastElement(Form.UNIFORM)) : null)
         .bind(prefix, Bindable.of(JobSettings.class))
         .orElse(JobSettings.NONE);
+  }
+
+  private Binder ofOthers() {
+    return binder(name -> others.get(keyOf(name)));
   }
 
   private Binder binder(ConfigurationPropertySource collected) {
@@ -147,14 +157,22 @@ public final class PropertyReader {
   private static InvalidConfigurationPropertyValueException unknown(
       ConfigurationProperty property) {
     String name = String.join(".", elementsOf(property.getName()));
-    String advice =
-        JobNames.key(name).startsWith("punctualjob")
-            ? " Write punctual.jobs.<class>.<method>.<setting>, where the settings are "
-                + String.join(", ", JOB_SETTINGS)
-                + "."
-            : JobNames.nearest(name, OTHER_PROPERTIES)
-                .map(nearest -> " The nearest is " + nearest + ".")
-                .orElse("");
+    List<String> below =
+        OTHER_PROPERTIES.stream().filter(each -> each.startsWith(name + ".")).toList();
+    String advice;
+    if (JobNames.key(name).startsWith("punctualjob")) {
+      advice =
+          " Write punctual.jobs.<class>.<method>.<setting>, where the settings are "
+              + String.join(", ", JOB_SETTINGS)
+              + ".";
+    } else if (!below.isEmpty()) {
+      advice = " Those under '" + name + "' are " + String.join(", ", below) + ".";
+    } else {
+      advice =
+          JobNames.nearest(name, OTHER_PROPERTIES)
+              .map(nearest -> " The nearest is " + nearest + ".")
+              .orElse("");
+    }
     return new InvalidConfigurationPropertyValueException(
         name, property.getValue(), "Punctual has no such property." + advice);
   }
@@ -184,12 +202,5 @@ public final class PropertyReader {
                   ? namesIn(component.getType(), name + ".")
                   : Stream.of(name);
             });
-  }
-
-  /** Lets a native image bind and list the records. */
-  public static final class Hints extends BindableRuntimeHintsRegistrar {
-    Hints() {
-      super(PunctualProperties.class, JobSettings.class);
-    }
   }
 }

@@ -6,9 +6,7 @@ import java.util.List;
 import net.javacrumbs.shedlock.core.LockProvider;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.ObjectProvider;
-import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.AutoConfigurationPackages;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingClass;
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
@@ -21,14 +19,13 @@ import org.springframework.util.function.SingletonSupplier;
 /**
  * Connects {@code once-per-cluster} to ShedLock, or stops start-up if it is set and cannot work.
  */
-@AutoConfiguration(after = PunctualJobsAutoConfiguration.class)
-@ConditionalOnBean(JobConfiguration.class)
-public final class PunctualClusterAutoConfiguration {
+@Configuration(proxyBeanMethods = false)
+final class ClusterConfiguration {
   private static final String LOCK_PROVIDER = "net.javacrumbs.shedlock.core.LockProvider";
   private static final String ADD_PROVIDER =
       "declare a LockProvider bean, for example a JdbcTemplateLockProvider from net.javacrumbs.shedlock:shedlock-provider-jdbc-template.";
 
-  PunctualClusterAutoConfiguration() {}
+  ClusterConfiguration() {}
 
   private static void refuseIfUsed(JobConfiguration configuration, String remedy) {
     List<String> properties = configuration.clusterProperties();

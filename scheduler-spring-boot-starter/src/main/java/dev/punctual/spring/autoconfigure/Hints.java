@@ -1,0 +1,47 @@
+package dev.punctual.spring.autoconfigure;
+
+import dev.punctual.spring.settings.JobSettings;
+import dev.punctual.spring.settings.PunctualProperties;
+import java.lang.reflect.RecordComponent;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aot.hint.ExecutableMode;
+import org.springframework.aot.hint.RuntimeHints;
+import org.springframework.boot.context.properties.bind.BindableRuntimeHintsRegistrar;
+import org.springframework.util.ClassUtils;
+
+/** Tells a native image of each reflective call that Spring's own processing does not find. */
+final class Hints extends BindableRuntimeHintsRegistrar {
+  /** The classes whose presence switches an integration on. */
+  private static final List<String> OPTIONAL =
+      List.of(
+          "org.slf4j.MDC",
+          "org.reactivestreams.Publisher",
+          "reactor.core.publisher.Flux",
+          "kotlinx.coroutines.reactor.MonoKt");
+
+  Hints() {
+    super(PunctualProperties.class, JobSettings.class);
+  }
+
+  @Override
+  public void registerHints(RuntimeHints hints, @Nullable ClassLoader classLoader) {
+    super.registerHints(hints, classLoader);
+    registerComponents(hints, PunctualProperties.class);
+    registerComponents(hints, JobSettings.class);
+    hints
+        .reflection()
+        .registerMethod(ClassUtils.getMethod(Runnable.class, "run"), ExecutableMode.INVOKE);
+    OPTIONAL.forEach(name -> hints.reflection().registerTypeIfPresent(classLoader, name));
+  }
+
+  /** {@link Class#getRecordComponents} needs every accessor. */
+  private static void registerComponents(RuntimeHints hints, Class<?> record) {
+    for (RecordComponent component : record.getRecordComponents()) {
+      hints.reflection().registerMethod(component.getAccessor(), ExecutableMode.INVOKE);
+      if (component.getType().isRecord()) {
+        registerComponents(hints, component.getType());
+      }
+    }
+  }
+}

@@ -21,28 +21,28 @@ tests:
   - name: stuck only when it lasts
     interval: 1m
     input_series:
-      - series: punctual_stuck{exported_job="PriceFeed.refresh",instance="a"}
+      - series: punctual_stuck{job_name="PriceFeed.refresh",instance="a"}
         values: 0 1 0 0 1x5
     alert_rule_test:
       - { eval_time: 3m, alertname: PunctualJobStuck, exp_alerts: [] }
       - eval_time: 7m
         alertname: PunctualJobStuck
         exp_alerts:
-          - exp_labels: { severity: warning, exported_job: PriceFeed.refresh, instance: a }
+          - exp_labels: { severity: warning, job_name: PriceFeed.refresh, instance: a }
             exp_annotations:
               summary: A run of PriceFeed.refresh on a does not end. Its log has the stack.
 
   - name: failing only from the third time in a row, and until a success
     interval: 1m
     input_series:
-      - series: punctual_consecutive_failures{exported_job="Invoices.send",instance="a"}
+      - series: punctual_consecutive_failures{job_name="Invoices.send",instance="a"}
         values: 0 1 2 0 1 2 3 0
     alert_rule_test:
       - { eval_time: 5m, alertname: PunctualJobKeepsFailing, exp_alerts: [] }
       - eval_time: 6m
         alertname: PunctualJobKeepsFailing
         exp_alerts:
-          - exp_labels: { severity: warning, exported_job: Invoices.send, instance: a }
+          - exp_labels: { severity: warning, job_name: Invoices.send, instance: a }
             exp_annotations:
               summary: Invoices.send has failed 3 times in a row on a. The punctual endpoint has the cause.
       - { eval_time: 7m, alertname: PunctualJobKeepsFailing, exp_alerts: [] }
@@ -50,28 +50,82 @@ tests:
   - name: no recent success on any node, in spite of restarts
     interval: 1h
     input_series:
-      - series: punctual_last_success_seconds{job="shop",exported_job="Never.run",instance="a"}
+      - series: punctual_last_success_seconds{job="shop",job_name="Never.run",instance="a"}
         values: 0x40
-      - series: punctual_last_success_seconds{job="shop",exported_job="Stopped.run",instance="a"}
+      - series: punctual_last_success_seconds{job="shop",job_name="Stopped.run",instance="a"}
         values: 0 3600x39
-      - series: punctual_last_success_seconds{job="shop",exported_job="Elsewhere.run",instance="a"}
+      - series: punctual_last_success_seconds{job="shop",job_name="Elsewhere.run",instance="a"}
         values: 0x40
-      - series: punctual_last_success_seconds{job="shop",exported_job="Elsewhere.run",instance="b"}
+      - series: punctual_last_success_seconds{job="shop",job_name="Elsewhere.run",instance="b"}
         values: 0+3600x40
-      - series: punctual_last_success_seconds{job="shop",exported_job="Restarted.run",instance="a"}
+      - series: punctual_last_success_seconds{job="shop",job_name="Restarted.run",instance="a"}
         values: 0+3600x20 0x19
-      - series: punctual_last_success_seconds{job="shop",exported_job="New.run",instance="a"}
+      - series: punctual_last_success_seconds{job="shop",job_name="New.run",instance="a"}
         values: _x20 0x20
-      - series: punctual_last_success_seconds{job="shop",exported_job="Gone.run",instance="a"}
+      - series: punctual_last_success_seconds{job="shop",job_name="Gone.run",instance="a"}
         values: 0x20
+      - series: punctual_repeating{job="shop",job_name="Never.run",instance="a"}
+        values: 1x40
+      - series: punctual_repeating{job="shop",job_name="Stopped.run",instance="a"}
+        values: 1x40
+      - series: punctual_repeating{job="shop",job_name="Elsewhere.run",instance="a"}
+        values: 1x40
+      - series: punctual_repeating{job="shop",job_name="Restarted.run",instance="a"}
+        values: 1x40
+      - series: punctual_repeating{job="shop",job_name="New.run",instance="a"}
+        values: _x20 1x20
+      - series: punctual_repeating{job="shop",job_name="Gone.run",instance="a"}
+        values: 1x20
     alert_rule_test:
       - { eval_time: 25h, alertname: PunctualJobNoRecentSuccess, exp_alerts: [] }
       - eval_time: 30h
         alertname: PunctualJobNoRecentSuccess
         exp_alerts:
-          - exp_labels: { severity: warning, job: shop, exported_job: Never.run }
+          - exp_labels: { severity: warning, job: shop, job_name: Never.run }
             exp_annotations:
               summary: Never.run has not succeeded in 26 hours.
-          - exp_labels: { severity: warning, job: shop, exported_job: Stopped.run }
+          - exp_labels: { severity: warning, job: shop, job_name: Stopped.run }
             exp_annotations:
               summary: Stopped.run has not succeeded in 26 hours.
+
+  - name: staging does not hide production, and a job that runs once is left alone
+    interval: 1h
+    input_series:
+      - series: punctual_last_success_seconds{namespace="staging",job="shop",job_name="Billing.run"}
+        values: 0+3600x40
+      - series: punctual_last_success_seconds{namespace="production",job="shop",job_name="Billing.run"}
+        values: 0x40
+      - series: punctual_last_success_seconds{namespace="production",job="shop",job_name="Cache.warm"}
+        values: 60x40
+      - series: punctual_repeating{namespace="staging",job="shop",job_name="Billing.run"}
+        values: 1x40
+      - series: punctual_repeating{namespace="production",job="shop",job_name="Billing.run"}
+        values: 1x40
+      - series: punctual_repeating{namespace="production",job="shop",job_name="Cache.warm"}
+        values: 0x40
+    alert_rule_test:
+      - eval_time: 30h
+        alertname: PunctualJobNoRecentSuccess
+        exp_alerts:
+          - exp_labels: { severity: warning, namespace: production, job: shop, job_name: Billing.run }
+            exp_annotations:
+              summary: Billing.run has not succeeded in 26 hours.
+
+  - name: applications stay apart behind a gateway that is scraped without honor_labels
+    interval: 1h
+    input_series:
+      - series: punctual_last_success_seconds{job="gateway",exported_job="shop",job_name="Sync.run"}
+        values: 0+3600x40
+      - series: punctual_last_success_seconds{job="gateway",exported_job="depot",job_name="Sync.run"}
+        values: 0x40
+      - series: punctual_repeating{job="gateway",exported_job="shop",job_name="Sync.run"}
+        values: 1x40
+      - series: punctual_repeating{job="gateway",exported_job="depot",job_name="Sync.run"}
+        values: 1x40
+    alert_rule_test:
+      - eval_time: 30h
+        alertname: PunctualJobNoRecentSuccess
+        exp_alerts:
+          - exp_labels: { severity: warning, job: gateway, exported_job: depot, job_name: Sync.run }
+            exp_annotations:
+              summary: Sync.run has not succeeded in 26 hours.

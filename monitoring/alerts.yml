@@ -1,5 +1,3 @@
-# Prometheus keeps the label "job" for its scrape job, and stores Punctual's as "exported_job".
-# If you scrape with honor_labels, replace exported_job with job.
 groups:
   - name: punctual
     rules:
@@ -17,23 +15,27 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: A run of {{ $labels.exported_job }} on {{ $labels.instance }} does not end. Its log has the stack.
+          summary: A run of {{ $labels.job_name }} on {{ $labels.instance }} does not end. Its log has the stack.
 
       - alert: PunctualJobKeepsFailing
         expr: punctual_consecutive_failures >= 3
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.exported_job }} has failed {{ $value }} times in a row on {{ $labels.instance }}. The punctual endpoint has the cause."
+          summary: "{{ $labels.job_name }} has failed {{ $value }} times in a row on {{ $labels.instance }}. The punctual endpoint has the cause."
 
       # Suits jobs that run at least daily. It looks at all instances and across restarts, since the
-      # gauge starts at 0 and only one node runs a once-per-cluster job. A job that is new or gone is left out.
+      # gauge starts at 0 and only one node runs a once-per-cluster job. A job that is new, is gone or
+      # runs only once is left out. Add any other label that tells your environments apart.
       - alert: PunctualJobNoRecentSuccess
         expr: |
-          time() - max by (job, exported_job) (max_over_time(punctual_last_success_seconds[26h])) > 26 * 3600
-          and max by (job, exported_job) (punctual_last_success_seconds)
-          and max by (job, exported_job) (punctual_last_success_seconds offset 26h)
+          time() - max by (cluster, namespace, job, exported_namespace, exported_job, job_name)
+            (max_over_time(punctual_last_success_seconds[26h])) > 26 * 3600
+          and max by (cluster, namespace, job, exported_namespace, exported_job, job_name)
+            (punctual_repeating) == 1
+          and max by (cluster, namespace, job, exported_namespace, exported_job, job_name)
+            (punctual_repeating offset 26h)
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.exported_job }} has not succeeded in 26 hours."
+          summary: "{{ $labels.job_name }} has not succeeded in 26 hours."

@@ -221,9 +221,12 @@
         <spring-boot.version>3.5.16</spring-boot.version>
       </properties>
     </profile>
-    <!-- Builds and runs src/it/consumer against what was just installed. -->
+    <!-- Builds and runs the applications in src/it against what was just installed. -->
     <profile>
       <id>consumer</id>
+      <properties>
+        <pushgateway>prometheus-pushgateway</pushgateway>
+      </properties>
       <build>
         <plugins>
           <plugin>
@@ -231,6 +234,9 @@
             <configuration>
               <cloneProjectsTo>${project.build.directory}/it</cloneProjectsTo>
               <streamLogsOnFailures>true</streamLogsOnFailures>
+              <properties>
+                <pushgateway>${pushgateway}</pushgateway>
+              </properties>
             </configuration>
             <executions>
               <execution>

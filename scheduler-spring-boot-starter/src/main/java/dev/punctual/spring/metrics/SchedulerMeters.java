@@ -116,6 +116,9 @@ final class SchedulerMeters implements RunListener {
 
   @Override
   public void closed() {
+    if (registry.isClosed()) {
+      return; // It has no successor to serve, and an exporter may still make its last push.
+    }
     List.copyOf(jobs.keySet()).forEach(this::removed);
     if (ownsMeters) {
       meters.forEach(registry::remove);

@@ -7,6 +7,7 @@ import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.runner.Job;
+import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.ScheduledFuture;
@@ -42,6 +43,11 @@ public class CatalogJobs implements Jobs {
   @Override
   public List<PastRun> history(String name) {
     return catalog.find(name).latestRuns();
+  }
+
+  @Override
+  public List<Instant> nextRuns(String name) {
+    return catalog.find(name).nextRuns();
   }
 
   @Override

@@ -3,6 +3,7 @@ package dev.punctual.spring;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.PastRun;
+import java.time.Instant;
 import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.concurrent.ScheduledFuture;
@@ -25,6 +26,12 @@ public interface Jobs {
 
   /** Returns the job's latest 20 runs, the newest first. Skipped runs are only counted. */
   List<PastRun> history(String name);
+
+  /**
+   * Returns the job's next five times, or none while it is paused. The first has its jitter, and
+   * those of a fixed delay suppose that runs take no time.
+   */
+  List<Instant> nextRuns(String name);
 
   /** Skips the job's runs until it is resumed. A run that has started goes on. */
   void pause(String name);

@@ -10,6 +10,7 @@ import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -97,6 +98,8 @@ class ActuatorTest {
     assertThat(call(JOB, "{'action':'resume'}").body()).contains("\"paused\":false");
     assertThat(call(JOB, "{'action':'reschedule','fixedDelay':'PT2H'}").body())
         .contains("fixed-delay 2h");
+    assertThat(call(JOB, "{'Action':'reschedule','fixed-rate':'1h30m ','zone':''}").body())
+        .contains("fixed-rate 1h30m");
     assertThat(call(JOB, "{'action':'reschedule','cron':'0 0 3 * * *','zone':'Asia/Tokyo'}").body())
         .contains("T18:00:00Z");
 
@@ -109,7 +112,16 @@ class ActuatorTest {
             "{'action':'reschedule','cron':'daily'}", "6 fields",
             "{'action':'reschedule','cron':'@daily','zone':'Mars'}", "no time zone",
             "{'action':'reschedule','fixedRate':'0s'}", "must be positive",
-            "{'action':'reschedule','fixedRate':'often'}", "not a valid duration");
+            "{'action':'reschedule','fixedRate':'often'}", "is no duration");
+    causes = new HashMap<>(causes);
+    causes.put("{'action':'reschedule','fixedRate':30}", "needs its unit");
+    causes.put("{'action':'reschedule','cron':'@daily','timezone':'UTC'}", "no field \\\"timezone");
+    causes.put("{'action':'pause','job':'Other.run'}", "no field \\\"job");
+    causes.put("{'action':'reschedule','fixedRate':'1s','fixed-rate':'2s'}", "twice");
+    causes.put("{'action':'reschedule','cron':'@daily','zone':'IST'}", "more than one zone");
+    causes.put("{'action':'reschedule','cron':'${CRON}'}", "is not set");
+    causes.put("{'action':'reschedule','cron':'0 0 0 L-30 2 *'}", "check its day and month");
+    causes.put("{'action':'" + "x".repeat(1_000_000) + "'}", "at most 1000");
     for (var cause : causes.entrySet()) {
       HttpResponse<String> response = call(JOB, cause.getKey());
       assertThat(response.statusCode() + response.body())
@@ -118,6 +130,10 @@ class ActuatorTest {
     }
     assertThat(read(JOB, "$.schedule")).isEqualTo("cron 0 0 3 * * * Asia/Tokyo");
     assertThat(read(JOB, "$.paused")).isEqualTo(false);
+    assertThat((List<?>) read(JOB, "$.nextRuns"))
+        .hasSize(5)
+        .first()
+        .isEqualTo(read(JOB, "$.nextRun"));
     assertThat(call("punctual/Nobody.run", "{'action':'run'}").statusCode()).isEqualTo(404);
     assertThat(call("punctual/Nobody.run", null).statusCode()).isEqualTo(404);
   }

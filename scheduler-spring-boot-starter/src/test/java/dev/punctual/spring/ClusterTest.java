@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.punctual.VirtualTime;
 import java.time.Clock;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 import java.util.Random;
@@ -205,6 +206,32 @@ class ClusterTest {
               storeTime.advance(Duration.ofDays(10));
               assertThat(context.getBean(Probe.class).runs()).isEqualTo(20);
             });
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"2030-03-29T12:00:00Z", "2030-10-25T12:00:00Z"})
+  void aNightlyJobRunsOnceEachNightWhenTheClocksChange(Instant start) {
+    String job = "punctual.jobs.cron-job.run.";
+    List<String> nightly = List.of(job + "cron=0 30 2 * * *", job + "zone=Europe/Berlin");
+    twoNodes(
+        Probe.CronJob.class,
+        nightly,
+        nightly,
+        (a, b) -> {
+          long startMillis = Duration.between(storeTime.clock().instant(), start).toMillis();
+          for (Node node : List.of(a, b)) {
+            node.context.getBean(Jobs.class).pause("CronJob.run");
+            node.advanceToMillis(startMillis);
+            node.context.getBean(Jobs.class).resume("CronJob.run");
+          }
+          for (int hour = 1; hour <= 4 * 24; hour++) {
+            long millis = startMillis + Duration.ofHours(hour).toMillis();
+            storeAtMillis(millis);
+            (hour % 48 < 24 ? List.of(a, b) : List.of(b, a))
+                .forEach(node -> node.advanceToMillis(millis));
+          }
+          assertThat(List.of(a.job().runs(), b.job().runs())).containsExactly(2, 2);
+        });
   }
 
   @Test

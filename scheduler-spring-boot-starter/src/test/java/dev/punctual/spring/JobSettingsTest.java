@@ -59,7 +59,7 @@ class JobSettingsTest {
       strings = {
         "punctual.jobs.RateJob.run.fixed-rate=30s",
         "punctual.jobs.rate-job.run.fixedRate=PT30S",
-        "punctual.jobs.rate_job.RUN.fixed_rate=30000",
+        "punctual.jobs.rate_job.RUN.fixed_rate=30000ms",
         "punctual.jobs[RateJob.run].fixed-delay=30S",
         "PUNCTUAL_JOBS_RATEJOB_RUN_FIXEDRATE=30s",
         "PUNCTUAL_JOBS_RATE_JOB_RUN_FIXED_RATE=30s"
@@ -251,9 +251,9 @@ class JobSettingsTest {
           fixed-delay=1s;missed-runs=skip | RateJob.run.missed-runs | fixed rate or a cron
           missed-runs=sometimes | rate-job.run | missed-runs
           timeout=-1s | rate-job.run.timeout | at least 1ms
-          timeout=soon | rate-job.run | is not a valid duration
+          timeout=soon | rate-job.run | is no duration
           jitter=11s | RateJob.run.jitter | PT10S
-          lock-at-most-for=30 | rate-job.run.lock-at-most-for | with a unit
+          lock-at-most-for=30 | rate-job.run.lock-at-most-for | needs its unit
           time-out-after=1s | rate-job.run.time-out-after | enabled, cron, zone
           """)
   void aBadOrContradictoryValueStopsStartUp(String settings, String property, String reason) {

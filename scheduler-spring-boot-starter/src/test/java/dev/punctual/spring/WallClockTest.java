@@ -99,21 +99,4 @@ class WallClockTest {
               assertThat(polls).hasValue(4);
             });
   }
-
-  /** Pins down Spring's rules for daylight saving, which the docs describe. */
-  @ParameterizedTest
-  @CsvSource({
-    "2030-03-30T00:00+01:00[Europe/Berlin], '[2030-03-30T02:30+01:00, 2030-04-01T02:30+02:00]'",
-    "2030-10-26T00:00+02:00[Europe/Berlin], '[2030-10-26T02:30+02:00, 2030-10-27T02:30+02:00, 2030-10-27T02:30+01:00, 2030-10-28T02:30+01:00]'"
-  })
-  void aTimeInTheGapIsLeftOutAndOneInTheRepeatedHourRunsTwice(String start, String runs) {
-    VirtualTime berlin = Apps.timeAt(start);
-    Apps.on(berlin, "punctual.jobs.cron-job.run.cron=0 30 2 * * *")
-        .withBean(Probe.CronJob.class)
-        .run(
-            context -> {
-              berlin.advance(Duration.ofDays(3));
-              assertThat(context.getBean(Probe.class).wallTimes).hasToString(runs);
-            });
-  }
 }

@@ -58,9 +58,11 @@ final class Descriptions {
   }
 
   /** Describes one job in full. */
-  static Map<String, @Nullable Object> of(JobStatus job, List<PastRun> history) {
+  static Map<String, @Nullable Object> of(
+      JobStatus job, List<PastRun> history, List<Instant> nextRuns) {
     Map<String, @Nullable Object> json = of(job);
     json.put("lastFailure", job.lastFailure() == null ? null : of(job.lastFailure(), true));
+    json.put("nextRuns", nextRuns.stream().map(Descriptions::time).toList());
     json.put("history", history.stream().map(run -> of(run, false)).toList());
     return json;
   }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.Schedulers;
 import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.settings.Durations;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
@@ -18,15 +19,16 @@ import org.springframework.boot.actuate.endpoint.annotation.Selector;
 import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
 import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
 import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
-import org.springframework.boot.convert.DurationStyle;
 import org.springframework.util.Assert;
 
 /**
  * {@code /actuator/punctual}: lists the schedulers and jobs and, where access allows, controls
  * them.
  */
-@WebEndpoint(id = "punctual", defaultAccess = Access.READ_ONLY)
+@WebEndpoint(id = PunctualEndpoint.ID, defaultAccess = Access.READ_ONLY)
 public class PunctualEndpoint {
+  static final String ID = "punctual";
+
   private final Schedulers schedulers;
   private final Jobs jobs;
 
@@ -44,20 +46,22 @@ public class PunctualEndpoint {
   }
 
   @ReadOperation
-  WebEndpointResponse<Map<String, ?>> job(@Selector String job) {
-    return respond(job, () -> {});
+  WebEndpointResponse<Map<String, ?>> job(@Selector String selector) {
+    return respond(selector, () -> {});
   }
 
+  // Boot lets a field of the body replace a part of the path, so that has a name that nobody sends.
   // Boot 3 knows a parameter to be optional only by Spring's own annotation.
   @WriteOperation
   @SuppressWarnings("deprecation")
   WebEndpointResponse<Map<String, ?>> change(
-      @Selector String job,
+      @Selector String selector,
       @org.springframework.lang.Nullable String action,
       @org.springframework.lang.Nullable String cron,
       @org.springframework.lang.Nullable String zone,
       @org.springframework.lang.Nullable String fixedRate,
       @org.springframework.lang.Nullable String fixedDelay) {
+    String job = selector;
     return respond(
         job,
         () -> {
@@ -83,7 +87,8 @@ public class PunctualEndpoint {
     try {
       jobs.get(job); // An unknown job is 404, whatever else is wrong with the request.
       change.run();
-      return new WebEndpointResponse<>(Descriptions.of(jobs.get(job), jobs.history(job)));
+      return new WebEndpointResponse<>(
+          Descriptions.of(jobs.get(job), jobs.history(job), jobs.nextRuns(job)));
     } catch (NoSuchElementException unknown) {
       return error(unknown, WebEndpointResponse.STATUS_NOT_FOUND);
     } catch (IllegalArgumentException | IllegalStateException refused) {
@@ -91,7 +96,7 @@ public class PunctualEndpoint {
     }
   }
 
-  private static WebEndpointResponse<Map<String, ?>> error(RuntimeException cause, int status) {
+  static WebEndpointResponse<Map<String, ?>> error(RuntimeException cause, int status) {
     return new WebEndpointResponse<>(Map.of("error", String.valueOf(cause.getMessage())), status);
   }
 
@@ -110,7 +115,7 @@ public class PunctualEndpoint {
     }
     Assert.isTrue(zone == null, "Only a cron has a zone");
     return fixedRate != null
-        ? JobSchedule.fixedRate(DurationStyle.detectAndParse(fixedRate.strip()))
-        : JobSchedule.fixedDelay(DurationStyle.detectAndParse(requireNonNull(fixedDelay).strip()));
+        ? JobSchedule.fixedRate(Durations.parse(fixedRate))
+        : JobSchedule.fixedDelay(Durations.parse(requireNonNull(fixedDelay)));
   }
 }

@@ -5,6 +5,7 @@ import dev.punctual.spring.Schedulers;
 import dev.punctual.spring.actuator.Boot3HealthIndicator;
 import dev.punctual.spring.actuator.JobHealth;
 import dev.punctual.spring.actuator.PunctualEndpoint;
+import dev.punctual.spring.actuator.StrictBody;
 import dev.punctual.spring.settings.PropertyReader;
 import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
@@ -36,6 +37,11 @@ public final class PunctualActuatorAutoConfiguration {
     @ConditionalOnAvailableEndpoint
     PunctualEndpoint punctualEndpoint(Schedulers schedulers, @Qualifier("punctualJobs") Jobs jobs) {
       return new PunctualEndpoint(schedulers, jobs);
+    }
+
+    @Bean
+    StrictBody punctualStrictBody() {
+      return new StrictBody();
     }
   }
 

@@ -1,12 +1,8 @@
 package dev.punctual.spring.jobs;
 
-import java.time.DateTimeException;
 import java.time.Duration;
-import java.time.LocalDateTime;
 import java.time.ZoneId;
-import java.time.ZoneOffset;
 import org.jspecify.annotations.Nullable;
-import org.springframework.scheduling.support.CronExpression;
 
 /**
  * When a job runs. A bad value is refused with an {@link IllegalArgumentException} that names it.
@@ -41,32 +37,15 @@ public sealed interface JobSchedule {
   record Cron(String expression, @Nullable ZoneId zone) implements JobSchedule {
     /** Checks that the expression is valid and has a next time. */
     public Cron {
-      CronExpression parsed;
-      try {
-        parsed = CronExpression.parse(expression);
-      } catch (IllegalArgumentException bad) {
-        throw new IllegalArgumentException(
-            bad.getMessage() + ". Seconds come first: \"0 30 4 * * *\" is 04:30 every day", bad);
-      }
-      if (parsed.next(LocalDateTime.now(ZoneOffset.UTC)) == null) {
-        throw new IllegalArgumentException(
-            "The cron expression \"" + expression + "\" matches no date; check its day and month");
-      }
+      CronText.check(expression);
     }
 
-    /** Reads a zone such as {@code Europe/Berlin} or {@code +02:00}, in any letter case. */
+    /**
+     * Reads a zone such as {@code Europe/Berlin}, {@code +02:00} or {@code GMT+8:00}, in any letter
+     * case.
+     */
     public static ZoneId parseZone(String text) {
-      String id = text.strip();
-      try {
-        return ZoneId.of(
-            ZoneId.getAvailableZoneIds().stream()
-                .filter(id::equalsIgnoreCase)
-                .findAny()
-                .orElse(id));
-      } catch (DateTimeException unknown) {
-        throw new IllegalArgumentException(
-            "\"" + text + "\" is no time zone; use one such as Europe/Berlin or UTC", unknown);
-      }
+      return ZoneText.parse(text);
     }
   }
 

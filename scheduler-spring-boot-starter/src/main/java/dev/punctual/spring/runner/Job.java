@@ -31,6 +31,8 @@ import org.jspecify.annotations.Nullable;
  * <p>All state is guarded by this object's monitor.
  */
 public final class Job {
+  private static final int NEXT_RUNS = 5;
+
   final JobSettings settings;
   final List<Gate> gates;
   final long timeoutNanos;
@@ -76,7 +78,7 @@ public final class Job {
     this.gates = gates;
     this.whenCancelled = whenCancelled;
     this.history = history;
-    Duration timeout = settings.timeout();
+    Duration timeout = settings.timeLimit();
     this.timeoutNanos = timeout == null ? Timebase.NEVER : NANOSECONDS.convert(timeout);
   }
 
@@ -161,6 +163,18 @@ public final class Job {
 
   public JobStatus status() {
     return requireNonNull(history).statusOf(present());
+  }
+
+  public List<Instant> nextRuns() {
+    List<Series> due;
+    synchronized (this) {
+      due = paused ? List.of() : live();
+    }
+    return due.stream()
+        .flatMap(each -> each.cursor().upcoming(each.holder != null).limit(NEXT_RUNS))
+        .sorted()
+        .limit(NEXT_RUNS)
+        .toList();
   }
 
   /** Returns the latest runs, the newest first. */

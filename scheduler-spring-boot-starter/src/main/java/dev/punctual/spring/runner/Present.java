@@ -48,8 +48,8 @@ record Present(
       Timebase time = each.runner.time;
       long untilNanos = each.cursor().nanosUntilDue(time.nowNanos());
       boolean held = each.holder != null || job.isBusyFor(each);
-      if (untilNanos != Timebase.NEVER && (untilNanos > 0 || !held)) {
-        Instant due = time.clock().instant().plusNanos(untilNanos);
+      Instant due = each.cursor().dueInstant();
+      if (due != null && (untilNanos > 0 || !held)) {
         nextRun = nextRun == null || due.isBefore(nextRun) ? due : nextRun;
       }
       if (!held && !each.runner.engine.isPaused()) {

@@ -164,7 +164,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
           }
           parse(prefix, name, value, settings::schedule);
         });
-    atLeast(prefix, "timeout", settings.timeout(), Duration.ofMillis(1));
+    atLeast(prefix, "timeout", settings.timeLimit(), Duration.ofMillis(1));
     atLeast(prefix, "jitter", settings.jitter(), Duration.ZERO);
     atLeast(prefix, "lock-at-most-for", settings.lockAtMostFor(), SHORTEST_LOCK);
     atLeast(prefix, "lock-at-least-for", settings.lockAtLeastFor(), Duration.ofMillis(1));
@@ -181,11 +181,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
   private static void atLeast(
       String prefix, String name, @Nullable Duration value, Duration least) {
     if (value != null && value.compareTo(least) < 0) {
-      throw invalid(
-          prefix,
-          name,
-          value,
-          "It must be at least " + least.toMillis() + "ms. Write it with a unit, such as 30s.");
+      throw invalid(prefix, name, value, "It must be at least " + least.toMillis() + "ms.");
     }
   }
 

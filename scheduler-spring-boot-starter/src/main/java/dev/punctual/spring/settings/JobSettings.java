@@ -66,6 +66,11 @@ public record JobSettings(
     return fixedDelay == null ? null : JobSchedule.fixedDelay(fixedDelay);
   }
 
+  /** Returns the timeout, or null if there is none. Zero switches a default one off. */
+  public @Nullable Duration timeLimit() {
+    return timeout == null || timeout.isZero() ? null : timeout;
+  }
+
   /** Returns the zone, if one is set. */
   public @Nullable ZoneId zoneId() {
     return zone == null ? null : JobSchedule.Cron.parseZone(zone);

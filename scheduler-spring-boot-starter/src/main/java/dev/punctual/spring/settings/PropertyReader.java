@@ -1,5 +1,6 @@
 package dev.punctual.spring.settings;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -31,7 +32,8 @@ import org.springframework.core.env.SystemEnvironmentPropertySource;
  *
  * <p>Boot's binder cannot tell where a job's name ends in {@code
  * PUNCTUAL_JOBS_REPORT_JOB_NIGHTLY_FIXED_RATE}, and does not report unknown environment variables.
- * So properties are matched here by their letters and digits alone, and Boot converts the values.
+ * So properties are matched here by their letters and digits alone. Boot converts the {@link
+ * Values}.
  */
 public final class PropertyReader implements AopInfrastructureBean {
   private static final String PREFIX = "punctual";
@@ -40,6 +42,12 @@ public final class PropertyReader implements AopInfrastructureBean {
       namesIn(PunctualProperties.class, PREFIX + ".").toList();
   private static final Set<String> JOB_SETTING_KEYS = keysOf(JOB_SETTINGS);
   private static final Set<String> OTHER_KEYS = keysOf(OTHER_PROPERTIES);
+
+  private static final Set<String> DURATION_KEYS =
+      keysOf(
+          Stream.of(JobSettings.class, PunctualProperties.class)
+              .flatMap(PropertyReader::durationsIn)
+              .toList());
 
   /** One setting of one job, under the name that the user typed. */
   record JobProperty(String job, String settingKey, ConfigurationProperty property) {}
@@ -110,7 +118,30 @@ public final class PropertyReader implements AopInfrastructureBean {
 
   private Binder binder(ConfigurationPropertySource collected) {
     return new Binder(
-        Stream.concat(Stream.of(collected), unlisted.stream()).toList(), placeholders);
+        Stream.concat(Stream.of(collected), unlisted.stream()).map(this::reading).toList());
+  }
+
+  private ConfigurationPropertySource reading(ConfigurationPropertySource source) {
+    return name -> {
+      ConfigurationProperty typed = source.getConfigurationProperty(name);
+      return typed == null
+          ? null
+          : Values.read(
+              typed,
+              String.join(".", elementsOf(typed.getName())),
+              DURATION_KEYS.contains(name.getLastElement(Form.UNIFORM)),
+              placeholders);
+    };
+  }
+
+  private static Stream<String> durationsIn(Class<?> record) {
+    return Arrays.stream(record.getRecordComponents())
+        .flatMap(
+            component ->
+                component.getType().isRecord()
+                    ? durationsIn(component.getType())
+                    : Stream.of(component.getName())
+                        .filter(any -> component.getType() == Duration.class));
   }
 
   private void collect(ConfigurationPropertyName name, ConfigurationPropertySource source) {

@@ -50,7 +50,7 @@ public record PunctualProperties(
    * Settings of every job that does not set its own.
    *
    * @param enabled Whether jobs are scheduled. They are when this is not set.
-   * @param timeout How long a run may last before it is interrupted. No limit when not set.
+   * @param timeout How long a run may last before it is interrupted. No limit when not set, or 0.
    * @param missedRuns What becomes of runs that a job falls behind by. When not set, a fixed rate
    *     catches up and a cron skips.
    * @param jitter Greatest random delay of each run.

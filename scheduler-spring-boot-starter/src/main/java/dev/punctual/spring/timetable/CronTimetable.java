@@ -5,7 +5,8 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import dev.punctual.MissedRuns;
 import java.time.Instant;
 import java.time.ZoneId;
-import java.time.ZonedDateTime;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.scheduling.support.CronExpression;
 
@@ -15,12 +16,14 @@ public final class CronTimetable extends Timetable {
   private static final int MOST_SLOTS_COUNTED = 100_000;
 
   private final CronExpression expression;
+  private final CronCalendar calendar;
   private final @Nullable ZoneId zone;
   private final Timebase time;
 
   /** Takes a null zone to mean that of the scheduler's clock. */
   public CronTimetable(String expression, @Nullable ZoneId zone, Timebase time) {
     this.expression = CronExpression.parse(expression);
+    this.calendar = new CronCalendar(this.expression);
     this.zone = zone;
     this.time = time;
   }
@@ -36,8 +39,25 @@ public final class CronTimetable extends Timetable {
 
   /** Returns the first slot after an instant, or null if there is none. */
   public @Nullable Instant after(Instant instant) {
-    ZonedDateTime next = expression.next(instant.atZone(zone()));
-    return next == null ? null : next.toInstant();
+    return calendar.after(instant, zone().getRules());
+  }
+
+  /** Refuses a cron that would end its job for good. */
+  CronTimetable withNextTime() {
+    if (after(time.clock().instant()) == null) {
+      throw new IllegalArgumentException(
+          "The cron \""
+              + expression
+              + "\" has no next time in "
+              + zone()
+              + "; check its day and month, and that the clocks do not skip its hour");
+    }
+    return this;
+  }
+
+  @Override
+  public Stream<Instant> timesAfter(Instant slot, Instant instant) {
+    return Stream.iterate(after(instant), Objects::nonNull, this::after);
   }
 
   @Override

@@ -14,6 +14,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -109,6 +110,28 @@ public final class Cursor {
     // The wall clock can be read only now, which is a little after the time that is asked about.
     long lead = time.wallNanos() - time.nowNanos();
     return wasCorrected(lead) ? 0 : Timebase.sum(next, -(nowNanos + lead));
+  }
+
+  /** Returns when the slot is due by the wall clock, or null if that is not known. */
+  public @Nullable Instant dueInstant() {
+    long next = due;
+    if (next == Timetable.END || next == NEVER) {
+      return null;
+    }
+    return timetable.followsWallClock()
+        ? time.instantOf(next)
+        : time.clock().instant().plusNanos(next - time.nowNanos());
+  }
+
+  /** Returns the times to come, from the slot's own unless a run has already taken that. */
+  public Stream<Instant> upcoming(boolean taken) {
+    Instant first = dueInstant();
+    Instant now = time.clock().instant();
+    if (first == null) {
+      return Stream.empty();
+    }
+    Stream<Instant> later = timetable.timesAfter(first, first.isAfter(now) ? first : now);
+    return taken && !first.isAfter(now) ? later : Stream.concat(Stream.of(first), later);
   }
 
   /** Reads the timetable's clock, and tells whether the slot is due. */

@@ -3,6 +3,8 @@ package dev.punctual.spring.timetable;
 import dev.punctual.MissedRuns;
 import dev.punctual.spring.settings.Durations;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
@@ -59,6 +61,16 @@ public final class IntervalTimetable extends Timetable {
   Passed upTo(long slot, long time) {
     long count = Math.max(0, (time - slot) / periodNanos);
     return new Passed(count, slot + count * periodNanos);
+  }
+
+  @Override
+  public Stream<Instant> timesAfter(Instant slot, Instant instant) {
+    if (periodNanos == Timebase.NEVER) {
+      return Stream.empty();
+    }
+    long intoPeriod = kind == Kind.RATE ? Timebase.nanosBetween(slot, instant) % periodNanos : 0;
+    return Stream.iterate(
+        instant.plusNanos(periodNanos - intoPeriod), next -> next.plusNanos(periodNanos));
   }
 
   @Override

@@ -4,7 +4,9 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.MissedRuns;
 import dev.punctual.spring.jobs.JobSchedule;
+import java.time.Instant;
 import java.time.ZoneId;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,6 +30,7 @@ public abstract sealed class Timetable permits IntervalTimetable, CronTimetable,
    *
    * @param zone the zone of a cron that names none; null for that of the clock
    * @param firstDelayNanos the time until the first slot of a rate or a delay
+   * @throws IllegalArgumentException if a cron has no next time
    */
   public static Timetable of(
       JobSchedule schedule, @Nullable ZoneId zone, long firstDelayNanos, Timebase time) {
@@ -38,7 +41,8 @@ public abstract sealed class Timetable permits IntervalTimetable, CronTimetable,
       return IntervalTimetable.delay(firstDelayNanos, NANOSECONDS.convert(delay.delay()));
     }
     JobSchedule.Cron cron = (JobSchedule.Cron) schedule;
-    return new CronTimetable(cron.expression(), cron.zone() != null ? cron.zone() : zone, time);
+    return new CronTimetable(cron.expression(), cron.zone() != null ? cron.zone() : zone, time)
+        .withNextTime();
   }
 
   /** Returns the first slot of a schedule that starts now, or {@link #END}. */
@@ -50,6 +54,11 @@ public abstract sealed class Timetable permits IntervalTimetable, CronTimetable,
   /** Walks a rhythm from a slot up to and including a time. */
   Passed upTo(long slot, long time) {
     return new Passed(0, slot);
+  }
+
+  /** Returns the times after an instant, as far as they follow from an earlier slot. */
+  public Stream<Instant> timesAfter(Instant slot, Instant instant) {
+    return Stream.empty();
   }
 
   /** Returns the policy of a rhythm whose job sets none, or null if there is no rhythm. */

@@ -3,10 +3,12 @@ package dev.punctual.spring.timetable;
 import static java.util.Objects.requireNonNull;
 
 import java.time.Clock;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.scheduling.Trigger;
+import org.springframework.scheduling.support.CronTrigger;
 import org.springframework.scheduling.support.PeriodicTrigger;
 import org.springframework.scheduling.support.SimpleTriggerContext;
 
@@ -15,6 +17,9 @@ import org.springframework.scheduling.support.SimpleTriggerContext;
  * this serves one {@link Cursor}, which asks once for each slot.
  */
 public final class TriggerTimetable extends Timetable {
+  private static final Duration STEP = Duration.ofMinutes(15);
+  private static final long MOST_STEPS = Duration.ofDays(62).dividedBy(STEP);
+
   private final Trigger trigger;
   private final Timebase time;
   private final boolean onWallClock;
@@ -38,18 +43,34 @@ public final class TriggerTimetable extends Timetable {
 
   @Override
   long first(long now) {
-    return ask(new SimpleTriggerContext(clock));
+    // A subclass may be resuming, and then means to answer with the past.
+    Instant start = trigger.getClass() == CronTrigger.class ? clock.instant() : Instant.MIN;
+    return ask(new SimpleTriggerContext(clock), start);
   }
 
   @Override
   long after(long slot, long runStart, long runEnd) {
     SimpleTriggerContext context = new SimpleTriggerContext(clock);
     context.update(answer, time.instantOf(runStart), time.instantOf(runEnd));
-    return ask(context);
+    return ask(context, requireNonNull(answer));
   }
 
-  private long ask(SimpleTriggerContext context) {
+  /**
+   * Spring's cron can get stuck, at a change of the clocks or on a day such as L-30, and answer
+   * with a time that it has already passed. It is then asked about later and later times, until it
+   * moves on.
+   */
+  private long ask(SimpleTriggerContext context, Instant passed) {
     Instant next = trigger.nextExecution(context);
+    Instant from = passed;
+    for (int i = 0; trigger instanceof CronTrigger && next != null && !next.isAfter(from); i++) {
+      if (i == MOST_STEPS) {
+        throw new IllegalStateException("The cron \"" + trigger + "\" has no time after " + passed);
+      }
+      from = from.plus(STEP);
+      context.update(from, from, from);
+      next = trigger.nextExecution(context);
+    }
     answer = next;
     return next == null ? END : time.nanosOf(next);
   }

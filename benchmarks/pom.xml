@@ -19,6 +19,7 @@
     <!-- Regular expressions that pick workloads and engines by their ids. -->
     <workloads>.*</workloads>
     <engines>.*</engines>
+    <forks>3</forks>
   </properties>
 
   <dependencies>
@@ -80,6 +81,7 @@
                 <argument>${project.build.directory}</argument>
                 <argument>${workloads}</argument>
                 <argument>${engines}</argument>
+                <argument>${forks}</argument>
               </arguments>
             </configuration>
           </execution>

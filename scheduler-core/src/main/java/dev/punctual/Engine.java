@@ -73,13 +73,18 @@ final class Engine {
   }
 
   <T extends Task<?>> T submit(T task) {
+    return submit(task, false);
+  }
+
+  /** A task that is known to be due takes a shorter way through the queue, to the same place. */
+  <T extends Task<?>> T submit(T task, boolean dueNow) {
     if (capacity != null && !capacity.tryTake()) {
       refuse(task);
       return task;
     }
     long wakeNanos = Shard.REFUSED;
     try {
-      wakeNanos = task.shard.submit(task);
+      wakeNanos = task.shard.submit(task, dueNow);
     } finally {
       if (capacity != null && wakeNanos == Shard.REFUSED) {
         capacity.release();

@@ -1,5 +1,6 @@
 package dev.punctual;
 
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.punctual.WorkerPool.DefaultThreadFactory;
@@ -7,16 +8,37 @@ import dev.punctual.wheel.Nanos;
 import java.util.function.BooleanSupplier;
 
 /**
- * Adds a worker when all are blocked, which they cannot notice themselves.
+ * Adds workers while due tasks wait behind slow ones, which busy workers cannot notice themselves.
  *
- * <p>It sleeps until 20 ms after the next deadline. If a task is still waiting then, it looks three
- * more times, 10 ms apart, and adds a worker only if no run started in between. A backlog of quick
- * tasks shows progress at every look, and a pause of the whole JVM counts as one look however long.
+ * <p>It sleeps until 3 ms after the next deadline, so it costs an idle scheduler one wake-up for
+ * each. If a task is still waiting then, it looks at the workers four times a millisecond. From the
+ * third look in a row that finds them all in slow runs, each look adds one, unless there is an idle
+ * one to wake. It counts looks and not time, so a pause of the whole JVM is one look however long.
+ *
+ * <p>More threads would not help with a flood of quick tasks. A worker in such a flood also looks
+ * slow whenever it loses its core, so after one it must either be parked or stay slow for 30 ms.
  */
 final class Grower implements Runnable {
-  private static final long PATIENCE_NANOS = MILLISECONDS.toNanos(20);
-  private static final long LOOK_INTERVAL_NANOS = MILLISECONDS.toNanos(10);
-  private static final int LOOKS = 3;
+  private static final long PATIENCE_NANOS = MILLISECONDS.toNanos(3);
+  private static final long CLOSE_LOOK_NANOS = MICROSECONDS.toNanos(250);
+  private static final long CASUAL_LOOK_NANOS = PATIENCE_NANOS;
+  private static final int SLOW_LOOKS = 3;
+  private static final int LOOKS_OF_DOUBT = 10;
+
+  /** Runs that take less than this on average are quick. */
+  static final long QUICK_RUN_NANOS = MICROSECONDS.toNanos(100);
+
+  /** How a worker has spent the time since the last look. The pool's is that of its least held. */
+  enum Load {
+    /** It has got through many runs. */
+    QUICK,
+    /** It is not in a run, and so is about to take a task. */
+    FREE,
+    /** It is in a run, and has begun few. */
+    SLOW,
+    /** The same, and its thread waits for something. */
+    PARKED
+  }
 
   final Thread thread;
   private final Engine engine;
@@ -26,12 +48,14 @@ final class Grower implements Runnable {
   private volatile boolean dismissed;
 
   private long lookAtNanos;
-  private long runsAtLastLook = -1;
-  private int looksWithoutProgress;
+  private long lookedAtNanos;
+  private int slowLooks;
+  private int doubt;
 
   Grower(Engine engine, WorkerPool pool) {
     this.engine = engine;
     this.pool = pool;
+    this.lookedAtNanos = engine.nowNanos();
     this.thread = new DefaultThreadFactory("grower").newThread(this);
     this.thread.setDaemon(true);
     this.alarm = new Alarm(engine.time, thread);
@@ -71,15 +95,23 @@ final class Grower implements Runnable {
   }
 
   private void look(long nowNanos) {
-    long runs = engine.shards.tally().runs;
-    boolean stalled =
-        runs == runsAtLastLook && engine.shards.overdueNanos(nowNanos) >= PATIENCE_NANOS;
-    runsAtLastLook = runs;
-    looksWithoutProgress = stalled ? looksWithoutProgress + 1 : 0;
-    if (looksWithoutProgress == LOOKS) {
-      looksWithoutProgress = 0;
-      pool.grow();
+    long sinceNanos = nowNanos - lookedAtNanos;
+    Load load = pool.sampleLoad(1 + sinceNanos / QUICK_RUN_NANOS);
+    lookedAtNanos = nowNanos;
+    boolean held = load == Load.PARKED || (load == Load.SLOW && doubt == 0);
+    doubt = load == Load.QUICK ? LOOKS_OF_DOUBT : Math.max(0, doubt - 1);
+    if (load != Load.QUICK && pool.passOnNextDeadline()) {
+      lookAtNanos = Nanos.after(engine.nowNanos(), CLOSE_LOOK_NANOS);
+      return;
     }
-    lookAtNanos = Nanos.after(engine.nowNanos(), LOOK_INTERVAL_NANOS);
+    boolean waiting = held && engine.shards.overdueNanos(nowNanos) >= PATIENCE_NANOS;
+    if (waiting) {
+      slowLooks = Math.min(slowLooks + 1, SLOW_LOOKS);
+    } else if (load != Load.FREE || !pool.isStartingWorker()) {
+      slowLooks = 0;
+    }
+    boolean watchClosely = slowLooks > 0 && (!waiting || slowLooks < SLOW_LOOKS || pool.grow());
+    lookAtNanos =
+        Nanos.after(engine.nowNanos(), watchClosely ? CLOSE_LOOK_NANOS : CASUAL_LOOK_NANOS);
   }
 }

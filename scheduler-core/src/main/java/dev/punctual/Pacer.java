@@ -17,6 +17,14 @@ final class Pacer {
 
   private static final int ELAPSED_PER_SPIN = 50;
 
+  /** From so many tasks at one wake-up, waking costs more than they do, and is done less often. */
+  static final int DENSE = 4;
+
+  private static final long BATCH_NANOS = 100_000;
+  private static final int BURST = 32;
+  private static final int LINGER_LOOKS = 3;
+  private static final long LINGER_LOOK_NANOS = 10_000;
+
   private final Engine engine;
   private long leadNanos = 50_000;
   private long spinBudgetNanos;
@@ -26,14 +34,45 @@ final class Pacer {
     this.engine = engine;
   }
 
-  /** Waits towards a deadline, and may return before it. */
-  void await(Alarm alarm, long nowNanos, long dueNanos) {
+  /** Waits in real time, and touches no shared memory meanwhile. */
+  static void spin(long nanos) {
+    long start = System.nanoTime();
+    while (System.nanoTime() - start < nanos) {
+      Thread.onSpinWait();
+    }
+  }
+
+  /**
+   * Waits a moment for more of a burst of tasks, and returns whether it came. To sleep each time
+   * that the worker overtakes their submitter would cost that a system call for every few of them.
+   */
+  boolean linger(long nowNanos, long runs) {
+    if (runs < BURST || engine.nextDueNanos() - nowNanos < LONGEST_LEAD_NANOS) {
+      return false;
+    }
+    for (int look = 0; look < LINGER_LOOKS; look++) {
+      spin(LINGER_LOOK_NANOS);
+      if (engine.nextDueNanos() <= engine.nowNanos()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /**
+   * Waits towards a deadline, and may return before it.
+   *
+   * @param runs how many tasks the worker found due when it was last awake
+   */
+  void await(Alarm alarm, long nowNanos, long dueNanos, long runs) {
     long earnedNanos = (nowNanos - budgetedAtNanos) / ELAPSED_PER_SPIN;
     spinBudgetNanos = Math.min(LONGEST_LEAD_NANOS, spinBudgetNanos + earnedNanos);
     budgetedAtNanos = nowNanos;
 
     long remainingNanos = dueNanos - nowNanos;
-    if (remainingNanos > leadNanos) {
+    if (runs >= DENSE && remainingNanos < BATCH_NANOS) {
+      engine.time.parkNanos(BATCH_NANOS);
+    } else if (remainingNanos > leadNanos) {
       engine.time.parkNanos(remainingNanos - leadNanos);
       learn(engine.nowNanos() - dueNanos);
     } else if (remainingNanos <= spinBudgetNanos) {

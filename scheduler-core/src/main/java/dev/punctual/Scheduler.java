@@ -60,14 +60,14 @@ public final class Scheduler implements ScheduledExecutorService, AutoCloseable 
   @Override
   public TaskFuture<?> schedule(Runnable task, long delay, TimeUnit unit) {
     Runnable body = decorate(task);
-    return engine.submit(new OfRunnable(shard(), body, deadline(delay, unit)));
+    return engine.submit(new OfRunnable(shard(), body, deadline(delay, unit)), delay <= 0);
   }
 
   @Override
   public <V> TaskFuture<V> schedule(Callable<V> task, long delay, TimeUnit unit) {
     requireNonNull(task, "task");
     Callable<V> body = decorator == null ? task : new DecoratedCallable<>(task, decorator);
-    return engine.submit(new OfCallable<>(shard(), body, deadline(delay, unit)));
+    return engine.submit(new OfCallable<>(shard(), body, deadline(delay, unit)), delay <= 0);
   }
 
   @Override
@@ -113,7 +113,7 @@ public final class Scheduler implements ScheduledExecutorService, AutoCloseable 
   @SuppressWarnings("FutureReturnValueIgnored")
   public void execute(Runnable task) {
     Runnable body = decorate(task);
-    engine.submit(new Executed(shard(), body, engine.nowNanos()));
+    engine.submit(new Executed(shard(), body, engine.nowNanos()), true);
   }
 
   @Override
@@ -314,8 +314,8 @@ public final class Scheduler implements ScheduledExecutorService, AutoCloseable 
     }
 
     /**
-     * Lets the pool grow to this size, by a thread for every 50 ms or so that due tasks wait behind
-     * blocked ones. By default it does not grow.
+     * Lets the pool grow to this size, within milliseconds, while due tasks wait behind blocked
+     * ones. By default it does not grow.
      */
     public Builder maxThreads(int maxThreads) {
       this.maxThreads = Settings.checkAtLeast("maxThreads", maxThreads, 1);

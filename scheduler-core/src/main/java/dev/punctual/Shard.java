@@ -51,14 +51,19 @@ final class Shard extends ShardLock {
     raiseNextDue();
   }
 
+  @Override
+  boolean isOnPoolThread() {
+    return engine.pool.owns(Thread.currentThread());
+  }
+
   /** Queues a new task. Returns {@link #REFUSED}, or what {@link #enqueue} does. */
-  long submit(Task<?> task) {
+  long submit(Task<?> task, boolean dueNow) {
     lock();
     try {
       if (engine.lifecycle.isShutdownSeenByLock()) {
         return REFUSED;
       }
-      long wakeNanos = enqueue(task);
+      long wakeNanos = enqueue(task, dueNow);
       accepted++;
       return wakeNanos;
     } finally {
@@ -152,7 +157,7 @@ final class Shard extends ShardLock {
       long due = task.movedToNanos == RepeatingTask.NOT_MOVED ? dueNanos : task.movedToNanos;
       // A task that is behind keeps its nominal time, but queues behind what is already due.
       task.deadlineNanos = Math.max(due, nowNanos);
-      long wakeNanos = enqueue(task);
+      long wakeNanos = enqueue(task, false);
       task.dueNanos = due;
       task.movedToNanos = RepeatingTask.NOT_MOVED;
       task.setState(Task.PENDING);
@@ -174,13 +179,20 @@ final class Shard extends ShardLock {
       if (task.state() != Task.PENDING) {
         return REFUSED;
       }
-      wheel.makeRoom(deadlineNanos);
-      dequeue(task);
+      boolean stays = TimerWheel.mayStay(task, deadlineNanos);
+      if (!stays) {
+        wheel.makeRoom(deadlineNanos);
+        dequeue(task);
+      }
       task.deadlineNanos = deadlineNanos;
       if (task instanceof RepeatingTask repeating) {
         repeating.dueNanos = deadlineNanos;
       }
-      return enqueue(task);
+      if (stays) {
+        task.sequence = sequence++;
+        return Nanos.NEVER;
+      }
+      return enqueue(task, false);
     } finally {
       unlock();
     }
@@ -340,9 +352,9 @@ final class Shard extends ShardLock {
    * Returns the time to which the task lowered {@link #nextDueNanos}, which the caller must
    * announce to the workers, or {@link Nanos#NEVER} if it did not.
    */
-  private long enqueue(Task<?> task) {
+  private long enqueue(Task<?> task, boolean dueNow) {
     task.sequence = sequence++;
-    long wakeNanos = wheel.add(task);
+    long wakeNanos = dueNow ? wheel.addDue(task) : wheel.add(task);
     pending++;
     if (wakeNanos == Nanos.NEVER || wakeNanos >= nextDueNanos) {
       return Nanos.NEVER;

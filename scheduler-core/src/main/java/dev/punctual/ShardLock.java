@@ -7,16 +7,34 @@ import java.util.concurrent.locks.LockSupport;
  * A lock for holds of well under a microsecond: one compare-and-set to take it and one ordered
  * store to release it. Not reentrant and not fair.
  *
- * <p>A waiter spins briefly and then parks for a growing time, so a descheduled owner costs no CPU.
- * Since waiters wake by themselves, the owner has no queue to inspect and needs no fence, and
- * taking the lock never allocates: it works when the heap is full.
+ * <p>Waiters wake by themselves, so the owner has no queue to inspect and needs no fence, and
+ * taking the lock never allocates: it works when the heap is full. A waiter spins once, for some
+ * microseconds, and then parks for a growing time. Spinning at each wake-up would let a crowd of
+ * waiters fill the cores, and keep an owner that has been descheduled from ever coming back.
+ *
+ * <p>Submitters can be any number, and a worker must not starve behind them. So a worker that has
+ * to park asks them to stand back until it has had its turn.
  */
 class ShardLock extends CacheLinePadding {
   private static final AtomicIntegerFieldUpdater<ShardLock> HELD =
       AtomicIntegerFieldUpdater.newUpdater(ShardLock.class, "held");
-  private static final int SPINS = 2048;
-  private static final long FIRST_PARK_NANOS = 10_000;
-  private static final long LONGEST_PARK_NANOS = 1_000_000;
+  private static final AtomicIntegerFieldUpdater<ShardLock> PARKED =
+      AtomicIntegerFieldUpdater.newUpdater(ShardLock.class, "parked");
+
+  /**
+   * Looks are far apart, so that two busy threads take turns in long stretches. Passing the lock's
+   * cache line between cores for each hold would cost several times the hold.
+   */
+  private static final long LOOK_INTERVAL_NANOS = 5_000;
+
+  private static final int LOOKS = 4;
+  private static final long FIRST_PARK_NANOS = 20_000;
+
+  /** The longest park grows with the crowd, so that all its wake-ups together stay cheap. */
+  private static final long PARK_PER_WAITER_NANOS = 500_000;
+
+  private static final long LONGEST_PARK_NANOS = 100_000_000;
+  private static final long WORKER_PARK_NANOS = 200_000;
 
   /**
    * Either store is correct. On AArch64, HotSpot makes a volatile one a single instruction but puts
@@ -27,10 +45,21 @@ class ShardLock extends CacheLinePadding {
 
   private volatile int held;
 
+  @SuppressWarnings("UnusedVariable") // Used through its updater.
+  private volatile int parked;
+
+  /** A hint, read and written with no order. Whoever sets it clears it again. */
+  private boolean workerWaits;
+
   final void lock() {
-    if (!HELD.compareAndSet(this, 0, 1)) {
+    if (workerWaits || !HELD.compareAndSet(this, 0, 1)) {
       lockContended();
     }
+  }
+
+  /** Tells whether the calling thread is one of the pool's. It must not allocate or block. */
+  boolean isOnPoolThread() {
+    return false;
   }
 
   final void unlock() {
@@ -42,26 +71,66 @@ class ShardLock extends CacheLinePadding {
   }
 
   private void lockContended() {
-    boolean interrupted = false;
-    long parkNanos = FIRST_PARK_NANOS;
-    while (!spinForLock()) {
-      interrupted |= Thread.interrupted();
-      LockSupport.parkNanos(this, parkNanos);
-      parkNanos = Math.min(parkNanos * 2, LONGEST_PARK_NANOS);
-    }
-    if (interrupted) {
-      Thread.currentThread().interrupt();
+    if (isOnPoolThread()) {
+      waitAsWorker();
+    } else {
+      waitAsSubmitter();
     }
   }
 
-  private boolean spinForLock() {
-    for (int i = 0; i < SPINS; i++) {
-      if (held == 0 && HELD.compareAndSet(this, 0, 1)) {
+  private void waitAsSubmitter() {
+    if (spinForLock(false)) {
+      return;
+    }
+    boolean interrupted = false;
+    long parkNanos = FIRST_PARK_NANOS;
+    PARKED.incrementAndGet(this);
+    do {
+      interrupted |= park(parkNanos);
+      parkNanos =
+          Math.min(parkNanos * 2, Math.min(parked * PARK_PER_WAITER_NANOS, LONGEST_PARK_NANOS));
+    } while (!tryLock(false));
+    PARKED.decrementAndGet(this);
+    restore(interrupted);
+  }
+
+  private void waitAsWorker() {
+    boolean interrupted = false;
+    long parkNanos = FIRST_PARK_NANOS;
+    while (!spinForLock(true)) {
+      workerWaits = true;
+      interrupted |= park(parkNanos);
+      parkNanos = Math.min(parkNanos * 2, WORKER_PARK_NANOS);
+    }
+    workerWaits = false;
+    restore(interrupted);
+  }
+
+  private boolean spinForLock(boolean asWorker) {
+    for (int look = 0; look < LOOKS; look++) {
+      Pacer.spin(LOOK_INTERVAL_NANOS);
+      if (tryLock(asWorker)) {
         return true;
       }
-      Thread.onSpinWait();
     }
     return false;
+  }
+
+  private boolean tryLock(boolean asWorker) {
+    return held == 0 && (asWorker || !workerWaits) && HELD.compareAndSet(this, 0, 1);
+  }
+
+  /** Returns whether the thread had been interrupted, which would keep it from parking. */
+  private boolean park(long nanos) {
+    boolean interrupted = Thread.interrupted();
+    LockSupport.parkNanos(this, nanos);
+    return interrupted;
+  }
+
+  private static void restore(boolean interrupted) {
+    if (interrupted) {
+      Thread.currentThread().interrupt();
+    }
   }
 }
 

@@ -4,7 +4,10 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.punctual.wheel.Nanos;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
 import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +22,8 @@ final class Worker implements Runnable {
    * keep-alive.
    */
   private static final long RETIREMENT_RETRY_NANOS = MILLISECONDS.toNanos(10);
+
+  private static final VarHandle EDGES = Handles.find(MethodHandles.lookup(), "edges", long.class);
 
   final Thread thread;
   final Alarm alarm;
@@ -40,7 +45,25 @@ final class Worker implements Runnable {
   /** The last reading of the clock. An old one can only make a pick fail, never come early. */
   private long nowNanos;
 
-  private boolean hasWorked = true;
+  /**
+   * Counts the starts and the ends of runs, and so is odd during one. Only this worker writes it.
+   */
+  private long edges;
+
+  /** Guarded by the pool's monitor. */
+  private long edgesAtLastSample;
+
+  private long edgesAtLastIdle = -1;
+  private long runsBeforeIdle;
+  private long awakeSinceNanos;
+
+  /**
+   * Whether it last woke for several quick tasks. It then expects more of the same, and wakes no
+   * other worker to share them, which would cost more than they do. If it is wrong, the grower
+   * wakes one.
+   */
+  private boolean wasQuick;
+
   private long idleSinceNanos;
 
   Worker(Engine engine, WorkerPool pool, ThreadFactory factory) {
@@ -49,6 +72,7 @@ final class Worker implements Runnable {
     this.pacer = engine.time == TimeSource.system() ? new Pacer(engine) : null;
     this.thread = requireNonNull(factory.newThread(this), "The thread factory returned null");
     this.alarm = new Alarm(engine.time, thread);
+    EDGES.setOpaque(this, (long) EDGES.getOpaque(this)); // Links both uses of the handle.
   }
 
   @Override
@@ -66,18 +90,47 @@ final class Worker implements Runnable {
     }
     Task<?> task = engine.pick(nowNanos);
     if (task != null) {
-      hasWorked = true;
-      pool.passOnNextDeadline();
-      engine.dispatch(task);
+      if (!wasQuick || !pool.hasGrower()) {
+        pool.passOnNextDeadline();
+      }
+      EDGES.setOpaque(this, edges + 1);
+      try {
+        engine.dispatch(task);
+      } finally {
+        EDGES.setOpaque(this, edges + 1);
+      }
       return true;
     }
     nowNanos = engine.nowNanos();
     return engine.nextDueNanos() <= nowNanos || idle();
   }
 
+  boolean hasRun() {
+    return (long) EDGES.getOpaque(this) > 0;
+  }
+
+  Grower.Load sampleLoad(long mostSlowRuns) {
+    long seen = (long) EDGES.getOpaque(this);
+    long runs = (seen - edgesAtLastSample) / 2;
+    edgesAtLastSample = seen;
+    if (runs > mostSlowRuns) {
+      return Grower.Load.QUICK;
+    }
+    if (seen % 2 == 0 || LockSupport.getBlocker(thread) instanceof ShardLock) {
+      return Grower.Load.FREE;
+    }
+    return thread.getState() == Thread.State.RUNNABLE ? Grower.Load.SLOW : Grower.Load.PARKED;
+  }
+
   private boolean idle() {
-    if (hasWorked) {
-      hasWorked = false;
+    long runs = (edges - edgesAtLastIdle) / 2;
+    if (pacer != null && pacer.linger(nowNanos, runs)) {
+      return true;
+    }
+    if (edges != edgesAtLastIdle) {
+      edgesAtLastIdle = edges;
+      runsBeforeIdle = runs;
+      wasQuick = runs >= Pacer.DENSE && nowNanos - awakeSinceNanos < runs * Grower.QUICK_RUN_NANOS;
       idleSinceNanos = nowNanos;
     }
     pool.enterIdle(this);
@@ -85,6 +138,7 @@ final class Worker implements Runnable {
       return awaitWork();
     } finally {
       pool.leaveIdle(this);
+      awakeSinceNanos = nowNanos;
     }
   }
 
@@ -116,7 +170,7 @@ final class Worker implements Runnable {
       return;
     }
     if (pacer != null && dueNanos < retireNanos) {
-      pacer.await(alarm, nowNanos, dueNanos);
+      pacer.await(alarm, nowNanos, dueNanos, runsBeforeIdle);
     } else {
       engine.time.parkNanos(wakeNanos == Nanos.NEVER ? Long.MAX_VALUE : wakeNanos - nowNanos);
     }

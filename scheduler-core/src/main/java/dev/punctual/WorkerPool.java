@@ -7,6 +7,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,7 +17,8 @@ import org.jspecify.annotations.Nullable;
  * next, with a warm cache, and the surplus ones sink to the bottom and time out. A leader that
  * leaves makes the next one leader without waking it, and then announces the next deadline as a
  * submitter would. It writes {@link #leader} before it reads the shards, and a submitter does the
- * reverse, so a wake-up that goes to the old leader is never the only one.
+ * reverse, so a wake-up that goes to the old leader is never the only one. Among quick tasks, it
+ * leaves that announcement to the {@link Grower}.
  *
  * <p>Fields are written under this object's monitor. The volatile ones are also read without it.
  */
@@ -37,7 +39,7 @@ final class WorkerPool {
   private final List<Worker> workers = new ArrayList<>();
 
   /** Every thread that may still be alive, retired ones and growers included. */
-  private final List<Thread> threads = new ArrayList<>();
+  private volatile Thread[] threads = {};
 
   private int coreSize;
   private int maxSize;
@@ -98,12 +100,20 @@ final class WorkerPool {
     }
   }
 
-  /** Called by a worker that stops looking at the queue, for a task or for good. */
-  void passOnNextDeadline() {
+  /**
+   * Called by or for a worker that stops looking at the queue, for a task or for good. Returns
+   * whether there is an idle one to take over.
+   */
+  boolean passOnNextDeadline() {
     Worker leading = leader;
     if (leading != null) {
       leading.alarm.ringIfSetAfter(engine.nextDueNanos());
     }
+    return leading != null;
+  }
+
+  boolean hasGrower() {
+    return grower != null;
   }
 
   synchronized void enterIdle(Worker worker) {
@@ -145,12 +155,31 @@ final class WorkerPool {
     return workers.size() - before;
   }
 
-  /** Adds a worker because all are blocked. */
-  synchronized void grow() {
-    if (!stopped && leader == null && workers.size() < maxSize) {
-      startWorker();
-      publish();
+  /** Adds a worker because all are held up, and returns whether it could. */
+  synchronized boolean grow() {
+    if (stopped || leader != null || workers.size() >= maxSize) {
+      return false;
     }
+    boolean started = startWorker() == null;
+    publish();
+    return started;
+  }
+
+  /**
+   * For the grower. A worker that has begun more than so many runs since its last call is quick.
+   */
+  synchronized Grower.Load sampleLoad(long mostSlowRuns) {
+    Grower.Load least = Grower.Load.PARKED;
+    for (int i = 0; i < workers.size(); i++) {
+      Grower.Load load = workers.get(i).sampleLoad(mostSlowRuns);
+      least = load.compareTo(least) < 0 ? load : least;
+    }
+    return least;
+  }
+
+  /** Tells whether the newest worker has yet to take its first task. */
+  synchronized boolean isStartingWorker() {
+    return !workers.isEmpty() && !workers.get(workers.size() - 1).hasRun();
   }
 
   /** Takes a worker off the books, if the pool can do without it. */
@@ -200,12 +229,17 @@ final class WorkerPool {
     return workers.size();
   }
 
-  synchronized boolean owns(Thread thread) {
-    return threads.contains(thread);
+  boolean owns(Thread thread) {
+    for (Thread known : threads) {
+      if (known == thread) {
+        return true;
+      }
+    }
+    return false;
   }
 
   synchronized List<Thread> threads() {
-    return List.copyOf(threads);
+    return List.of(threads);
   }
 
   private synchronized void setSizes(int core, int max) {
@@ -265,8 +299,9 @@ final class WorkerPool {
   }
 
   private void start(Thread thread) {
-    threads.removeIf(known -> !known.isAlive());
-    threads.add(thread);
+    threads =
+        Stream.concat(Stream.of(threads).filter(Thread::isAlive), Stream.of(thread))
+            .toArray(Thread[]::new);
     thread.start();
   }
 

@@ -8,6 +8,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.MINUTES;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -185,5 +186,26 @@ class CancellationTest {
     eventually(() -> scheduler.stats().running() == 0);
     assertThat(future.reschedule(1, MILLISECONDS)).isTrue();
     assertThat(resultOf(future)).isEqualTo("ran");
+  }
+
+  @Test
+  void pushingATimeoutBackAllocatesNothingAndItFiresAtItsLastTime() {
+    VirtualTime time = Fixture.virtualTime();
+    Scheduler scheduler = fixture.build(Scheduler.builder().timeSource(time));
+    TaskFuture<?>[] timeouts = new TaskFuture<?>[10_000];
+    Arrays.setAll(timeouts, i -> scheduler.schedule(NOTHING, 1, MINUTES));
+    timeouts[0].reschedule(2, MINUTES);
+    var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+    long before = threads.getCurrentThreadAllocatedBytes();
+    for (int minutes = 2; minutes <= 10; minutes++) {
+      for (TaskFuture<?> timeout : timeouts) {
+        timeout.reschedule(minutes, MINUTES);
+      }
+    }
+    assertThat(threads.getCurrentThreadAllocatedBytes() - before).isLessThan(timeouts.length);
+    time.advance(Duration.ofMinutes(10).minusNanos(1));
+    assertThat(scheduler.stats().runs()).isZero();
+    time.advance(Duration.ofNanos(1));
+    assertThat(scheduler.stats().runs()).isEqualTo(timeouts.length);
   }
 }

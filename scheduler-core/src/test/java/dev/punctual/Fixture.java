@@ -127,7 +127,11 @@ final class Fixture implements AfterEachCallback {
     scheduler.execute(
         () -> {
           started.countDown();
-          waitFor(gate);
+          try {
+            gate.await(); // With no limit, so that no test passes because its gate gave up.
+          } catch (InterruptedException stopped) {
+            Thread.currentThread().interrupt();
+          }
         });
     waitFor(started);
     return gate;

@@ -26,15 +26,14 @@ class NativeImageTest {
             .forEach(
                 field ->
                     needed.add(
-                        "{\"name\": \"dev.punctual.%s\", \"fields\": [{\"name\": \"%s\"}]}"
+                        "(?s).*\"dev.punctual.%s\", \"fields\": [^\\]]*\"%s\".*"
                             .formatted(type, field.group(1))));
       }
     }
-    assertThat(needed).isNotEmpty();
-    assertThat(
+    String hints =
+        Files.readString(
             Path.of(
-                "src/main/resources/META-INF/native-image/dev.punctual/scheduler-core/reflect-config.json"))
-        .content()
-        .contains(needed);
+                "src/main/resources/META-INF/native-image/dev.punctual/scheduler-core/reflect-config.json"));
+    assertThat(needed).isNotEmpty().allMatch(hints::matches);
   }
 }

@@ -38,7 +38,7 @@ class PacerTest implements TimeSource {
       long dueNanos = first + (i + 1) * gapNanos;
       alarm.set(dueNanos);
       while (nowNanos < dueNanos) {
-        pacer.await(alarm, nowNanos, dueNanos);
+        pacer.await(alarm, nowNanos, dueNanos, 1);
       }
       lateness[i] = nowNanos - dueNanos;
     }
@@ -77,7 +77,7 @@ class PacerTest implements TimeSource {
     nowNanos = SECONDS.toNanos(1);
     long dueNanos = nowNanos + 30_000;
     alarm.ring();
-    pacer.await(alarm, nowNanos, dueNanos);
+    pacer.await(alarm, nowNanos, dueNanos, 1);
     assertThat(nowNanos).isLessThan(dueNanos - 29_000);
   }
 }

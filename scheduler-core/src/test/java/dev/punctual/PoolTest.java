@@ -5,6 +5,7 @@ import static dev.punctual.Fixture.eventually;
 import static dev.punctual.Fixture.resultOf;
 import static dev.punctual.Fixture.waitFor;
 import static java.util.concurrent.TimeUnit.HOURS;
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.MINUTES;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
@@ -21,6 +22,7 @@ import java.util.List;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
@@ -71,36 +73,109 @@ class PoolTest {
   }
 
   @Test
-  void aBacklogThatMakesProgressAddsNoThread() {
+  void aStreamOfQuickTasksStaysOnOneThreadAndLetsTheOthersRetire() {
+    Scheduler scheduler =
+        fixture.build(Scheduler.builder().maxThreads(2).keepAlive(Duration.ofMillis(50)));
+    List.of(fixture.block(scheduler), fixture.block(scheduler)).forEach(CountDownLatch::countDown);
+    IntStream.range(0, 2_000)
+        .forEach(i -> scheduler.scheduleAtFixedRate(NOTHING, i * 5L, 10_000, MICROSECONDS));
+    eventually(() -> scheduler.stats().threads() == 1);
+  }
+
+  @Test
+  void aThreadThatSleptThroughQuickTasksIsWokenWhenOneBlocks() {
+    Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(2));
+    List.of(fixture.block(scheduler), fixture.block(scheduler)).forEach(CountDownLatch::countDown);
+    for (int round = 0; round < 20; round++) {
+      CompletableFuture<Boolean> behind = new CompletableFuture<>();
+      IntStream.range(0, 100).forEach(i -> scheduler.schedule(NOTHING, 5, MILLISECONDS));
+      Future<Boolean> blocked = scheduler.schedule(() -> behind.get(), 10, MILLISECONDS);
+      scheduler.schedule(() -> behind.complete(true), 11, MILLISECONDS);
+      assertThat(resultOf(blocked)).isTrue();
+    }
+  }
+
+  @Test
+  void aBacklogOfSlowTasksAddsThreadsAlthoughItMakesProgress() {
     Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(4).timeSource(time));
     Semaphore steps = new Semaphore(0);
     IntStream.range(0, 30).forEach(i -> scheduler.execute(steps::acquireUninterruptibly));
-    for (int i = 1; i < 30; i++) {
-      long runs = i;
-      eventually(() -> scheduler.stats().runs() == runs);
-      time.awaitParked(1);
-      tick(Duration.ofMillis(10), 1);
-      steps.release();
+    try {
+      for (int ended = 0; ended < 25 && scheduler.stats().threads() < 4; ended++) {
+        eventually(
+            () ->
+                steps.getQueueLength() == scheduler.stats().threads()
+                    && steps.availablePermits() == 0);
+        time.awaitParked(1);
+        tick(Duration.ofMillis(10), 1);
+        steps.release();
+      }
+      assertThat(scheduler.stats().threads()).isEqualTo(4);
+    } finally {
+      steps.release(30);
     }
-    steps.release();
+  }
+
+  @Test
+  void aQuickTaskBehindEightBlockedOnesWaitsUnderTenMilliseconds() {
+    Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(16).timeSource(time));
+    Semaphore gate = new Semaphore(0);
+    IntStream.range(0, 8).forEach(i -> scheduler.execute(gate::acquireUninterruptibly));
+    Future<?> quick = scheduler.submit(NOTHING);
+    try {
+      for (int micros = 0; micros < 10_000 && scheduler.stats().threads() < 9; micros += 250) {
+        eventually(() -> gate.getQueueLength() == scheduler.stats().threads());
+        time.awaitParked(1);
+        tick(Duration.ofNanos(250_000), 1);
+      }
+      assertThat(scheduler.stats().threads()).isEqualTo(9);
+      resultOf(quick);
+    } finally {
+      gate.release(8);
+    }
+  }
+
+  /** Keeps its thread runnable, as a task does whose thread merely has no core. */
+  private static Runnable spinningFor(Semaphore permit) {
+    return () -> Fixture.spinUntil(permit::tryAcquire);
+  }
+
+  @Test
+  void aFloodOfTinyTasksAddsNoThreadEvenIfTheirsStallsForAMoment() {
+    Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(4).timeSource(time));
+    Semaphore steps = new Semaphore(0);
+    IntStream.range(0, 10_001).forEach(i -> scheduler.execute(spinningFor(steps)));
+    for (int round = 1; round < 10; round++) {
+      long runs = round * 1_000L + 1;
+      steps.release(1_000);
+      eventually(() -> scheduler.stats().runs() == runs);
+      for (int millis = 0; millis < 20; millis += 2) {
+        time.awaitParked(1);
+        tick(Duration.ofMillis(2), 1);
+      }
+    }
+    steps.release(10_000);
     assertThat(scheduler.stats().threads()).isEqualTo(1);
   }
 
   @Test
-  void aPauseOfTheWholeProcessAddsNoThreadButALastingBlockDoes() {
+  void aPauseOfTheWholeProcessAddsNoThreadButALastingRunDoes() {
     Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(4).timeSource(time));
-    fixture.block(scheduler);
-    Future<?> waiting = scheduler.submit(NOTHING);
+    Semaphore gate = new Semaphore(0);
+    scheduler.execute(spinningFor(gate));
+    scheduler.execute(NOTHING);
+    eventually(() -> scheduler.stats().running() == 1);
     time.awaitParked(1);
-    tick(Duration.ofSeconds(30), 1);
-    tick(Duration.ofMillis(10), 1);
-    assertThat(scheduler.stats().threads()).isEqualTo(1);
-
-    eventually(
-        () -> {
-          time.advance(Duration.ofMillis(10));
-          return waiting.isDone();
-        });
+    try {
+      tick(Duration.ofSeconds(30), 1);
+      assertThat(scheduler.stats().threads()).isEqualTo(1);
+      for (int look = 0; look < 10 && scheduler.stats().threads() == 1; look++) {
+        tick(Duration.ofMillis(10), 1);
+      }
+      assertThat(scheduler.stats().threads()).isEqualTo(2);
+    } finally {
+      gate.release();
+    }
   }
 
   @Test
@@ -152,7 +227,7 @@ class PoolTest {
     tick(Duration.ofSeconds(1), 1);
     eventually(() -> time.lastParkNanos == Long.MAX_VALUE);
     scheduler.schedule(NOTHING, 1, SECONDS);
-    eventually(() -> time.lastParkNanos == MILLISECONDS.toNanos(1_020));
+    eventually(() -> time.lastParkNanos == MILLISECONDS.toNanos(1_003));
   }
 
   @Test

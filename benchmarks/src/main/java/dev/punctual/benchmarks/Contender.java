@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.Scheduler;
+import dev.punctual.TaskFuture;
 import io.netty.util.HashedWheelTimer;
 import io.netty.util.Timeout;
 import io.netty.util.TimerTask;
@@ -16,7 +17,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.kafka.server.util.timer.SystemTimer;
 import org.apache.kafka.server.util.timer.SystemTimerReaper;
 
-/** The timers that are compared, each with one worker. */
+/** The timers that are compared, each with one worker unless its name says otherwise. */
 public enum Contender {
   PUNCTUAL("Punctual"),
   STPE("STPE"),
@@ -26,7 +27,8 @@ public enum Contender {
   KAFKA("Kafka"),
   FLOOR("Floor"),
   STARTER("Punctual"),
-  SPRING("Spring");
+  SPRING("Spring"),
+  SPRING_16("Spring, 16 threads");
 
   final String label;
 
@@ -52,7 +54,7 @@ public enum Contender {
       case NETTY_WHEEL -> new NettyWheel();
       case KAFKA -> new Kafka();
       case FLOOR -> new Floor();
-      case STARTER, SPRING -> new SpringTimers(this == STARTER);
+      case STARTER, SPRING, SPRING_16 -> new SpringTimers(this);
     };
   }
 
@@ -67,6 +69,13 @@ public enum Contender {
       @Override
       public void cancel(Object handle) {
         ((Future<?>) handle).cancel(false);
+      }
+
+      @Override
+      public Object pushBack(Object handle, long delayNanos) {
+        return handle instanceof TaskFuture<?> task && task.reschedule(delayNanos, NANOSECONDS)
+            ? task
+            : Timers.super.pushBack(handle, delayNanos);
       }
 
       @Override

@@ -3,16 +3,11 @@ package dev.punctual.benchmarks;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import java.time.Duration;
-import java.time.Instant;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Random;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.LongAdder;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -33,8 +28,18 @@ public final class Harness {
           case "lateness" -> lateness(contender.start());
           case "memory" -> memory(contender.start());
           case "cascade" -> Ticker.besideAMillion(contender);
-          case "repeating" -> repeating((SpringTimers) contender.start());
-          case "neighbour" -> neighbour((SpringTimers) contender.start());
+          case "dense" -> dense(contender.start());
+          case "crowd-16" -> Crowd.measure(contender.start(), 16, false);
+          case "crowd-200" -> Crowd.measure(contender.start(), 200, false);
+          case "crowd-2000" -> Crowd.measure(contender.start(), 2_000, false);
+          case "crowd-virtual" -> Crowd.measure(contender.start(), 10_000, true);
+          case "starter-memory" -> Arrays.copyOf(memory(contender.start()), 1);
+          case "repeating" -> InBoot.repeating(new SpringTimers(contender));
+          case "methods" -> InBoot.methods(new SpringTimers(contender));
+          case "neighbour" -> InBoot.neighbour(new SpringTimers(contender));
+          case "slot" -> InBoot.slot(new SpringTimers(contender));
+          case "behind" -> InBoot.behind(new SpringTimers(contender));
+          case "backlog" -> InBoot.backlog(new SpringTimers(contender));
           default -> throw new IllegalArgumentException("No such measurement: " + arguments[0]);
         };
     System.out.println(
@@ -90,6 +95,13 @@ public final class Harness {
     }
     fireAtRandom(timers, dice, 30_000, 3);
     return fireAtRandom(timers, dice, 8_000, 8);
+  }
+
+  /** Median lateness in microseconds, where deadlines are too dense to wake for each. */
+  private static double[] dense(Timers timers) throws InterruptedException {
+    Dice dice = new Dice(1);
+    fireAtRandom(timers, dice, 200_000, 2);
+    return Arrays.copyOf(fireAtRandom(timers, dice, 200_000, 2), 1);
   }
 
   private static double[] fireAtRandom(Timers timers, Dice dice, int count, int seconds)
@@ -151,52 +163,5 @@ public final class Harness {
     return new double[] {
       (full - empty) / (double) handles.size(), (sparse - empty) / (handles.size() / 100.0)
     };
-  }
-
-  /** Process CPU per run, for 10,000 tasks that each repeat every 100 ms. */
-  @SuppressWarnings("FutureReturnValueIgnored")
-  private static double[] repeating(SpringTimers spring) throws InterruptedException {
-    Dice dice = new Dice(1);
-    LongAdder runs = new LongAdder();
-    for (int i = 0; i < 10_000; i++) {
-      spring.scheduler.scheduleAtFixedRate(
-          runs::increment,
-          Instant.now().plusNanos(dice.below(100_000_000)),
-          Duration.ofMillis(100));
-    }
-    SECONDS.sleep(5);
-    long runsBefore = runs.sum();
-    long before = Probes.processCpuNanos();
-    SECONDS.sleep(6);
-    return new double[] {(Probes.processCpuNanos() - before) / (double) (runs.sum() - runsBefore)};
-  }
-
-  /**
-   * Median and worst lateness, in milliseconds, of a 100 ms job beside one that takes 3 s in every
-   * 4.
-   */
-  @SuppressWarnings("FutureReturnValueIgnored")
-  private static double[] neighbour(SpringTimers spring) throws InterruptedException {
-    Duration period = Duration.ofMillis(100);
-    double[] lateMillis = new double[80];
-    AtomicInteger runs = new AtomicInteger();
-    Countdown remaining = new Countdown(lateMillis.length);
-    Instant start = Instant.now().plusMillis(200);
-    Runnable fast =
-        () -> {
-          int run = runs.getAndIncrement();
-          if (run < lateMillis.length) {
-            lateMillis[run] =
-                Duration.between(start.plus(period.multipliedBy(run)), Instant.now()).toNanos()
-                    / 1e6;
-            remaining.run();
-          }
-        };
-    Runnable slow =
-        () -> new CompletableFuture<Boolean>().completeOnTimeout(true, 3, SECONDS).join();
-    spring.scheduler.scheduleAtFixedRate(fast, start, period);
-    spring.scheduler.scheduleAtFixedRate(slow, start.plusMillis(50), Duration.ofSeconds(4));
-    remaining.done.await();
-    return new double[] {Probes.quantile(lateMillis, 0.5), Probes.quantile(lateMillis, 1)};
   }
 }

@@ -23,6 +23,11 @@ final class Probes {
     return LongStream.of(threads.getAllThreadIds()).map(threads::getThreadCpuTime).sum();
   }
 
+  static long allocatedBytes() {
+    var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+    return LongStream.of(threads.getThreadAllocatedBytes(threads.getAllThreadIds())).sum();
+  }
+
   static long liveHeapBytes() {
     System.gc();
     return ManagementFactory.getMemoryPoolMXBeans().stream()

@@ -1,8 +1,11 @@
 package dev.punctual.benchmarks;
 
 import io.micrometer.core.instrument.MeterRegistry;
+import io.micrometer.core.instrument.observation.DefaultMeterObservationHandler;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
+import io.micrometer.observation.ObservationRegistry;
 import java.time.Instant;
+import java.util.Map;
 import java.util.concurrent.Future;
 import org.springframework.boot.SpringApplication;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
@@ -11,6 +14,7 @@ import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.scheduling.TaskScheduler;
 import org.springframework.scheduling.annotation.EnableScheduling;
+import org.springframework.scheduling.annotation.SchedulingConfigurer;
 import org.springframework.util.Assert;
 
 /**
@@ -28,6 +32,14 @@ final class SpringTimers implements Timers {
       return new SimpleMeterRegistry();
     }
 
+    /** As the actuator does, so that Spring too measures each run of a method. */
+    @Bean
+    SchedulingConfigurer observations(MeterRegistry meters) {
+      ObservationRegistry registry = ObservationRegistry.create();
+      registry.observationConfig().observationHandler(new DefaultMeterObservationHandler(meters));
+      return registrar -> registrar.setObservationRegistry(registry);
+    }
+
     /** Without this, Spring's scheduler would keep every cancelled task. */
     @Bean
     ThreadPoolTaskSchedulerCustomizer removeOnCancel() {
@@ -35,10 +47,14 @@ final class SpringTimers implements Timers {
     }
   }
 
-  SpringTimers(boolean punctual) {
+  SpringTimers(Contender contender) {
+    boolean punctual = contender.isPunctual();
+    SpringApplication application = new SpringApplication(Application.class);
+    if (contender == Contender.SPRING_16) {
+      application.setDefaultProperties(Map.of("spring.task.scheduling.pool.size", 16));
+    }
     context =
-        SpringApplication.run(
-            Application.class,
+        application.run(
             "--punctual.enabled=" + punctual,
             "--spring.main.banner-mode=off",
             "--spring.lifecycle.timeout-per-shutdown-phase=1s");

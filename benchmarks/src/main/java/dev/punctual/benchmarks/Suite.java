@@ -7,6 +7,7 @@ import static dev.punctual.benchmarks.Contender.NETTY_EXECUTOR;
 import static dev.punctual.benchmarks.Contender.NETTY_WHEEL;
 import static dev.punctual.benchmarks.Contender.PUNCTUAL;
 import static dev.punctual.benchmarks.Contender.SPRING;
+import static dev.punctual.benchmarks.Contender.SPRING_16;
 import static dev.punctual.benchmarks.Contender.STARTER;
 import static dev.punctual.benchmarks.Contender.STPE;
 import static dev.punctual.benchmarks.Workload.harness;
@@ -17,6 +18,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -29,7 +31,9 @@ public final class Suite {
   private static final List<Contender> WITH_FLOOR =
       Stream.concat(ALL.stream(), Stream.of(FLOOR)).toList();
   private static final List<Contender> WITH_JDK = List.of(PUNCTUAL, STPE);
-  private static final List<Contender> IN_BOOT = List.of(STARTER, SPRING);
+  private static final List<Contender> IN_BOOT = List.of(STARTER, SPRING, SPRING_16);
+  private static final List<Contender> EXECUTORS =
+      List.of(PUNCTUAL, STPE, FORK_JOIN, NETTY_EXECUTOR);
 
   private static final List<Workload> WORKLOADS =
       List.of(
@@ -49,9 +53,14 @@ public final class Suite {
               1_000_000,
               2,
               WITH_FLOOR),
+          jmh("tight", "The same in a heap of 2 GB (ns)", "churn", 1_000_000, 2, 2, ALL),
+          crowd("crowd-16", "16 threads"),
+          crowd("crowd-200", "200 threads"),
+          crowd("crowd-2000", "2,000 threads"),
+          crowd("crowd-virtual", "10,000 virtual threads"),
           jmh(
               "scale-100k",
-              "The same on 1 thread, 100,000 pending (ns)",
+              "Churn on 1 thread, 100,000 pending (ns)",
               "churn",
               100_000,
               1,
@@ -70,15 +79,23 @@ public final class Suite {
               1_000_000,
               1,
               WITH_FLOOR),
+          jmh(
+              "push-back",
+              "Push a timeout back at random, 1,000,000 pending (ns)",
+              "pushBack",
+              1_000_000,
+              1,
+              ALL),
           jmh("elsewhere", "Cancel from another thread (ns)", "elsewhere", 1_000, 1, ALL),
           jmh("empty", "Schedule and cancel on an empty queue (ns)", "empty", 0, 1, ALL),
+          jmh("execute-1k", "`execute` in bursts of 1,024 (ns)", "execute", 1_024, 1, EXECUTORS),
           jmh(
               "execute",
-              "`execute` (ns)",
+              "The same in bursts of 524,288 (ns)",
               "execute",
-              0,
+              Throughput.BATCH,
               1,
-              List.of(PUNCTUAL, STPE, FORK_JOIN, NETTY_EXECUTOR)),
+              EXECUTORS),
           harness("fire", ALL, "A million fire over a second (CPU ns each)"),
           harness(
               "lateness",
@@ -87,6 +104,7 @@ public final class Suite {
               "The same, 99th percentile (µs)",
               "The same, in the quietest of 8 seconds (µs)",
               "The same, CPU per timer (µs)"),
+          harness("dense", ALL, "Lateness at 100,000 timers/s, median (µs)"),
           harness(
               "memory",
               ALL,
@@ -97,8 +115,25 @@ public final class Suite {
               WITH_JDK,
               "Worst lateness of a 1 ms ticker as a million cascade (ms)",
               "The same, just before, with nothing to cascade (ms)"),
-          jmh("starter", "Churn, 1,000 pending (ns)", "churn", 1_000, 1, IN_BOOT),
-          harness("repeating", IN_BOOT, "10,000 repeating tasks (CPU ns per run)"),
+          harness(
+              "slot", IN_BOOT, "200 tasks of 20 ms on one cron slot: until the last starts (ms)"),
+          harness(
+              "behind",
+              IN_BOOT,
+              "A quick task behind eight slow ones: lateness the first time (ms)",
+              "The same, the second time (ms)"),
+          harness(
+              "backlog",
+              IN_BOOT,
+              "A 100 ms job beside 100 jobs of 20 ms a second: runs of 50 that are still due"),
+          jmh("starter", "Schedule and cancel, 100,000 pending (ns)", "churn", 100_000, 1, IN_BOOT),
+          harness("starter-memory", IN_BOOT, "Heap per pending task (bytes)"),
+          harness("repeating", IN_BOOT, "10,000 tasks every 100 ms (CPU ns per run)"),
+          harness(
+              "methods",
+              IN_BOOT,
+              "20,000 `@Scheduled` crons of every second (CPU ns per run)",
+              "The same, allocated (bytes per run)"),
           harness(
               "neighbour",
               IN_BOOT,
@@ -107,7 +142,16 @@ public final class Suite {
 
   private Suite() {}
 
-  /** Takes the output folder, and regular expressions for the workloads and the contenders. */
+  private static Workload crowd(String id, String who) {
+    return harness(
+        id,
+        ALL,
+        who + " schedule and cancel flat out (ns)",
+        "Beside them, a 10 ms ticker's lateness, 99th percentile (ms)",
+        "The longest that one of them takes for 256 pairs (ms)");
+  }
+
+  /** Takes the output folder, regular expressions for workloads and contenders, and the forks. */
   public static void main(String[] arguments) throws Exception {
     if (Runtime.version().feature() < 25) {
       throw new IllegalStateException(
@@ -121,13 +165,14 @@ public final class Suite {
           workload.rows().stream()
               .map(title -> new Report.Row(workload.id(), title, new EnumMap<>(Contender.class)))
               .toList();
+      // The forks take turns, so that a noisy minute does not fall on one contender alone.
       for (Contender contender :
-          workload.contenders().stream()
+          Collections.nCopies(Integer.parseInt(arguments[3]), workload.contenders()).stream()
+              .flatMap(List::stream)
               .filter(each -> each.name().matches(arguments[2]))
               .toList()) {
         double[] figures = workload.measurement().take(contender);
-        IntStream.range(0, figures.length)
-            .forEach(i -> own.get(i).figures().put(contender, figures[i]));
+        IntStream.range(0, figures.length).forEach(i -> own.get(i).add(contender, figures[i]));
         System.out.printf(
             "[%4d s] %-11s %-15s %s%n",
             NANOSECONDS.toSeconds(System.nanoTime() - start),

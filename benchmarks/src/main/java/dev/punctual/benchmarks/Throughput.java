@@ -1,5 +1,7 @@
 package dev.punctual.benchmarks;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Queue;
@@ -24,6 +26,7 @@ import org.openjdk.jmh.infra.ThreadParams;
 public class Throughput {
   static final int BATCH = 1 << 19;
   private static final int PARCEL = 1 << 10;
+  private static final long IDLE_NANOS = SECONDS.toNanos(150);
 
   @Param("PUNCTUAL")
   public Contender contender;
@@ -117,14 +120,32 @@ public class Throughput {
     timers.catchUp();
   }
 
+  /** Each of many connections, at random, shows life and has its idle timeout pushed back. */
+  @Benchmark
+  public void pushBack(Window window) throws InterruptedException {
+    Dice dice = new Dice(window.seed++);
+    Object[] handles = window.handles;
+    for (int i = 0; i < BATCH; i++) {
+      int index = dice.below(handles.length);
+      Object handle = timers.pushBack(handles[index], IDLE_NANOS);
+      if (handle != handles[index]) {
+        handles[index] = handle;
+      }
+    }
+    timers.catchUp();
+  }
+
+  /** Tasks come in bursts of {@link #pending}, and each burst is waited for. */
   @Benchmark
   public void execute() throws InterruptedException {
-    CountDownLatch done = new CountDownLatch(1);
-    for (int i = 1; i < BATCH; i++) {
-      timers.execute(Timers.NOTHING);
+    for (int burst = 0; burst < BATCH / pending; burst++) {
+      CountDownLatch done = new CountDownLatch(1);
+      for (int i = 1; i < pending; i++) {
+        timers.execute(Timers.NOTHING);
+      }
+      timers.execute(done::countDown);
+      done.await();
     }
-    timers.execute(done::countDown);
-    done.await();
   }
 
   private void replace(Object[] handles, int index, long delayNanos) {

@@ -12,6 +12,12 @@ interface Timers extends AutoCloseable {
 
   void cancel(Object handle);
 
+  /** Gives a timeout a later deadline, and returns its handle. */
+  default Object pushBack(Object handle, long delayNanos) {
+    cancel(handle);
+    return schedule(NOTHING, delayNanos);
+  }
+
   default void execute(Runnable task) {
     schedule(task, 0);
   }

@@ -21,8 +21,6 @@ record Workload(String id, List<Contender> contenders, List<String> rows, Measur
   private static final List<String> JVM_OPTIONS =
       List.of(
           "-XX:+UseG1GC",
-          "-Xms3g",
-          "-Xmx3g",
           "-XX:+AlwaysPreTouch",
           "-XX:MarkSweepDeadRatio=0",
           "--sun-misc-unsafe-memory-access=allow");
@@ -31,9 +29,22 @@ record Workload(String id, List<Contender> contenders, List<String> rows, Measur
     double[] take(Contender contender) throws IOException, InterruptedException, RunnerException;
   }
 
-  /** Nanoseconds of elapsed time for one operation, over all threads. */
+  private static final int USUAL_HEAP_GB = 3;
+
   static Workload jmh(
       String id, String row, String method, int pending, int threads, List<Contender> contenders) {
+    return jmh(id, row, method, pending, threads, USUAL_HEAP_GB, contenders);
+  }
+
+  /** Nanoseconds of elapsed time for one operation, over all threads. */
+  static Workload jmh(
+      String id,
+      String row,
+      String method,
+      int pending,
+      int threads,
+      int heapGb,
+      List<Contender> contenders) {
     Measurement measurement =
         contender -> {
           var options =
@@ -47,7 +58,7 @@ record Workload(String id, List<Contender> contenders, List<String> rows, Measur
                   .warmupTime(TimeValue.seconds(1))
                   .measurementIterations(1)
                   .measurementTime(TimeValue.seconds(pending >= 1_000_000 ? 6 : 2))
-                  .jvmArgs(JVM_OPTIONS.toArray(String[]::new))
+                  .jvmArgs(jvmOptions(heapGb).toArray(String[]::new))
                   .verbosity(VerboseMode.SILENT)
                   .shouldFailOnError(true)
                   .build();
@@ -61,7 +72,7 @@ record Workload(String id, List<Contender> contenders, List<String> rows, Measur
         contender -> {
           List<String> command = new ArrayList<>();
           command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
-          command.addAll(JVM_OPTIONS);
+          command.addAll(jvmOptions(USUAL_HEAP_GB));
           command.addAll(
               List.of(
                   "-cp",
@@ -79,5 +90,11 @@ record Workload(String id, List<Contender> contenders, List<String> rows, Measur
           return Stream.of(figures.strip().split(" ")).mapToDouble(Double::parseDouble).toArray();
         };
     return new Workload(id, contenders, List.of(rows), measurement);
+  }
+
+  private static List<String> jvmOptions(int heapGb) {
+    return Stream.concat(
+            JVM_OPTIONS.stream(), Stream.of("-Xms" + heapGb + "g", "-Xmx" + heapGb + "g"))
+        .toList();
   }
 }

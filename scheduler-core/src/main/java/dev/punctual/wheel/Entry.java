@@ -14,12 +14,13 @@ public class Entry {
    */
   public int sequence;
 
-  /** The position in the chunk or, if there is none, the seat in the heap. */
+  /** The position in the chunk or segment or, if there is none, the seat in the heap. */
   public int index;
 
   /**
-   * The {@link Chunk} that holds this entry, or null in the heap. A running task is in neither and
-   * keeps its thread here, which is what lets a one-shot task fit 48 bytes.
+   * The {@link Chunk} or the segment of the {@link Lane} that holds this entry, or null in the
+   * heap. A running task is in none and keeps its thread here, which is what lets a one-shot task
+   * fit 48 bytes.
    */
   public @Nullable Object place;
 }

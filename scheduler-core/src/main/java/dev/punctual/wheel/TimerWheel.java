@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The invariant is that the cursor is before the start of every occupied bucket. The cursor may
  * lag the real time by any amount; entries then start higher up and are cascaded once more. Exact
  * order comes from the heap, whose first entry is released only if it precedes all that the wheel
- * holds.
+ * holds. Entries that are due when they arrive wait in a {@link Lane} beside it.
  */
 public final class TimerWheel {
   private static final int LOWEST_SHIFT = 20;
@@ -31,6 +31,7 @@ public final class TimerWheel {
   private static final int BATCH = 256;
 
   private final DeadlineHeap heap = new DeadlineHeap();
+  private final Lane lane = new Lane();
   private final @Nullable Level[] levels = new Level[LEVELS];
   private long cursorNanos;
 
@@ -42,7 +43,7 @@ public final class TimerWheel {
 
   /** Returns a time before which no entry is due and no cascading is needed. */
   public long nextDueNanos() {
-    return Math.min(heap.earliestNanos(), attentionNanos);
+    return Math.min(earliestNanos(), attentionNanos);
   }
 
   /** Allocates what adding an entry with this deadline needs, so that the add cannot fail. */
@@ -75,10 +76,26 @@ public final class TimerWheel {
     return attention;
   }
 
+  /** As {@link #add}, and quicker for an entry that is already due. */
+  public long addDue(Entry entry) {
+    return lane.offer(entry) ? entry.deadlineNanos : add(entry);
+  }
+
+  /**
+   * Tells whether an entry can be given this deadline where it is. A bucket only promises that none
+   * of its entries is due before some time, and each finds its place anew when that is cascaded.
+   */
+  public static boolean mayStay(Entry entry, long deadlineNanos) {
+    return deadlineNanos >= entry.deadlineNanos && entry.place instanceof Chunk;
+  }
+
   public void remove(Entry entry) {
     if (entry.place instanceof Chunk chunk) {
       entry.place = null;
       chunk.bucket.remove(chunk, entry.index);
+    } else if (entry.place instanceof Lane.Segment segment) {
+      entry.place = null;
+      lane.remove(segment, entry.index);
     } else {
       heap.remove(entry);
     }
@@ -88,7 +105,15 @@ public final class TimerWheel {
    * Returns the first of all entries if it is due by the given time and no cascade must precede.
    */
   public @Nullable Entry firstDue(long timeNanos) {
-    return hasFirstDue(timeNanos) ? heap.first() : null;
+    if (!hasFirstDue(timeNanos)) {
+      return null;
+    }
+    Entry queued = lane.first();
+    if (queued == null || heap.earliestNanos() < queued.deadlineNanos) {
+      return heap.first();
+    }
+    boolean tie = heap.earliestNanos() == queued.deadlineNanos;
+    return tie && heap.first().sequence - queued.sequence < 0 ? heap.first() : queued;
   }
 
   /** Tells whether {@link #firstDue} may be withholding a due entry until more is cascaded. */
@@ -119,6 +144,7 @@ public final class TimerWheel {
 
   public void forEach(Consumer<Entry> action) {
     heap.forEach(action);
+    lane.forEach(action);
     for (Level level : levels) {
       if (level != null) {
         level.forEach(action);
@@ -126,8 +152,14 @@ public final class TimerWheel {
     }
   }
 
+  /** Returns the first deadline outside the buckets. */
+  private long earliestNanos() {
+    Entry queued = lane.first();
+    return Math.min(heap.earliestNanos(), queued == null ? Nanos.NEVER : queued.deadlineNanos);
+  }
+
   private boolean hasFirstDue(long timeNanos) {
-    long earliest = heap.earliestNanos();
+    long earliest = earliestNanos();
     return earliest <= timeNanos && earliest < floorNanos;
   }
 

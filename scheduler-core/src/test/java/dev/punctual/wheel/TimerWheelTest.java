@@ -85,8 +85,25 @@ class TimerWheelTest {
     List<Entry> added = new ArrayList<>();
     long now = 0;
     for (int step = 0; step < 600; step++) {
-      int action = random.nextInt(10);
-      if (action < 4) {
+      int action = random.nextInt(12);
+      if (action == 10) {
+        for (int i = random.nextInt(8) == 0 ? 200 : 1; i > 0; i--) {
+          Entry entry = entry(Math.max(0, now - random.nextInt(2)));
+          assertThat(wheel.addDue(entry)).isGreaterThanOrEqualTo(wheel.nextDueNanos());
+          model.add(entry);
+          added.add(entry);
+        }
+      } else if (action == 11) {
+        for (int i = Math.min(20, added.size()); i > 0; i--) {
+          Entry entry = added.get(random.nextInt(added.size()));
+          long later = Nanos.after(entry.deadlineNanos, Seeds.anyMagnitude(random, bits));
+          if (TimerWheel.mayStay(entry, later) && model.remove(entry)) {
+            entry.deadlineNanos = later;
+            entry.sequence = sequence++;
+            model.add(entry);
+          }
+        }
+      } else if (action < 4) {
         // Some come in crowds, and some from a submitter that read the clock long ago.
         long base = Nanos.after(action == 0 ? now / 2 : now, Seeds.anyMagnitude(random, bits + 1));
         for (int i = random.nextInt(20) == 0 ? 400 : 1; i > 0; i--) {

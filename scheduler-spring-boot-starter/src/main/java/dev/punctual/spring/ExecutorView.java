@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.punctual.Scheduler;
 import dev.punctual.SchedulerStats;
+import dev.punctual.spring.discovery.JobCatalog;
 import dev.punctual.spring.runner.Failures;
 import dev.punctual.spring.runner.Runner;
 import dev.punctual.spring.timetable.IntervalTimetable;
@@ -32,6 +33,7 @@ final class ExecutorView extends ScheduledThreadPoolExecutor {
   private final Shutdown shutdown;
   private final Shutdown.Settings shutdownSettings;
   private final Runner runner;
+  private final JobCatalog.Target target;
   private final Scheduler engine;
   private final QueueView queue;
   private final AtomicInteger largestPoolSize = new AtomicInteger();
@@ -48,6 +50,7 @@ final class ExecutorView extends ScheduledThreadPoolExecutor {
     this.shutdownSettings = shutdownSettings;
     this.shutdown = shutdown;
     this.runner = scheduler.runner();
+    this.target = new JobCatalog.Target(runner, PROPAGATE);
     this.engine = runner.engine();
     this.queue = new QueueView(runner, queueCapacity);
   }
@@ -56,12 +59,12 @@ final class ExecutorView extends ScheduledThreadPoolExecutor {
 
   @Override
   public ScheduledFuture<?> schedule(Runnable task, long delay, TimeUnit unit) {
-    return OneShot.schedule(runner, task, unit.toNanos(delay), PROPAGATE);
+    return OneShot.schedule(target, task, unit.toNanos(delay));
   }
 
   @Override
   public <V> ScheduledFuture<V> schedule(Callable<V> task, long delay, TimeUnit unit) {
-    return OneShot.schedule(runner, task, unit.toNanos(delay), PROPAGATE);
+    return OneShot.schedule(target, task, unit.toNanos(delay));
   }
 
   @Override

@@ -4,49 +4,75 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.TaskFuture;
+import dev.punctual.spring.discovery.JobCatalog;
 import dev.punctual.spring.runner.Failures;
-import dev.punctual.spring.runner.Runner;
-import dev.punctual.spring.timetable.Timebase;
 import java.util.concurrent.Callable;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
-import org.springframework.util.ErrorHandler;
 
-/** Makes a task that runs once into a run, which is seen and measured like any other. */
-final class OneShot {
-  private OneShot() {}
+/**
+ * Makes a task that runs once into a run, which is seen and measured like any other. There may be a
+ * million of these, so it has three fields, and leaves the due time to its future.
+ */
+final class OneShot<V> implements Runnable, Callable<V> {
+  private final JobCatalog.Target target;
 
-  static TaskFuture<?> schedule(
-      Runner runner, Runnable task, long delayNanos, @Nullable ErrorHandler errorHandler) {
-    requireNonNull(task, "task");
-    long dueNanos = dueNanos(runner, delayNanos);
-    Runnable run = () -> runner.runOnce(task, dueNanos, errorHandler);
-    return runner.engine().schedule(run, delayNanos, NANOSECONDS);
+  /** A {@link Runnable} or a {@link Callable}, according to how this was scheduled. */
+  private final Object task;
+
+  /**
+   * Null only while the call that schedules the task has not returned, so it cannot yet be late.
+   */
+  private @Nullable TaskFuture<?> future;
+
+  private OneShot(JobCatalog.Target target, Object task) {
+    this.target = target;
+    this.task = requireNonNull(task, "task");
   }
 
-  @SuppressWarnings("NullAway") // As in Spring, a failure that the handler swallows yields null.
-  static <V> TaskFuture<V> schedule(
-      Runner runner, Callable<V> task, long delayNanos, @Nullable ErrorHandler errorHandler) {
-    requireNonNull(task, "task");
-    long dueNanos = dueNanos(runner, delayNanos);
-    Callable<V> run =
+  static TaskFuture<?> schedule(JobCatalog.Target target, Runnable task, long delayNanos) {
+    OneShot<Void> shot = new OneShot<>(target, task);
+    return shot.keep(target.runner().engine().schedule((Runnable) shot, delayNanos, NANOSECONDS));
+  }
+
+  static <V> TaskFuture<V> schedule(JobCatalog.Target target, Callable<V> task, long delayNanos) {
+    OneShot<V> shot = new OneShot<>(target, task);
+    return shot.keep(
+        target.runner().engine().schedule((Callable<V>) shot, delayNanos, NANOSECONDS));
+  }
+
+  @Override
+  public void run() {
+    perform((Runnable) task);
+  }
+
+  @Override
+  @SuppressWarnings({
+    "unchecked",
+    "NullAway"
+  }) // As in Spring, a failure that is handled yields null.
+  public V call() {
+    AtomicReference<V> result = new AtomicReference<>();
+    perform(
         () -> {
-          AtomicReference<V> result = new AtomicReference<>();
-          runner.runOnce(() -> callInto(result, task), dueNanos, errorHandler);
-          return result.get();
-        };
-    return runner.engine().schedule(run, delayNanos, NANOSECONDS);
+          try {
+            result.setPlain(((Callable<V>) task).call());
+          } catch (Exception failure) {
+            Failures.<RuntimeException>rethrow(failure);
+          }
+        });
+    return result.getPlain();
   }
 
-  private static <V> void callInto(AtomicReference<V> result, Callable<V> task) {
-    try {
-      result.setPlain(task.call());
-    } catch (Exception failure) {
-      Failures.<RuntimeException>rethrow(failure);
-    }
+  private <F extends TaskFuture<?>> F keep(F scheduled) {
+    future = scheduled;
+    return scheduled;
   }
 
-  private static long dueNanos(Runner runner, long delayNanos) {
-    return Timebase.sum(runner.time().nowNanos(), Math.max(0, delayNanos));
+  /** A future is safe to read through a race: it keeps its due time under a lock. */
+  private void perform(Runnable work) {
+    TaskFuture<?> known = future;
+    long lateNanos = known == null ? 0 : Math.max(0, -known.getDelay(NANOSECONDS));
+    target.runner().runOnce(work, lateNanos, target.errorHandler());
   }
 }

@@ -76,7 +76,11 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   private volatile @Nullable Parts parts;
 
   /** What initialization makes. */
-  private record Parts(Runner runner, Shutdown shutdown) {}
+  private record Parts(JobCatalog.Target target, Shutdown shutdown) {
+    Runner runner() {
+      return target.runner();
+    }
+  }
 
   /** Creates a scheduler, to be initialized by its container or by {@link #initialize()}. */
   public PunctualTaskScheduler() {}
@@ -198,6 +202,10 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   public void setErrorHandler(ErrorHandler errorHandler) {
     super.setErrorHandler(errorHandler);
     this.errorHandler = errorHandler;
+    Parts made = parts;
+    if (made != null) {
+      parts = new Parts(new JobCatalog.Target(made.runner(), errorHandler), made.shutdown());
+    }
   }
 
   @Override
@@ -265,7 +273,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
             listeners,
             remedyForLateness());
     Shutdown shutdown = new Shutdown(runner, shutdownSettings, this::cancelRemainingTask);
-    parts = new Parts(runner, shutdown);
+    parts = new Parts(new JobCatalog.Target(runner, errorHandler), shutdown);
     ExecutorView created =
         new ExecutorView(this, shutdown, shutdownSettings, queueCapacity, threadFactory, handler);
     view.set(created);
@@ -288,7 +296,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
 
   @Override
   public <T> Future<T> submit(Callable<T> task) {
-    return accept(() -> OneShot.schedule(runner(), task, 0, errorHandler));
+    return accept(() -> OneShot.schedule(asTarget(), task, 0));
   }
 
   @Override
@@ -429,7 +437,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   }
 
   JobCatalog.Target asTarget() {
-    return new JobCatalog.Target(runner(), errorHandler);
+    return parts().target();
   }
 
   int corePoolSize() {
@@ -469,7 +477,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   }
 
   private TaskFuture<?> scheduleOnce(Runnable task, long delayNanos) {
-    return accept(() -> OneShot.schedule(runner(), task, delayNanos, errorHandler));
+    return accept(() -> OneShot.schedule(asTarget(), task, delayNanos));
   }
 
   private void checkUnbooked(Runnable task) {

@@ -16,6 +16,7 @@ final class Hints extends BindableRuntimeHintsRegistrar {
   private static final List<String> OPTIONAL =
       List.of(
           "org.slf4j.MDC",
+          "net.javacrumbs.shedlock.spring.annotation.SchedulerLock",
           "org.reactivestreams.Publisher",
           "reactor.core.publisher.Flux",
           "kotlinx.coroutines.reactor.MonoKt");

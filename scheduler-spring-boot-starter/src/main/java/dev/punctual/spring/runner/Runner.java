@@ -345,8 +345,9 @@ public final class Runner {
   // A task that runs once is a run with no series and no gates.
 
   /** Calls an unnamed task as a run. A failure that no handler takes is thrown. */
-  public void runOnce(Runnable task, long dueNanos, @Nullable ErrorHandler errorHandler) {
-    Run run = new Run(this, ONE_SHOTS, null, null, null, time.nowNanos(), dueNanos);
+  public void runOnce(Runnable task, long lateNanos, @Nullable ErrorHandler errorHandler) {
+    long nowNanos = time.nowNanos();
+    Run run = new Run(this, ONE_SHOTS, null, null, null, nowNanos, nowNanos - lateNanos);
     run.stage = Stage.WORKING;
     open.add(run);
     begin(run, run.openedNanos);

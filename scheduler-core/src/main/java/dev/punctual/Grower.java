@@ -1,5 +1,6 @@
 package dev.punctual;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
@@ -16,7 +17,8 @@ import java.util.function.BooleanSupplier;
  * one to wake. It counts looks and not time, so a pause of the whole JVM is one look however long.
  *
  * <p>More threads would not help with a flood of quick tasks. A worker in such a flood also looks
- * slow whenever it loses its core, so after one it must either be parked or stay slow for 30 ms.
+ * slow whenever it loses its core, so there it must be parked, or be slow for 30 ms more than it is
+ * quick.
  */
 final class Grower implements Runnable {
   private static final long PATIENCE_NANOS = MILLISECONDS.toNanos(3);
@@ -50,11 +52,17 @@ final class Grower implements Runnable {
   private long lookAtNanos;
   private long lookedAtNanos;
   private int slowLooks;
+  private boolean sawFlood;
+
+  /** How many looks that find a worker slow, but not parked, are still put down to the machine. */
   private int doubt;
 
   Grower(Engine engine, WorkerPool pool) {
     this.engine = engine;
     this.pool = pool;
+    // A class that fails to initialize on a full heap can never be used again.
+    requireNonNull(Load.QUICK);
+    requireNonNull(Thread.State.RUNNABLE);
     this.lookedAtNanos = engine.nowNanos();
     this.thread = new DefaultThreadFactory("grower").newThread(this);
     this.thread.setDaemon(true);
@@ -79,6 +87,11 @@ final class Grower implements Runnable {
     Thread.interrupted();
     long nowNanos = engine.nowNanos();
     long wakeNanos = nextLookNanos();
+    if (Nanos.after(engine.nextDueNanos(), PATIENCE_NANOS) > nowNanos) {
+      slowLooks = 0; // Nothing waits, so the next wait is judged by itself.
+      sawFlood = false;
+      doubt = 0;
+    }
     if (wakeNanos <= nowNanos) {
       look(nowNanos);
       return !dismissed;
@@ -99,7 +112,12 @@ final class Grower implements Runnable {
     Load load = pool.sampleLoad(1 + sinceNanos / QUICK_RUN_NANOS);
     lookedAtNanos = nowNanos;
     boolean held = load == Load.PARKED || (load == Load.SLOW && doubt == 0);
-    doubt = load == Load.QUICK ? LOOKS_OF_DOUBT : Math.max(0, doubt - 1);
+    if (load == Load.QUICK) {
+      doubt = sawFlood ? Math.min(doubt + 1, LOOKS_OF_DOUBT) : LOOKS_OF_DOUBT;
+      sawFlood = true;
+    } else {
+      doubt = Math.max(0, doubt - 1);
+    }
     if (load != Load.QUICK && pool.passOnNextDeadline()) {
       lookAtNanos = Nanos.after(engine.nowNanos(), CLOSE_LOOK_NANOS);
       return;

@@ -34,14 +34,6 @@ final class Pacer {
     this.engine = engine;
   }
 
-  /** Waits in real time, and touches no shared memory meanwhile. */
-  static void spin(long nanos) {
-    long start = System.nanoTime();
-    while (System.nanoTime() - start < nanos) {
-      Thread.onSpinWait();
-    }
-  }
-
   /**
    * Waits a moment for more of a burst of tasks, and returns whether it came. To sleep each time
    * that the worker overtakes their submitter would cost that a system call for every few of them.
@@ -51,7 +43,7 @@ final class Pacer {
       return false;
     }
     for (int look = 0; look < LINGER_LOOKS; look++) {
-      spin(LINGER_LOOK_NANOS);
+      ShardLock.spin(LINGER_LOOK_NANOS);
       if (engine.nextDueNanos() <= engine.nowNanos()) {
         return true;
       }

@@ -29,7 +29,7 @@ final class Shard extends ShardLock {
 
   /**
    * Nothing here needs a thread before this time. Written under the lock and read without it. An
-   * insert may lower it, only {@link #pick} raises it, and a cancel leaves it alone.
+   * insert may lower it, a search for a due task raises it, and a cancel leaves it alone.
    */
   volatile long nextDueNanos;
 
@@ -300,6 +300,8 @@ final class Shard extends ShardLock {
           return nowNanos - first.deadlineNanos;
         }
         if (!wheel.mayHideDue(nowNanos)) {
+          raiseNextDue(); // The task that set it may have been cancelled while all workers are
+          // busy.
           break;
         }
         wheel.cascade(nowNanos);

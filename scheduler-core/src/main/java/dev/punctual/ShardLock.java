@@ -97,23 +97,34 @@ class ShardLock extends CacheLinePadding {
   private void waitAsWorker() {
     boolean interrupted = false;
     long parkNanos = FIRST_PARK_NANOS;
-    while (!spinForLock(true)) {
-      workerWaits = true;
-      interrupted |= park(parkNanos);
-      parkNanos = Math.min(parkNanos * 2, WORKER_PARK_NANOS);
+    try {
+      while (!spinForLock(true)) {
+        workerWaits = true;
+        interrupted |= park(parkNanos);
+        parkNanos = Math.min(parkNanos * 2, WORKER_PARK_NANOS);
+      }
+    } finally {
+      workerWaits = false;
     }
-    workerWaits = false;
     restore(interrupted);
   }
 
   private boolean spinForLock(boolean asWorker) {
     for (int look = 0; look < LOOKS; look++) {
-      Pacer.spin(LOOK_INTERVAL_NANOS);
+      spin(LOOK_INTERVAL_NANOS);
       if (tryLock(asWorker)) {
         return true;
       }
     }
     return false;
+  }
+
+  /** Waits in real time, and touches no shared memory meanwhile. */
+  static void spin(long nanos) {
+    long start = System.nanoTime();
+    while (System.nanoTime() - start < nanos) {
+      Thread.onSpinWait();
+    }
   }
 
   private boolean tryLock(boolean asWorker) {

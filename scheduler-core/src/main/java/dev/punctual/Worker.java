@@ -23,6 +23,9 @@ final class Worker implements Runnable {
    */
   private static final long RETIREMENT_RETRY_NANOS = MILLISECONDS.toNanos(10);
 
+  /** A worker that has been busy for so long may be falling behind, however quick its tasks are. */
+  private static final long LONGEST_ALONE_NANOS = MILLISECONDS.toNanos(10);
+
   private static final VarHandle EDGES = Handles.find(MethodHandles.lookup(), "edges", long.class);
 
   final Thread thread;
@@ -102,6 +105,7 @@ final class Worker implements Runnable {
       return true;
     }
     nowNanos = engine.nowNanos();
+    wasQuick &= nowNanos - awakeSinceNanos < LONGEST_ALONE_NANOS;
     return engine.nextDueNanos() <= nowNanos || idle();
   }
 
@@ -171,6 +175,7 @@ final class Worker implements Runnable {
     }
     if (pacer != null && dueNanos < retireNanos) {
       pacer.await(alarm, nowNanos, dueNanos, runsBeforeIdle);
+      runsBeforeIdle = 0;
     } else {
       engine.time.parkNanos(wakeNanos == Nanos.NEVER ? Long.MAX_VALUE : wakeNanos - nowNanos);
     }

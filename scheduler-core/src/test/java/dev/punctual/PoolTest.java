@@ -23,6 +23,7 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
@@ -140,22 +141,65 @@ class PoolTest {
     return () -> Fixture.spinUntil(permit::tryAcquire);
   }
 
-  @Test
-  void aFloodOfTinyTasksAddsNoThreadEvenIfTheirsStallsForAMoment() {
-    Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(4).timeSource(time));
+  /** Each round is a thousand tiny runs, and then one that lasts so long. Returns the threads. */
+  private int threadsAfterRounds(int... lastRunMillis) {
+    Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(2).timeSource(time));
     Semaphore steps = new Semaphore(0);
-    IntStream.range(0, 10_001).forEach(i -> scheduler.execute(spinningFor(steps)));
-    for (int round = 1; round < 10; round++) {
-      long runs = round * 1_000L + 1;
+    int tasks = lastRunMillis.length * 1_000 + 10;
+    IntStream.range(0, tasks).forEach(i -> scheduler.execute(spinningFor(steps)));
+    for (int round = 0; round < lastRunMillis.length; round++) {
+      long runs = (round + 1) * 1_000L + 1;
       steps.release(1_000);
-      eventually(() -> scheduler.stats().runs() == runs);
-      for (int millis = 0; millis < 20; millis += 2) {
+      eventually(() -> scheduler.stats().runs() >= runs);
+      for (int millis = 0; millis < lastRunMillis[round]; millis += 3) {
         time.awaitParked(1);
-        tick(Duration.ofMillis(2), 1);
+        tick(Duration.ofMillis(3), 1);
       }
     }
-    steps.release(10_000);
-    assertThat(scheduler.stats().threads()).isEqualTo(1);
+    steps.release(tasks);
+    return scheduler.stats().threads();
+  }
+
+  @Test
+  void aFloodOfTinyTasksAddsNoThreadEvenIfTheirsStallsForAMoment() {
+    assertThat(threadsAfterRounds(3, 21, 3, 3, 3, 3, 3, 3, 3, 21, 3)).isEqualTo(1);
+  }
+
+  @Test
+  void tinyTasksDoNotHideSlowOnesThatTakeMostOfTheTime() {
+    assertThat(threadsAfterRounds(21, 21, 21, 21, 21)).isEqualTo(2);
+  }
+
+  @Test
+  void aCancelledTimerDoesNotKeepTheGrowerAwakeBehindALongRun() {
+    Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(2).timeSource(time));
+    fixture.block(scheduler);
+    scheduler.schedule(NOTHING, 1, MILLISECONDS).cancel(false);
+    for (int look = 0; look < 5; look++) {
+      time.awaitParked(1);
+      tick(Duration.ofMillis(10), 1);
+    }
+    assertThat(time.lastParkNanos).isEqualTo(Long.MAX_VALUE);
+  }
+
+  @Test
+  void idleThreadsShareQuickTasksOnceOneCannotKeepUp() {
+    Scheduler scheduler = fixture.build(Scheduler.builder().threads(2).maxThreads(3));
+    scheduler.prestartThreads();
+    Set<Thread> used = ConcurrentHashMap.newKeySet();
+    Runnable endless =
+        new Runnable() {
+          @Override
+          public void run() {
+            used.add(Thread.currentThread());
+            if (used.size() == 1) {
+              scheduler.execute(this);
+            }
+          }
+        };
+    IntStream.range(0, 100).forEach(i -> scheduler.schedule(NOTHING, 5, MILLISECONDS));
+    IntStream.range(0, 100).forEach(i -> scheduler.schedule(endless, 20, MILLISECONDS));
+    eventually(() -> used.size() > 1);
   }
 
   @Test
@@ -173,8 +217,19 @@ class PoolTest {
         tick(Duration.ofMillis(10), 1);
       }
       assertThat(scheduler.stats().threads()).isEqualTo(2);
+
+      // What the grower has seen must not count towards the next time.
+      eventually(() -> scheduler.stats().succeeded() == 1);
+      scheduler.execute(spinningFor(gate));
+      eventually(() -> scheduler.stats().running() == 2);
+      time.awaitParked(1);
+      tick(Duration.ofMillis(10), 1);
+      scheduler.execute(NOTHING);
+      time.awaitParked(1);
+      tick(Duration.ofSeconds(30), 1);
+      assertThat(scheduler.stats().threads()).isEqualTo(2);
     } finally {
-      gate.release();
+      gate.release(2);
     }
   }
 

@@ -1,9 +1,6 @@
 package dev.punctual.sample;
 
 import dev.punctual.spring.jobs.JobRun;
-import static java.util.Objects.requireNonNull;
-
-import dev.punctual.spring.Jobs;
 import java.time.Instant;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -18,8 +15,8 @@ class Invoices {
   @Scheduled(cron = "*/10 * * * * *")
   void send() throws InterruptedException {
     // Every node knows a slot as the same instant, so it can be the key of the batch.
-Instant batch = JobRun.current().orElseThrow().slot();
-LOG.info("Sending the invoices of {}", batch);
-Thread.sleep(300);
+    Instant batch = JobRun.current().orElseThrow().slot();
+    LOG.info("Sending the invoices of {}", batch);
+    Thread.sleep(300);
   }
 }

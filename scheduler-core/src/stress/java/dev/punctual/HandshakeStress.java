@@ -35,7 +35,7 @@ public class HandshakeStress implements TimeSource {
   /** What {@link Engine#submit} does, short of starting a thread. */
   @Actor
   public void submit() {
-    engine.pool.announce(task.shard.submit(task));
+    engine.pool.announce(task.shard.submit(task, false));
     submitted = true;
   }
 

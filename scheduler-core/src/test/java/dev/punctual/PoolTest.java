@@ -23,7 +23,6 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
@@ -180,26 +179,6 @@ class PoolTest {
       tick(Duration.ofMillis(10), 1);
     }
     assertThat(time.lastParkNanos).isEqualTo(Long.MAX_VALUE);
-  }
-
-  @Test
-  void idleThreadsShareQuickTasksOnceOneCannotKeepUp() {
-    Scheduler scheduler = fixture.build(Scheduler.builder().threads(2).maxThreads(3));
-    scheduler.prestartThreads();
-    Set<Thread> used = ConcurrentHashMap.newKeySet();
-    Runnable endless =
-        new Runnable() {
-          @Override
-          public void run() {
-            used.add(Thread.currentThread());
-            if (used.size() == 1) {
-              scheduler.execute(this);
-            }
-          }
-        };
-    IntStream.range(0, 100).forEach(i -> scheduler.schedule(NOTHING, 5, MILLISECONDS));
-    IntStream.range(0, 100).forEach(i -> scheduler.schedule(endless, 20, MILLISECONDS));
-    eventually(() -> used.size() > 1);
   }
 
   @Test

@@ -25,8 +25,12 @@ final class Alarm {
     return wakeAtNanos == RUNG;
   }
 
+  boolean isSetAfter(long timeNanos) {
+    return timeNanos < wakeAtNanos;
+  }
+
   void ringIfSetAfter(long timeNanos) {
-    if (timeNanos < wakeAtNanos) {
+    if (isSetAfter(timeNanos)) {
       ring();
     }
   }

@@ -1,6 +1,7 @@
 package dev.punctual;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.punctual.wheel.Nanos;
@@ -25,6 +26,8 @@ final class Worker implements Runnable {
 
   /** A worker that has been busy for so long may be falling behind, however quick its tasks are. */
   private static final long LONGEST_ALONE_NANOS = MILLISECONDS.toNanos(10);
+
+  private static final long OFTEN_NANOS = MICROSECONDS.toNanos(300);
 
   private static final VarHandle EDGES = Handles.find(MethodHandles.lookup(), "edges", long.class);
 
@@ -134,10 +137,13 @@ final class Worker implements Runnable {
     if (edges != edgesAtLastIdle) {
       edgesAtLastIdle = edges;
       runsBeforeIdle = runs;
-      wasQuick = runs >= Pacer.DENSE && nowNanos - awakeSinceNanos < runs * Grower.QUICK_RUN_NANOS;
+      // A worker that keeps up with a stream finds only a task or two at a time, but finds them
+      // often.
+      boolean several = runs >= Pacer.DENSE || nowNanos - idleSinceNanos < OFTEN_NANOS;
+      wasQuick = several && nowNanos - awakeSinceNanos < runs * Grower.QUICK_RUN_NANOS;
       idleSinceNanos = nowNanos;
     }
-    pool.enterIdle(this);
+    pool.enterIdle(this, wasQuick);
     try {
       return awaitWork();
     } finally {

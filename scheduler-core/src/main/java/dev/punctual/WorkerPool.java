@@ -116,9 +116,19 @@ final class WorkerPool {
     return grower != null;
   }
 
-  synchronized void enterIdle(Worker worker) {
-    worker.nextIdle = leader;
-    leader = worker;
+  /**
+   * Makes a worker the leader. Among quick tasks it leaves the lead to one that will be awake in
+   * time anyway, or the two would wake together for every batch, and neither would ever retire.
+   */
+  synchronized void enterIdle(Worker worker, boolean amongQuickTasks) {
+    Worker leading = leader;
+    if (amongQuickTasks && leading != null && !leading.alarm.isSetAfter(engine.nextDueNanos())) {
+      worker.nextIdle = leading.nextIdle;
+      leading.nextIdle = worker;
+    } else {
+      worker.nextIdle = leading;
+      leader = worker;
+    }
   }
 
   synchronized void leaveIdle(Worker worker) {

@@ -5,7 +5,6 @@ import static dev.punctual.Fixture.eventually;
 import static dev.punctual.Fixture.resultOf;
 import static dev.punctual.Fixture.waitFor;
 import static java.util.concurrent.TimeUnit.HOURS;
-import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.MINUTES;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
@@ -77,8 +76,12 @@ class PoolTest {
     Scheduler scheduler =
         fixture.build(Scheduler.builder().maxThreads(2).keepAlive(Duration.ofMillis(50)));
     List.of(fixture.block(scheduler), fixture.block(scheduler)).forEach(CountDownLatch::countDown);
-    IntStream.range(0, 2_000)
-        .forEach(i -> scheduler.scheduleAtFixedRate(NOTHING, i * 5L, 10_000, MICROSECONDS));
+    // From one start, so that a pause of this thread leaves no gap in the stream.
+    long start = System.nanoTime() + MILLISECONDS.toNanos(20);
+    for (long offset = 0; offset < 10_000_000; offset += 5_000) {
+      scheduler.scheduleAtFixedRate(
+          NOTHING, start + offset - System.nanoTime(), 10_000_000, NANOSECONDS);
+    }
     eventually(() -> scheduler.stats().threads() == 1);
   }
 

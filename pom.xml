@@ -5,7 +5,7 @@
 
   <groupId>dev.punctual</groupId>
   <artifactId>punctual-parent</artifactId>
-  <version>0.2.0</version>
+  <version>0.3.0-SNAPSHOT</version>
   <packaging>pom</packaging>
 
   <name>Punctual</name>

@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.punctual</groupId>
     <artifactId>punctual-parent</artifactId>
-    <version>0.2.0</version>
+    <version>0.3.0-SNAPSHOT</version>
   </parent>
 
   <artifactId>scheduler-core</artifactId>

@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.punctual</groupId>
     <artifactId>punctual-parent</artifactId>
-    <version>0.2.0</version>
+    <version>0.3.0-SNAPSHOT</version>
   </parent>
 
   <artifactId>scheduler-spring-boot-starter</artifactId>
@@ -46,6 +46,14 @@
             </configuration>
           </execution>
         </executions>
+      </plugin>
+      <!-- The tests mostly wait, so two JVMs halve their time even on two cores. -->
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <configuration>
+          <forkCount>2</forkCount>
+          <argLine>-XX:TieredStopAtLevel=1</argLine>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
@@ -117,6 +125,16 @@
           <groupId>net.javacrumbs.shedlock</groupId>
           <artifactId>shedlock-provider-jdbc-template</artifactId>
           <version>${shedlock.version}</version>
+          <optional>true</optional>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.tomcat</groupId>
+          <artifactId>tomcat-jdbc</artifactId>
+          <optional>true</optional>
+        </dependency>
+        <dependency>
+          <groupId>org.springframework</groupId>
+          <artifactId>spring-webmvc</artifactId>
           <optional>true</optional>
         </dependency>
         <dependency>

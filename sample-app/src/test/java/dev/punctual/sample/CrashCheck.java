@@ -21,7 +21,6 @@ import java.util.regex.Pattern;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.api.parallel.Execution;
@@ -228,16 +227,5 @@ class CrashCheck {
     assertThat(repeated).isNotEmpty().isSubsetOf(struck);
     assertThat(database.sql().queryForList("select error_message from punctual_run", String.class))
         .contains("? 東京 \uD83D\uDE00");
-  }
-
-  @Test
-  void aLockTableWithWholeSecondsIsRefusedWithAStatementThatMendsIt() throws Exception {
-    database = new MariaDb(data);
-    database
-        .sql()
-        .execute(
-            "create table shedlock (name varchar(64) primary key, lock_until timestamp not null, locked_at timestamp not null, locked_by varchar(255) not null)");
-    database.sql().execute(launch().awaitLog(Pattern.compile("Run: (alter table .*)")).group(1));
-    launch().awaitLog(BEGAN);
   }
 }

@@ -55,6 +55,10 @@ class Jvm implements AutoCloseable {
   }
 
   final void signal(String name) throws IOException, InterruptedException {
+    signal(process, name);
+  }
+
+  static void signal(Process process, String name) throws IOException, InterruptedException {
     assertThat(
             new ProcessBuilder("sh", "-c", "kill -" + name + " " + process.pid()).start().waitFor())
         .isZero();

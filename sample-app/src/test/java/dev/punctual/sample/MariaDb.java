@@ -34,7 +34,7 @@ final class MariaDb implements DatabaseServer {
   public void start() throws IOException {
     String program =
         Files.exists(Path.of("/usr/sbin/mariadbd")) ? "/usr/sbin/mariadbd" : "mariadbd";
-    server =
+    ProcessBuilder builder =
         new ProcessBuilder(
                 command(
                     program,
@@ -45,8 +45,9 @@ final class MariaDb implements DatabaseServer {
                     "--pid-file=" + folder.resolve("pid"),
                     "--init-file=" + folder.resolve("init.sql")))
             .redirectErrorStream(true)
-            .redirectOutput(folder.resolve("log").toFile())
-            .start();
+            .redirectOutput(folder.resolve("log").toFile());
+    builder.environment().put("TZ", "CET-1CEST,M3.5.0,M10.5.0/3"); // A zone with summer time.
+    server = builder.start();
     Jvm.patiently()
         .ignoreExceptions()
         .until(() -> sql().queryForObject("select 1", Integer.class) == 1);

@@ -440,6 +440,10 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
     return parts().target();
   }
 
+  @Nullable TaskDecorator taskDecorator() {
+    return taskDecorator;
+  }
+
   int corePoolSize() {
     return requireNonNullElse(poolSize, 1);
   }

@@ -1,11 +1,17 @@
 package dev.punctual.spring;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.punctual.spring.discovery.ClusterGuard;
+import dev.punctual.spring.runner.Failures;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
 import java.util.function.Consumer;
 import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.context.ApplicationContext;
@@ -13,6 +19,7 @@ import org.springframework.context.ApplicationListener;
 import org.springframework.context.SmartLifecycle;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.core.Ordered;
+import org.springframework.core.task.TaskDecorator;
 import org.springframework.scheduling.concurrent.ExecutorConfigurationSupport;
 
 /**
@@ -58,6 +65,31 @@ public final class Schedulers
     schedulers.forEach(subscriber);
   }
 
+  /**
+   * Makes a call inside the default scheduler's task decorator, if there is one, and waits for it.
+   */
+  public void runDecorated(Runnable call) {
+    FutureTask<?> once = new FutureTask<>(call, null);
+    TaskDecorator decorator = findDefault().map(PunctualTaskScheduler::taskDecorator).orElse(null);
+    if (decorator != null) {
+      decorator.decorate(once).run();
+    }
+    once.run(); // This does nothing unless the decorator has dropped the call, or put it off.
+    try {
+      once.get();
+    } catch (ExecutionException failed) {
+      Failures.<RuntimeException>rethrow(requireNonNull(failed.getCause()));
+    } catch (InterruptedException givenUp) {
+      Thread.currentThread().interrupt();
+      throw new IllegalStateException("The task decorator did not end the call in time", givenUp);
+    }
+  }
+
+  private Optional<PunctualTaskScheduler> findDefault() {
+    return schedulers.stream()
+        .min(Comparator.comparing(scheduler -> !scheduler.getName().equals(DEFAULT_NAME)));
+  }
+
   synchronized void add(PunctualTaskScheduler scheduler) {
     if (!schedulers.contains(scheduler)) {
       schedulers.add(scheduler);
@@ -73,8 +105,7 @@ public final class Schedulers
     if (context.containsLocalBean(DEFAULT_NAME)) {
       context.getBean(DEFAULT_NAME); // It may be lazy, or not made yet.
     }
-    return schedulers.stream()
-        .min(Comparator.comparing(scheduler -> !scheduler.getName().equals(DEFAULT_NAME)))
+    return findDefault()
         .orElseThrow(
             () ->
                 new IllegalStateException(

@@ -20,6 +20,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.util.Assert;
 
@@ -178,7 +179,7 @@ class ActuatorTest {
     causes.put("{'action':'reschedule','cron':'@daily','zone':'IST'}", "more than one zone");
     causes.put("{'action':'reschedule','cron':'${CRON}'}", "is not set");
     causes.put("{'action':'reschedule','cron':'0 0 0 L-30 2 *'}", "check its day and month");
-    causes.put("{'action':'" + "x".repeat(1_000_000) + "'}", "at most 1000");
+    causes.put("{'action':'" + "x".repeat(10_000) + "'}", "at most 1000");
     for (var cause : causes.entrySet()) {
       HttpResponse<String> response = call(JOB, cause.getKey());
       assertThat(response.statusCode() + response.body())
@@ -193,6 +194,55 @@ class ActuatorTest {
         .isEqualTo(read(JOB, "$.nextRun"));
     assertThat(call("punctual/Nobody.run", "{'action':'run'}").statusCode()).isEqualTo(404);
     assertThat(call("punctual/Nobody.run", null).statusCode()).isEqualTo(404);
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {
+        "--management.endpoint.punctual.enabled=true",
+        "--management.endpoints.access.default=unrestricted"
+      })
+  void onlyItsOwnAccessLetsTheEndpointChangeJobs(String setting) throws Exception {
+    start(Probe.RateJob.class, setting);
+
+    HttpResponse<String> answer = call(JOB, "{'action':'pause'}");
+
+    assertThat(answer.statusCode() + answer.body())
+        .startsWith("405")
+        .contains("management.endpoint.punctual.access=unrestricted");
+    assertThat(read(JOB, "$.paused")).isEqualTo(false);
+    assertThat(read("punctual", "$.writable")).isEqualTo(false);
+  }
+
+  @Test
+  void theApplicationsSettingsForJacksonChangeNothing() throws Exception {
+    start(
+        Probe.CronJob.class,
+        "--punctual.jobs.cron-job.run.cron=0 0 0 1 7 *",
+        "--spring.jackson.default-property-inclusion=non_empty",
+        "--spring.jackson.json.write.write-numbers-as-strings=true",
+        "--spring.jackson.generator.write-numbers-as-strings=true");
+
+    assertThat(read("punctual?limit=5", "$.jobs[0].troubles")).isEqualTo(List.of());
+    assertThat(read("punctual", "$.summary.troubles.failing")).isEqualTo(0);
+    assertThat(read("punctual/CronJob.run", "$.history")).isEqualTo(List.of());
+  }
+
+  @Test
+  void aBodyOrAListThatIsTooLargeIsRefusedWithItsLimit() throws Exception {
+    start(Probe.RateJob.class, UNRESTRICTED);
+    Jobs jobs = context.getBean(Jobs.class);
+    JobSchedule yearly = JobSchedule.cron("@yearly");
+    IntStream.range(0, 10_000)
+        .forEach(key -> jobs.schedule("sync", "t" + key, yearly, Apps.NOTHING));
+
+    HttpResponse<String> body = call(JOB, "{'action':'" + "x".repeat(1_000_000) + "'}");
+    HttpResponse<String> list = call("punctual", null);
+
+    assertThat(body.statusCode() + body.body()).startsWith("413").contains("at most 65536 bytes");
+    assertThat(list.statusCode()).isEqualTo(400);
+    assertThat(list.body()).contains("10001 jobs", "at most 10000", "?limit=500");
+    assertThat(read("punctual?limit=500", "$.summary.jobs")).isEqualTo(10_001);
   }
 
   @Test

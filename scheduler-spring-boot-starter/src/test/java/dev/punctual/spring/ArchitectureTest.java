@@ -64,6 +64,7 @@ class ArchitectureTest {
     "net.javacrumbs.., .cluster .store",
     "org.springframework.jdbc.., .store",
     "com.zaxxer.., .store",
+    "org.apache.tomcat.., .store",
     "io.micrometer.core.., .metrics",
     "io.micrometer.observation.., .discovery",
     "org.springframework.boot.actuate.., .actuator",

@@ -4,6 +4,7 @@ import static dev.punctual.spring.Apps.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.punctual.VirtualTime;
+import dev.punctual.spring.jobs.JobRun;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -132,7 +133,9 @@ class ClusterTest {
           assertThat(Apps.skipped(a.context, "locked")).isEqualTo(b.job().runs()).isPositive();
           assertThat(a.context.getBean(Jobs.class).get("CronJob.run").counts().success())
               .isEqualTo(a.job().runs());
-          assertThat(database.queryForObject("select count(*) from shedlock", Integer.class))
+          assertThat(
+                  database.queryForObject(
+                      "select count(*) from shedlock where name not like '%probe%'", Integer.class))
               .isEqualTo(8);
         });
   }
@@ -241,6 +244,9 @@ class ClusterTest {
     CountDownLatch unlocked = new CountDownLatch(1);
     LockProvider hanging =
         request -> {
+          if (Store.isTrial(request)) {
+            return Optional.of(() -> {});
+          }
           answer.acquireUninterruptibly();
           return Optional.of(unlocked::countDown);
         };
@@ -289,18 +295,19 @@ class ClusterTest {
         (a, b) -> {
           // On the store's time, the first node's run goes on without one renewal, as if it had
           // died.
+          b.advanceToMillis(9_999);
           a.job().action =
               run -> {
                 b.context.getBean(Jobs.class).runNow("CronJob.run");
-                for (long slot = 10_000; slot <= 50_000; slot += 10_000) {
-                  storeAtMillis(slot);
-                  b.advanceToMillis(slot);
+                for (long millis = 10_000; millis <= 50_000; millis += 1_000) {
+                  storeAtMillis(millis);
+                  b.advanceToMillis(millis);
                 }
               };
           storeAtMillis(10_000);
           a.advanceToMillis(10_000);
           assertThat(b.job().startSeconds).containsExactly(40L, 50L);
-          assertThat(Apps.skipped(b.context, "locked")).isEqualTo(4);
+          assertThat(b.job().identities).map(JobRun::onRequest).containsExactly(true, false);
         });
   }
 
@@ -354,7 +361,9 @@ class ClusterTest {
           a.advanceToMillis(10_000);
           b.advanceToMillis(10_000);
           assertThat(List.of(a.job().runs(), b.job().runs())).containsExactly(1, 1);
-          assertThat(database.queryForList("select name from shedlock", String.class))
+          assertThat(
+                  database.queryForList(
+                      "select name from shedlock where name not like '%probe%'", String.class))
               .hasSize(4)
               .contains("shop:CronJob.run:992c6692c657", "shop:CronJob.run:992c6692c657:afc47a:5");
         });

@@ -298,7 +298,10 @@ class DurableTest {
 
     assertThat(sql.queryForList("select name from punctual_job", String.class))
         .containsExactlyInAnyOrder("sync:stays", "other");
-    assertThat(sql.queryForObject("select count(*) from shedlock", Integer.class)).isEqualTo(16);
+    assertThat(
+            sql.queryForObject(
+                "select count(*) from shedlock where name not like '%probe%'", Integer.class))
+        .isEqualTo(16);
     assertThat(node.jobs.history("sync:stays")).hasSize(39);
   }
 

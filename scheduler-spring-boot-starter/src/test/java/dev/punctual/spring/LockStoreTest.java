@@ -9,8 +9,10 @@ import dev.punctual.VirtualTime;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -20,10 +22,13 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import net.javacrumbs.shedlock.core.ExtensibleLockProvider;
 import net.javacrumbs.shedlock.core.LockAssert;
+import net.javacrumbs.shedlock.core.LockConfiguration;
 import net.javacrumbs.shedlock.core.LockProvider;
 import net.javacrumbs.shedlock.core.SimpleLock;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.core.task.TaskDecorator;
 import org.springframework.util.Assert;
@@ -33,6 +38,7 @@ class LockStoreTest {
   private static final String CLUSTERED = "punctual.defaults.once-per-cluster=true";
 
   @RegisterExtension final Nodes nodes = new Nodes(CLUSTERED);
+  @RegisterExtension final Logs logs = new Logs();
   private final VirtualTime time = Apps.midnight();
 
   @Test
@@ -49,7 +55,7 @@ class LockStoreTest {
     AtomicInteger calls = new AtomicInteger();
     ExtensibleLockProvider failsOnce =
         request -> {
-          Assert.state(calls.incrementAndGet() != 2, "down");
+          Assert.state(Store.isTrial(request) || calls.incrementAndGet() != 2, "down");
           return store.lock(request);
         };
     Apps.on(time, CLUSTERED)
@@ -70,7 +76,7 @@ class LockStoreTest {
     AtomicInteger runs = new AtomicInteger();
     ExtensibleLockProvider hanging =
         request -> {
-          if (hangs.get()) {
+          if (hangs.get() && !Store.isTrial(request)) {
             never.acquireUninterruptibly();
           }
           return store.lock(request);
@@ -186,7 +192,8 @@ class LockStoreTest {
         task ->
             () -> {
               task.run();
-              Assert.state(calls.incrementAndGet() != 1, "no connection");
+              Assert.state(
+                  calls.incrementAndGet() != 2, "no connection"); // The first is the trial.
             };
     Apps.on(time, CLUSTERED)
         .withBean(Probe.CronJob.class)
@@ -229,42 +236,108 @@ class LockStoreTest {
   }
 
   @Test
-  void aRenewalThatFailsAfterALongWaitIsTriedAgainAtOnce() {
-    List<Long> renewalSeconds = new ArrayList<>();
-    SimpleLock slowToFail =
-        new SimpleLock() {
-          @Override
-          public void unlock() {}
-
-          @Override
-          public Optional<SimpleLock> extend(Duration atMost, Duration atLeast) {
-            renewalSeconds.add(time.clock().instant().getEpochSecond() % 3_600);
-            if (renewalSeconds.size() == 1) {
-              time.advance(Duration.ofSeconds(10));
-              throw new IllegalStateException("timed out");
-            }
-            return Optional.of(this);
-          }
-        };
-    ExtensibleLockProvider provider = request -> Optional.of(slowToFail);
-    Apps.on(time, CLUSTERED)
-        .withBean(Probe.CronJob.class)
-        .withBean(LockProvider.class, () -> provider)
-        .run(
-            context -> {
-              context.getBean(Probe.class).firstRunTakes(35);
-              time.advance(Duration.ofSeconds(10));
-              assertThat(renewalSeconds).containsExactly(20L, 30L, 40L);
-            });
-  }
-
-  @Test
   void aStoreThatFailsShowsUntilItAnswersAgain() {
     Node node = nodes.startAt(0, "fixed-rate=1s").to(3);
     node.database.down = true;
     assertThat(node.to(6).status().isCutOff()).isTrue();
     node.database.down = false;
     assertThat(node.to(7).status().isCutOff()).isFalse();
+  }
+
+  @Test
+  void aFailureClearsWithTheStoreThoughTheNextRunIsADayOff() {
+    Node node = nodes.startAt(0, "cron=0 0 22 * * *");
+    node.database.down = true;
+    node.jobs.runNow(Node.JOB);
+    assertThat(node.to(60).status().isCutOff()).isTrue();
+
+    node.database.down = false;
+
+    assertThat(node.to(70).status().isCutOff()).isFalse();
+  }
+
+  /**
+   * As a client does that keeps its commands while it is cut off, and sends them when it is back.
+   */
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void aCallThatFailsButIsAppliedLaterLosesNoDailySlot(int failingCall) {
+    Map<String, Instant> heldUntil = new ConcurrentHashMap<>();
+    List<LockConfiguration> unsent = new ArrayList<>();
+    AtomicInteger calls = new AtomicInteger();
+    class Leases implements ExtensibleLockProvider {
+      @Override
+      public Optional<SimpleLock> lock(LockConfiguration request) {
+        if (!Store.isTrial(request) && calls.incrementAndGet() == failingCall) {
+          unsent.add(request);
+          throw new IllegalStateException("timed out");
+        }
+        unsent.forEach(late -> hold(late.getName(), late.getLockAtMostFor()));
+        unsent.clear();
+        return time.clock()
+                .instant()
+                .isBefore(heldUntil.getOrDefault(request.getName(), Instant.MIN))
+            ? Optional.empty()
+            : hold(request.getName(), request.getLockAtMostFor());
+      }
+
+      Optional<SimpleLock> hold(String name, Duration lease) {
+        heldUntil.put(name, time.clock().instant().plus(lease));
+        return Optional.of(
+            new SimpleLock() {
+              @Override
+              public void unlock() {
+                heldUntil.remove(name);
+              }
+
+              @Override
+              public Optional<SimpleLock> extend(Duration atMost, Duration atLeast) {
+                return hold(name, atMost);
+              }
+            });
+      }
+    }
+    Apps.on(time, CLUSTERED, "punctual.jobs.cron-job.run.cron=0 0 1 * * *")
+        .withBean(Probe.CronJob.class)
+        .withBean(LockProvider.class, Leases::new)
+        .run(
+            context -> {
+              time.advance(Duration.ofHours(2));
+              assertThat(context.getBean(Probe.class).attempts()).containsExactly("3600#1");
+              assertThat(heldUntil.values()).as("the claim").anyMatch(Node.at(86_400)::isBefore);
+            });
+  }
+
+  @Test
+  void aStatementWhoseAnswerIsLostIsWarnedOfAndLosesNoDailySlot() {
+    Node node = nodes.startAt(0, "cron=0 0 1 * * *").to(3_599);
+    node.database.loseNextAnswer();
+    node.to(3_601);
+    nodes.expireLocks();
+
+    assertThat(node.to(3_700).job.attempts()).containsExactly("3600#1");
+    assertThat(logs.warnings())
+        .singleElement()
+        .asString()
+        .contains("CronJob.run failed", "Connection reset");
+  }
+
+  @Test
+  void aRunOnRequestFollowsARunOnAnotherNode() {
+    Node holder = nodes.start(time, "cron=0 0 1 * * *");
+    Node other = nodes.start(time, "cron=0 0 1 * * *");
+    holder.job.action =
+        run -> {
+          other.jobs.runNow(Node.JOB);
+          time.advance(Duration.ofMinutes(10));
+        };
+    holder.jobs.runNow(Node.JOB);
+
+    time.advance(Duration.ofMinutes(20));
+
+    assertThat(other.job.startSeconds)
+        .singleElement()
+        .matches(start -> start >= 600 && start <= 630);
   }
 
   @Test

@@ -1,8 +1,13 @@
 package dev.punctual.spring;
 
+import java.lang.reflect.InvocationHandler;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Proxy;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import javax.sql.DataSource;
@@ -14,6 +19,7 @@ import org.springframework.jdbc.datasource.DriverManagerDataSource;
 final class Outage extends DelegatingDataSource {
   final AtomicInteger connections = new AtomicInteger();
   volatile boolean down;
+  private final AtomicBoolean losesAnswer = new AtomicBoolean();
   private final AtomicReference<Runnable> onNextLock = new AtomicReference<>(Apps.NOTHING);
 
   Outage() {
@@ -33,6 +39,35 @@ final class Outage extends DelegatingDataSource {
     onNextLock.set(action);
   }
 
+  /** Lets the next write go through, and then fails as if the connection had been reset. */
+  void loseNextAnswer() {
+    losesAnswer.set(true);
+  }
+
+  /** Whichever makes a write last loses its answer: the statement itself, or the commit. */
+  private <T> T losingAnswers(Class<T> type, T target, Connection connection) {
+    InvocationHandler handler =
+        (proxy, method, arguments) -> {
+          Object result;
+          try {
+            result = method.invoke(target, arguments);
+          } catch (InvocationTargetException thrown) {
+            throw thrown.getCause();
+          }
+          boolean stored =
+              method.getName().equals("commit")
+                  || (method.getName().equals("executeUpdate") && connection.getAutoCommit());
+          if (stored && losesAnswer.getAndSet(false)) {
+            throw new SQLException("Connection reset", "08006");
+          }
+          return result instanceof PreparedStatement statement
+              ? losingAnswers(PreparedStatement.class, statement, connection)
+              : result;
+        };
+    return type.cast(
+        Proxy.newProxyInstance(getClass().getClassLoader(), new Class<?>[] {type}, handler));
+  }
+
   JdbcTemplate sql() {
     return new JdbcTemplate(getTargetDataSource());
   }
@@ -47,6 +82,7 @@ final class Outage extends DelegatingDataSource {
         .walk(frames -> frames.anyMatch(frame -> frame.getMethodName().equals("doLock")))) {
       onNextLock.getAndSet(Apps.NOTHING).run();
     }
-    return super.getConnection();
+    Connection connection = super.getConnection();
+    return losesAnswer.get() ? losingAnswers(Connection.class, connection, connection) : connection;
   }
 }

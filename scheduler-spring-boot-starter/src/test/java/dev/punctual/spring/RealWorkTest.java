@@ -194,7 +194,7 @@ class RealWorkTest {
   }
 
   @OnBothThreads
-  void theRunAndItsLockLastUntilTheWorkEnds(boolean virtual) {
+  void theRunAndItsLockLastUntilTheWorkEndsAndARequestFollowsIt(boolean virtual) {
     onBothKinds(
         job -> {
           Store store = Store.quick();
@@ -206,16 +206,24 @@ class RealWorkTest {
                     waitFor(work.started);
                     long start = System.nanoTime();
                     context.getBean(Jobs.class).runNow(status(context).name());
-                    eventually(() -> Apps.skipped(context, "locked") == 1 || work.starts.get() > 1);
+                    PunctualTaskScheduler scheduler = context.getBean(PunctualTaskScheduler.class);
+                    resultOf(scheduler.submit(Apps.NOTHING)); // It has had its chance to start.
                     assertThat(work.starts).hasValue(1);
                     assertThat(store.runLocks()).isEqualTo(1);
                     assertThat(status(context).state()).isEqualTo(JobStatus.State.RUNNING);
                     assertThat(status(context).lastRun()).isNull();
                     Duration held = Duration.ofNanos(System.nanoTime() - start);
                     work.open();
-                    eventually(() -> store.runLocks() == 0);
-                    assertThat(status(context).counts().success()).isEqualTo(1);
-                    assertThat(status(context).lastRun().duration()).isGreaterThan(held);
+                    eventually(
+                        () -> status(context).counts().success() == 2 && store.runLocks() == 0);
+                    assertThat(status(context).counts().skipped()).isZero();
+                    assertThat(
+                            context
+                                .getBean(Jobs.class)
+                                .history(status(context).name())
+                                .get(1)
+                                .duration())
+                        .isGreaterThan(held);
                   });
         });
   }

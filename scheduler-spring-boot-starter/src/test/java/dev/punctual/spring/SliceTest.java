@@ -29,6 +29,19 @@ class SliceTest {
   }
 
   @Nested
+  @JsonTest(properties = "punctual.defaults.durable=true")
+  @DirtiesContext
+  @WithVirtualTime
+  @ContextConfiguration(classes = {Apps.Scheduling.class, Probe.CronJob.class})
+  class WithNoDataSource {
+    @Test
+    void aDurableJobRunsAsALocalOne(@Autowired VirtualTime time, @Autowired Probe job) {
+      time.advance(Duration.ofSeconds(25));
+      assertThat(job.startSeconds).containsExactly(10L, 20L);
+    }
+  }
+
+  @Nested
   @DirtiesContext
   @JsonTest(
       properties = {"punctual.scheduling.enabled=false", "punctual.defaults.timeout=${NOT_SET}"})

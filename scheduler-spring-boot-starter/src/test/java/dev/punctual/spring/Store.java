@@ -12,6 +12,17 @@ import net.javacrumbs.shedlock.core.SimpleLock;
 
 /** A lock store in memory, whose answers a test can hold up. Its locks ignore the clock. */
 final class Store implements ExtensibleLockProvider {
+  private static final SimpleLock TRIAL =
+      new SimpleLock() {
+        @Override
+        public void unlock() {}
+
+        @Override
+        public Optional<SimpleLock> extend(Duration atMost, Duration atLeast) {
+          return Optional.of(this);
+        }
+      };
+
   final Set<String> held = ConcurrentHashMap.newKeySet();
   final AtomicInteger granted = new AtomicInteger();
   final AtomicInteger extended = new AtomicInteger();
@@ -20,6 +31,11 @@ final class Store implements ExtensibleLockProvider {
 
   private Store(int gates) {
     answer = new CountDownLatch(gates);
+  }
+
+  /** Tells whether a lock is the one that is tried at start-up, and no run's. */
+  static boolean isTrial(LockConfiguration request) {
+    return request.getName().contains("lock_probe");
   }
 
   static Store quick() {
@@ -32,6 +48,9 @@ final class Store implements ExtensibleLockProvider {
 
   @Override
   public Optional<SimpleLock> lock(LockConfiguration request) {
+    if (isTrial(request)) {
+      return Optional.of(TRIAL);
+    }
     asked.countDown();
     if (!Apps.waitFor(answer) || !held.add(request.getName())) {
       return Optional.empty();

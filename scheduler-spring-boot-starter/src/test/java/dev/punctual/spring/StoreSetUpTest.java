@@ -204,7 +204,7 @@ class StoreSetUpTest {
   void bootShowsTheRemedyByItself(CapturedOutput output) {
     assertThatThrownBy(
         () ->
-            Apps.full()
+            Apps.full(Apps.Scheduling.class)
                 .web(WebApplicationType.NONE)
                 .run(
                     "--punctual.defaults.durable=true",

@@ -7,11 +7,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.aspectj.lang.ProceedingJoinPoint;
+import org.aspectj.lang.annotation.Around;
+import org.aspectj.lang.annotation.Aspect;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.context.annotation.EnableAspectJAutoProxy;
+import org.springframework.core.annotation.Order;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
@@ -103,6 +109,69 @@ class TransactionsTest {
     app(job, "spring.lifecycle.timeout-per-shutdown-phase=50ms").run(context -> waitFor(debited));
     eventually(() -> !entries().isEmpty());
     assertThat(entries()).containsExactly("audit");
+  }
+
+  /** Does what {@code Retryable} does, which only Spring 7 has. */
+  @Aspect
+  @Order(0)
+  public static class Retrying {
+    @Around("execution(* debit())")
+    public Object again(ProceedingJoinPoint call) throws Throwable {
+      try {
+        return call.proceed();
+      } catch (Exception failure) {
+        return call.proceed();
+      }
+    }
+  }
+
+  @EnableAspectJAutoProxy(proxyTargetClass = true)
+  static class Aspects {}
+
+  public static class Account {
+    @Autowired JdbcTemplate database;
+    private final AtomicInteger tries = new AtomicInteger();
+
+    @Transactional
+    public void debit() throws InterruptedException {
+      database.update("insert into entries values ('debit')");
+      new CountDownLatch(tries.incrementAndGet() == 1 ? 1 : 0).await();
+    }
+  }
+
+  public static class RetriedMethod {
+    @Autowired JdbcTemplate database;
+    private final AtomicInteger tries = new AtomicInteger();
+
+    @Scheduled(fixedRate = 3_600_000)
+    public void debit() throws InterruptedException {
+      new CountDownLatch(tries.incrementAndGet() == 1 ? 1 : 0).await();
+      database.update("insert into entries values ('debit')");
+    }
+  }
+
+  public static class RetriedService {
+    @Autowired Account account;
+
+    @Scheduled(fixedRate = 3_600_000)
+    public void run() throws InterruptedException {
+      account.debit();
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(classes = {RetriedMethod.class, RetriedService.class})
+  void anAspectThatRetriesDoesNotStartTheWorkOfAStoppedRunAgain(Class<?> job) {
+    app(job, "punctual.defaults.timeout=1s")
+        .withUserConfiguration(Aspects.class, Retrying.class, Account.class)
+        .run(
+            context -> {
+              Jobs jobs = context.getBean(Jobs.class);
+              eventually(() -> jobs.list().get(0).lastRun() != null);
+
+              assertThat(jobs.list().get(0).counts().timeout()).isEqualTo(1);
+              assertThat(entries()).isEmpty();
+            });
   }
 
   @Test

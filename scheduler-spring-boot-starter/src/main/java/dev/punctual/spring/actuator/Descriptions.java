@@ -23,10 +23,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The endpoint's JSON, as plain maps, so that it is the same with any version or setting of
- * Jackson.
- */
+/** The endpoint's JSON, as plain maps. */
 final class Descriptions {
   private static final Duration RECENT = Duration.ofSeconds(2);
   private static final Pattern JDK = Pattern.compile("(java|javax|jdk|sun)\\.");

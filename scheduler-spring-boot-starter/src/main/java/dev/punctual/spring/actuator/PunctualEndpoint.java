@@ -21,6 +21,7 @@ import org.springframework.boot.actuate.endpoint.annotation.Selector;
 import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
 import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
 import org.springframework.boot.actuate.endpoint.web.annotation.WebEndpoint;
+import org.springframework.boot.json.JsonWriter;
 import org.springframework.util.Assert;
 
 /**
@@ -33,6 +34,8 @@ import org.springframework.util.Assert;
 public class PunctualEndpoint {
   public static final String ID = "punctual";
 
+  private static final int METHOD_NOT_ALLOWED = 405;
+
   private final Jobs jobs;
   private final Views views;
   private final Page page;
@@ -44,7 +47,7 @@ public class PunctualEndpoint {
   }
 
   @ReadOperation
-  WebEndpointResponse<Map<String, ?>> all(
+  WebEndpointResponse<byte[]> all(
       @org.springframework.lang.Nullable String search,
       @org.springframework.lang.Nullable String family,
       @org.springframework.lang.Nullable String offset,
@@ -74,7 +77,7 @@ public class PunctualEndpoint {
 
   /** A schedule changes nothing here, and only adds its times to the answer. */
   @ReadOperation
-  WebEndpointResponse<Map<String, ?>> job(
+  WebEndpointResponse<byte[]> job(
       @Selector String selector,
       @org.springframework.lang.Nullable String cron,
       @org.springframework.lang.Nullable String zone,
@@ -87,13 +90,20 @@ public class PunctualEndpoint {
 
   // Boot lets a field of the body replace a part of the path, so that has a name that nobody sends.
   @WriteOperation
-  WebEndpointResponse<Map<String, ?>> change(
+  WebEndpointResponse<byte[]> change(
       @Selector String selector,
       @org.springframework.lang.Nullable String action,
       @org.springframework.lang.Nullable String cron,
       @org.springframework.lang.Nullable String zone,
       @org.springframework.lang.Nullable String fixedRate,
       @org.springframework.lang.Nullable String fixedDelay) {
+    if (!views.isWritable()) {
+      return answer(
+          Map.of(
+              "error",
+              "The endpoint only reads. To change jobs, set management.endpoint.punctual.access=unrestricted"),
+          METHOD_NOT_ALLOWED);
+    }
     String job = selector;
     return respond(
         () -> {
@@ -120,9 +130,9 @@ public class PunctualEndpoint {
         });
   }
 
-  private static WebEndpointResponse<Map<String, ?>> respond(Supplier<Map<String, ?>> body) {
+  private static WebEndpointResponse<byte[]> respond(Supplier<Map<String, ?>> body) {
     try {
-      return new WebEndpointResponse<>(body.get());
+      return answer(body.get(), WebEndpointResponse.STATUS_OK);
     } catch (NoSuchElementException unknown) {
       return error(unknown, WebEndpointResponse.STATUS_NOT_FOUND);
     } catch (StoreUnavailableException down) {
@@ -145,8 +155,16 @@ public class PunctualEndpoint {
     return text == null ? usual : Integer.parseInt(text);
   }
 
-  static WebEndpointResponse<Map<String, ?>> error(RuntimeException cause, int status) {
-    return new WebEndpointResponse<>(Map.of("error", String.valueOf(cause.getMessage())), status);
+  static WebEndpointResponse<byte[]> error(RuntimeException cause, int status) {
+    return answer(Map.of("error", String.valueOf(cause.getMessage())), status);
+  }
+
+  /**
+   * Writes the JSON here. The application's Jackson has settings that would change it, and the one
+   * that Boot keeps for endpoints leaves out the fields that are null.
+   */
+  private static WebEndpointResponse<byte[]> answer(Map<String, ?> json, int status) {
+    return new WebEndpointResponse<>(JsonWriter.standard().write(json).toByteArray(), status);
   }
 
   private static JobSchedule schedule(

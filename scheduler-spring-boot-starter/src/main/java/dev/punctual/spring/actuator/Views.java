@@ -23,10 +23,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 
 /** Puts together the bodies of the endpoint's answers. */
 public final class Views {
   private static final int PREVIEWED = 5;
+  private static final int MOST_UNPAGED = 10_000;
 
   private final Schedulers schedulers;
   private final Jobs jobs;
@@ -44,7 +46,22 @@ public final class Views {
     this.writable = writable;
   }
 
+  boolean isWritable() {
+    return writable;
+  }
+
   Map<String, @Nullable Object> everything() {
+    int count = catalog.all().size();
+    Assert.isTrue(
+        count <= MOST_UNPAGED,
+        () ->
+            "There are "
+                + count
+                + " jobs, and one answer holds at most "
+                + MOST_UNPAGED
+                + ". Ask for pages, with ?limit="
+                + Listing.LONGEST
+                + "&offset=0");
     List<JobStatus> all = jobs.list();
     Map<String, @Nullable Object> json = head(all);
     json.put("jobs", all.stream().map(Descriptions::of).toList());

@@ -1,6 +1,9 @@
 package dev.punctual.spring.autoconfigure;
 
 import dev.punctual.VirtualTime;
+import dev.punctual.spring.Schedulers;
+import dev.punctual.spring.discovery.ClusterGuard;
+import dev.punctual.spring.jobs.PunctualDataSource;
 import dev.punctual.spring.settings.JobConfiguration;
 import dev.punctual.spring.settings.PropertyReader;
 import dev.punctual.spring.store.Database;
@@ -11,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfigurationPackages;
+import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingClass;
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
@@ -40,6 +44,8 @@ final class ClusterConfiguration {
     @Lazy(false)
     ClusterGates punctualClusterGates(
         JobConfiguration configuration,
+        ClusterGuard guard,
+        Schedulers schedulers,
         ObjectProvider<LockProvider> providers,
         ObjectProvider<VirtualTime> virtualTime,
         Environment environment,
@@ -52,15 +58,19 @@ final class ClusterConfiguration {
           ClassUtils.isPresent(
               "net.javacrumbs.shedlock.provider.jdbctemplate.JdbcTemplateLockProvider",
               beans.getBeanClassLoader());
-      ClusterGates gates =
-          new ClusterGates(
+      boolean isSlice =
+          !environment.getProperty(
+              EnableAutoConfiguration.ENABLED_OVERRIDE_PROPERTY, Boolean.class, true);
+      return new ClusterGates(
+          new ClusterGates.Application(
+              application,
               providers,
               () -> databaseIn(beans),
               canMakeProvider,
-              application,
-              virtualTime.getIfAvailable());
-      configuration.clusterProperties().forEach(gates::check);
-      return gates;
+              isSlice,
+              () -> guard.isScheduling() ? configuration.clusterProperties() : List.of(),
+              schedulers::runDecorated),
+          virtualTime.getIfAvailable());
     }
 
     private static @Nullable Database databaseIn(ConfigurableListableBeanFactory beans) {
@@ -68,7 +78,7 @@ final class ClusterConfiguration {
         return null;
       }
       Database database = beans.getBean(DATABASE, Database.class);
-      beans.registerDependentBean(DATABASE, GATES); // So that its pool outlasts the last call.
+      beans.registerDependentBean(DATABASE, GATES); // So that the pool outlasts the last call.
       return database.exists() ? database : null;
     }
   }
@@ -78,14 +88,27 @@ final class ClusterConfiguration {
       name = {
         LOCK_PROVIDER,
         "org.springframework.jdbc.core.JdbcTemplate",
-        "org.springframework.boot.jdbc.init.DataSourceScriptDatabaseInitializer"
+        "org.springframework.boot.jdbc.DatabaseDriver"
       })
   static final class WithJdbc {
     @Bean(DATABASE)
     @Lazy
     @DependsOnDatabaseInitialization
-    Database punctualDatabase(ObjectProvider<DataSource> sources, PropertyReader reader) {
-      return new Database(sources::getIfUnique, reader.properties().store().initializeSchema());
+    Database punctualDatabase(
+        @PunctualDataSource ObjectProvider<DataSource> marked,
+        ObjectProvider<DataSource> sources,
+        PropertyReader reader,
+        ConfigurableListableBeanFactory beans) {
+      // The beans that depend on a data source are destroyed before it is.
+      for (String name : beans.getBeanNamesForType(DataSource.class, false, false)) {
+        beans.registerDependentBean(name, DATABASE);
+      }
+      return new Database(
+          () -> {
+            DataSource source = marked.getIfAvailable();
+            return source != null ? source : sources.getIfUnique();
+          },
+          reader.properties().store().initializeSchema());
     }
   }
 

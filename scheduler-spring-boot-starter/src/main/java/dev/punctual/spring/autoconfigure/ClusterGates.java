@@ -2,15 +2,21 @@ package dev.punctual.spring.autoconfigure;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.punctual.TimeSource;
 import dev.punctual.VirtualTime;
+import dev.punctual.spring.cluster.LockSource;
+import dev.punctual.spring.cluster.ProviderCalls;
 import dev.punctual.spring.cluster.ShedLockCluster;
 import dev.punctual.spring.cluster.StoreCalls;
+import dev.punctual.spring.cluster.VirtualProviderCalls;
 import dev.punctual.spring.runner.Gate;
 import dev.punctual.spring.runner.JobName;
 import dev.punctual.spring.settings.JobSettings;
 import dev.punctual.spring.store.Database;
 import dev.punctual.spring.store.DurableStore;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.function.Supplier;
 import net.javacrumbs.shedlock.core.LockProvider;
 import org.jspecify.annotations.Nullable;
@@ -18,111 +24,170 @@ import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
+import org.springframework.context.SmartLifecycle;
+import org.springframework.context.support.DefaultLifecycleProcessor;
+import org.springframework.core.SpringProperties;
+import org.springframework.scheduling.concurrent.ExecutorConfigurationSupport;
 
 /**
- * Puts the cluster together from what the application has, when it is first needed. Its monitor
- * guards its state.
+ * Puts the cluster together from what the application has, and tries its stores. That happens as
+ * the context starts, or sooner for a job that is added sooner. Its monitor guards its state.
  */
-final class ClusterGates implements Gate.Cluster, DisposableBean, AopInfrastructureBean {
+final class ClusterGates
+    implements Gate.Cluster, SmartLifecycle, DisposableBean, AopInfrastructureBean {
   static final String ADD_SHEDLOCK =
       "Add net.javacrumbs.shedlock:shedlock-provider-jdbc-template and spring-boot-starter-jdbc as dependencies, and set up a DataSource";
 
-  private final ObjectProvider<LockProvider> providers;
-  private final Supplier<@Nullable Database> databases;
-  private final boolean canMakeProvider;
-  private final String application;
-  private final @Nullable VirtualTime virtualTime;
-
-  private @Nullable StoreCalls calls;
-  private @Nullable ShedLockCluster cluster;
-
   /**
-   * Creates it, with no connection and no thread.
+   * What the application has.
    *
-   * @param databases gives null unless the application has one
+   * @param name keeps its jobs apart from those of other applications
+   * @param databases gives null unless it has a data source for Punctual
+   * @param canMakeProvider whether ShedLock's JDBC provider is on the class path
+   * @param isSlice whether this is a slice of a test, which may well have no store
+   * @param switchedOn gives the properties that ask for a store, for jobs that will be scheduled
+   * @param decorator makes a call inside the default scheduler's task decorator
    */
-  ClusterGates(
+  record Application(
+      String name,
       ObjectProvider<LockProvider> providers,
       Supplier<@Nullable Database> databases,
       boolean canMakeProvider,
-      String application,
-      @Nullable VirtualTime virtualTime) {
-    this.providers = providers;
-    this.databases = databases;
-    this.canMakeProvider = canMakeProvider;
+      boolean isSlice,
+      Supplier<List<String>> switchedOn,
+      Executor decorator) {}
+
+  private final Application application;
+  private final StoreCalls calls;
+  private final ProviderCalls providerCalls;
+  private @Nullable ShedLockCluster cluster;
+  private volatile boolean running;
+
+  /** Creates it, with no connection and no thread. */
+  ClusterGates(Application application, @Nullable VirtualTime virtualTime) {
     this.application = application;
-    this.virtualTime = virtualTime;
+    if (virtualTime == null) {
+      calls = new StoreCalls(TimeSource.system(), StoreCalls.newThreads());
+      providerCalls = ProviderCalls.DIRECT;
+    } else {
+      calls = new StoreCalls(virtualTime, Runnable::run);
+      providerCalls = new VirtualProviderCalls(calls);
+    }
   }
 
   /** Stops start-up if a property that is switched on cannot work. */
-  void check(String property) {
-    if (property.endsWith(".durable")) {
-      store(property);
+  @Override
+  public void start() {
+    for (String property : application.switchedOn().get()) {
+      if (!isSliceWithoutStore()) {
+        if (property.endsWith(".durable")) {
+          store(property);
+        }
+        cluster(property);
+      }
     }
-    cluster(property);
+    calls.setStarted(true);
+    running = true;
+  }
+
+  @Override
+  public void stop() {
+    calls.setStarted(false);
+    running = false;
+  }
+
+  @Override
+  public boolean isRunning() {
+    return running;
+  }
+
+  /** It starts before the schedulers, and stops once their runs have been waited for. */
+  @Override
+  public int getPhase() {
+    return ExecutorConfigurationSupport.DEFAULT_PHASE - 2;
   }
 
   @Override
   public List<Gate> gatesFor(JobName job, JobSettings settings, @Nullable Gate turn) {
-    String prefix = "punctual.jobs." + job.shared();
-    ShedLockCluster locks = cluster(prefix + ".once-per-cluster");
+    if (isTrainingRun()) {
+      return List.of(run -> new CompletableFuture<>());
+    }
+    if (isSliceWithoutStore()) {
+      return turn == null ? List.of() : List.of(turn);
+    }
+    String property = "punctual.jobs." + job.shared() + "." + settings.clusterSwitch();
+    DurableStore store = settings.isDurable() ? store(property) : null;
+    ShedLockCluster locks = cluster(property);
     List<Gate> turns =
         turn == null
             ? List.of()
             : List.of(turn, locks.groupGateFor(requireNonNull(settings.group()), settings));
     List<Gate> gates =
-        settings.isDurable()
-            ? store(prefix + ".durable")
-                .gatesFor(job, settings, locks.locksOf(job, settings), turns)
+        store != null
+            ? store.gatesFor(job, settings, locks.locksOf(job, settings), turns)
             : locks.gatesFor(job, settings, turns);
     String family = job.family();
-    Database database = family == null ? null : databases.get();
+    Database database = family == null ? null : application.databases().get();
     if (family != null && database != null) {
-      database.sweep(locks.rowPrefixOf(family), calls());
+      database.sweep(locks.rowPrefixOf(family), calls);
     }
     return gates;
   }
 
+  /** The JVM is about to halt, having written its CDS archive, so a job need never start. */
+  private static boolean isTrainingRun() {
+    return "onRefresh"
+        .equalsIgnoreCase(
+            SpringProperties.getProperty(DefaultLifecycleProcessor.EXIT_PROPERTY_NAME));
+  }
+
+  /** Such a slice is the only node that there is, so its jobs run as local ones. */
+  private boolean isSliceWithoutStore() {
+    return application.isSlice()
+        && application.databases().get() == null
+        && application.providers().stream().findAny().isEmpty();
+  }
+
   private synchronized ShedLockCluster cluster(String property) {
-    if (cluster != null) {
-      return cluster;
+    if (cluster == null) {
+      ShedLockCluster made = newCluster(property);
+      made.tryOut(application.decorator());
+      cluster = made;
     }
-    LockProvider own = providers.getIfUnique();
-    if (own != null) {
-      cluster = new ShedLockCluster(own, application, calls(), true);
-      return cluster;
-    }
-    if (providers.stream().findAny().isPresent()) {
+    return cluster;
+  }
+
+  private ShedLockCluster newCluster(String property) {
+    LockProvider own = application.providers().getIfUnique();
+    if (own == null && application.providers().stream().findAny().isPresent()) {
       throw refusal(
           property,
           "It needs one ShedLock LockProvider, but there are several. Mark one as @Primary.");
     }
-    Database database = canMakeProvider ? databases.get() : null;
-    if (database == null) {
-      throw refusal(
-          property, "It needs a lock store. " + ADD_SHEDLOCK + "; or declare a LockProvider bean.");
+    Database database = application.databases().get();
+    if (own != null) {
+      LockSource locks = database == null ? LockSource.of(own) : database.locksOf(own);
+      return new ShedLockCluster(locks, application.name(), calls, providerCalls, true);
     }
-    cluster =
-        new ShedLockCluster(
-            database.newLockProvider(), application, calls(), !database.hasOwnPool());
-    return cluster;
+    if (database == null || !application.canMakeProvider()) {
+      throw refusal(
+          property,
+          "It needs a lock store. "
+              + ADD_SHEDLOCK
+              + "; or declare a LockProvider bean. Among several data sources, mark one with @PunctualDataSource.");
+    }
+    return new ShedLockCluster(
+        database.ownLocks(), application.name(), calls, providerCalls, !database.reachesPool());
   }
 
   private DurableStore store(String property) {
-    Database database = databases.get();
+    Database database = application.databases().get();
     if (database == null) {
       throw refusal(
           property,
-          "It needs one DataSource, or one that is @Primary. Add spring-boot-starter-jdbc as a dependency, and set spring.datasource.url.");
+          "It needs one DataSource, or one that is @PunctualDataSource or @Primary. Add spring-boot-starter-jdbc as a dependency, and set spring.datasource.url. Beside R2DBC, Boot makes none, so declare the bean yourself.");
     }
-    return database.store(application, calls());
-  }
-
-  private synchronized StoreCalls calls() {
-    if (calls == null) {
-      calls = new StoreCalls(virtualTime);
-    }
-    return calls;
+    return database.store(application.name(), calls);
   }
 
   private static RuntimeException refusal(String property, String remedy) {
@@ -130,12 +195,8 @@ final class ClusterGates implements Gate.Cluster, DisposableBean, AopInfrastruct
   }
 
   @Override
-  public synchronized void destroy() throws InterruptedException {
-    if (cluster != null) {
-      cluster.close();
-    }
-    if (calls != null) {
-      calls.close();
-    }
+  public void destroy() throws InterruptedException {
+    providerCalls.close();
+    calls.close();
   }
 }

@@ -7,7 +7,9 @@ import java.lang.reflect.RecordComponent;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aot.hint.ExecutableMode;
+import org.springframework.aot.hint.MemberCategory;
 import org.springframework.aot.hint.RuntimeHints;
+import org.springframework.aot.hint.TypeReference;
 import org.springframework.boot.context.properties.bind.BindableRuntimeHintsRegistrar;
 import org.springframework.util.ClassUtils;
 
@@ -18,11 +20,20 @@ final class Hints extends BindableRuntimeHintsRegistrar {
       List.of(
           "org.slf4j.MDC",
           "com.zaxxer.hikari.HikariDataSource",
+          "com.zaxxer.hikari.HikariCredentialsProvider",
+          "org.apache.tomcat.jdbc.pool.DataSource",
           "net.javacrumbs.shedlock.provider.jdbctemplate.JdbcTemplateLockProvider",
           "net.javacrumbs.shedlock.spring.annotation.SchedulerLock",
           "org.reactivestreams.Publisher",
           "reactor.core.publisher.Flux",
           "kotlinx.coroutines.reactor.MonoKt");
+
+  /** The classes that have a method which is found by its name. */
+  private static final List<String> CALLED_BY_NAME =
+      List.of(
+          "org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource",
+          "net.javacrumbs.shedlock.provider.jdbctemplate.JdbcTemplateLockProvider$Configuration$Builder",
+          "net.javacrumbs.shedlock.provider.sql.SqlConfiguration$SqlConfigurationBuilder");
 
   Hints() {
     super(PunctualProperties.class, JobSettings.class);
@@ -36,6 +47,12 @@ final class Hints extends BindableRuntimeHintsRegistrar {
     hints
         .reflection()
         .registerMethod(ClassUtils.getMethod(Runnable.class, "run"), ExecutableMode.INVOKE);
+    hints.proxies().registerJdkProxy(TypeReference.of("java.sql.Connection"));
+    CALLED_BY_NAME.forEach(
+        name ->
+            hints
+                .reflection()
+                .registerTypeIfPresent(classLoader, name, MemberCategory.INVOKE_DECLARED_METHODS));
     hints.resources().registerPattern("dev/punctual/store/*.sql");
     hints.resources().registerPattern(Page.FOLDER + "*");
     OPTIONAL.forEach(name -> hints.reflection().registerTypeIfPresent(classLoader, name));

@@ -2,6 +2,7 @@ package dev.punctual.spring.autoconfigure;
 
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.Schedulers;
+import dev.punctual.spring.actuator.BodyLimit;
 import dev.punctual.spring.actuator.Boot3HealthIndicator;
 import dev.punctual.spring.actuator.CsrfHeader;
 import dev.punctual.spring.actuator.JobHealth;
@@ -45,6 +46,20 @@ public final class PunctualActuatorAutoConfiguration {
 
   PunctualActuatorAutoConfiguration() {}
 
+  private static String pathIn(Environment environment) {
+    return environment.getProperty("management.endpoints.web.path-mapping.punctual", "punctual");
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(name = {ENDPOINTS, "org.springframework.web.servlet.DispatcherServlet"})
+  @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+  static final class OnMvc {
+    @Bean
+    BodyLimit punctualBodyLimit(Environment environment) {
+      return new BodyLimit(pathIn(environment));
+    }
+  }
+
   @Configuration(proxyBeanMethods = false)
   @ConditionalOnClass(ConditionalOnAvailableEndpoint.class)
   static final class EndpointConfiguration {
@@ -57,16 +72,27 @@ public final class PunctualActuatorAutoConfiguration {
         ObjectProvider<EndpointAccessResolver> access,
         Environment environment) {
       boolean writable =
-          access
-                  .getIfUnique(() -> new PropertiesEndpointAccessResolver(environment))
-                  .accessFor(EndpointId.of(PunctualEndpoint.ID), Access.READ_ONLY)
-              == Access.UNRESTRICTED;
+          isWritable(
+              access.getIfUnique(() -> new PropertiesEndpointAccessResolver(environment)),
+              environment);
       String application = environment.getProperty("spring.application.name", "");
-      String path =
-          environment.getProperty(
-              "management.endpoints.web.path-mapping.punctual", PunctualEndpoint.ID);
+
       return new PunctualEndpoint(
-          jobs, new Views(schedulers, jobs, catalog, application, writable), new Page(path));
+          jobs,
+          new Views(schedulers, jobs, catalog, application, writable),
+          new Page(pathIn(environment)));
+    }
+
+    /**
+     * Boot grants full access to an endpoint that is merely enabled, or by a default for all.
+     * Neither shows that anybody meant jobs to be changed, so only the endpoint's own property
+     * does.
+     */
+    private static boolean isWritable(EndpointAccessResolver resolver, Environment environment) {
+      return resolver.accessFor(EndpointId.of(PunctualEndpoint.ID), Access.READ_ONLY)
+              == Access.UNRESTRICTED
+          && (!(resolver instanceof PropertiesEndpointAccessResolver)
+              || environment.containsProperty("management.endpoint.punctual.access"));
     }
 
     @Bean

@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -19,12 +20,16 @@ abstract class Asking {
   final CompletableFuture<Gate.Verdict> answer = new CompletableFuture<>();
   final StoreCalls calls;
   final Duration patience;
+  final Executor context;
+  final Locks store;
   private volatile StoreCalls.@Nullable Pending pause;
   private volatile boolean gaveUp;
 
-  Asking(Gate.Applicant run, StoreCalls calls, Duration lease) {
+  Asking(Gate.Applicant run, Locks store, Duration lease, Executor context) {
     this.run = run;
-    this.calls = calls;
+    this.store = store;
+    this.context = context;
+    this.calls = store.calls;
     this.patience = StoreCalls.patienceFor(lease);
   }
 
@@ -73,7 +78,7 @@ abstract class Asking {
   @SuppressWarnings("FutureReturnValueIgnored")
   private void ask() {
     if (run.unwanted().isDone()) {
-      run.storeFailure().accept(null);
+
       refuse(new Gate.Withdrawal());
       return;
     }
@@ -81,7 +86,9 @@ abstract class Asking {
         .inTurn(patience, this::tryAndTidy)
         .whenComplete(
             (verdict, failure) -> {
-              run.storeFailure().accept(failure);
+              if (failure != null || !run.unwanted().isDone()) {
+                store.noteResult(failure, context);
+              }
               if (verdict == null || verdict.isEmpty()) {
                 askLater(failure == null ? null : StoreCalls.causeOf(failure));
               } else if (verdict.get() instanceof Gate.Pass pass) {

@@ -1,6 +1,7 @@
 package dev.punctual.spring.cluster;
 
 import dev.punctual.spring.jobs.SkipReason;
+import dev.punctual.spring.runner.Failures;
 import dev.punctual.spring.runner.Gate;
 import dev.punctual.spring.settings.JobSettings;
 import java.time.Clock;
@@ -20,29 +21,25 @@ abstract class AskingForLock extends Asking implements Gate.Pass {
 
   final JobLocks locks;
   final JobSettings settings;
-  final Executor context;
+
   final Clock clock;
 
   /** Null for a retry or a run on request, which no other node knows of. */
   final @Nullable Claim claim;
 
-  private final Instant lastChance;
+  private volatile Instant lastChance;
   private final AtomicInteger tries = new AtomicInteger();
 
   // Written by one try after the other.
   private volatile Duration nextPause = FIRST_PAUSE;
-  private volatile @Nullable Instant failedAt;
+  private volatile boolean failed;
+  private volatile Instant doubtEnds = Instant.MIN;
 
   AskingForLock(
-      Gate.Applicant run,
-      JobLocks locks,
-      JobSettings settings,
-      StoreCalls calls,
-      Executor context) {
-    super(run, calls, settings.lease());
+      Gate.Applicant run, JobLocks locks, JobSettings settings, Locks store, Executor context) {
+    super(run, store, settings.lease(), context);
     this.locks = locks;
     this.settings = settings;
-    this.context = context;
     this.clock = run.time().clock();
     boolean first = !run.run().onRequest() && run.run().attempt() == 1;
     this.claim = first ? locks.claimOf(run, run.due(), settings.lockAtLeastFor()) : null;
@@ -55,24 +52,42 @@ abstract class AskingForLock extends Asking implements Gate.Pass {
   /** Tells whether a lock that is taken may be this node's own, from a call that failed. */
   abstract boolean isWorthWaitingFor();
 
-  final boolean hasFailed() {
-    return failedAt != null;
+  /** Tells whether the run goes on asking for a lock that is taken, however long that lasts. */
+  boolean waitsWithoutLimit() {
+    return false;
   }
 
-  final boolean hasFailedLately() {
-    Instant last = failedAt;
-    return last != null && clock.instant().isBefore(last.plus(settings.lease()));
+  /** The run is about to be counted as another node's. */
+  void refused() {}
+
+  final boolean hasFailed() {
+    return failed;
+  }
+
+  /**
+   * Tells whether a call that failed may still hold the lock. A store that was away may apply such
+   * a call when it comes back, so the doubt lasts for one lease from its next answer.
+   */
+  final boolean isInDoubt() {
+    return clock.instant().isBefore(doubtEnds);
   }
 
   @Override
   final Optional<Gate.Verdict> tryOnce() {
     // An earlier try that still hangs may be the one that has the lock.
-    boolean overtakes = tries.incrementAndGet() > 1 && hasFailedLately();
+    boolean overtakes = tries.incrementAndGet() > 1 && isInDoubt();
     try {
+      boolean wasInDoubt = isInDoubt();
       Gate.Verdict verdict = take();
-      return verdict != null || overtakes || isWorthWaitingFor()
-          ? Optional.ofNullable(verdict)
-          : Optional.of(new Gate.Refusal(SkipReason.LOCKED));
+      if (doubtEnds.equals(Instant.MAX)) {
+        doubtEnds = clock.instant().plus(settings.lease());
+        nextPause = FIRST_PAUSE;
+      }
+      if (verdict != null || overtakes || isWorthWaitingFor() || wasInDoubt != isInDoubt()) {
+        return Optional.ofNullable(verdict);
+      }
+      refused();
+      return Optional.of(new Gate.Refusal(SkipReason.LOCKED));
     } finally {
       tries.decrementAndGet();
     }
@@ -83,20 +98,27 @@ abstract class AskingForLock extends Asking implements Gate.Pass {
     Instant now = clock.instant();
     Duration pause = nextPause;
     nextPause = Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE));
+    if (failure == null && waitsWithoutLimit()) {
+      lastChance = now.plus(pause).plus(settings.lease());
+    }
     if (locks.isUnfit() || !now.plus(pause).isBefore(lastChance)) {
+      if (failure == null) {
+        refused();
+      }
       return null;
     }
     if (failure != null) {
-      if (failedAt == null) {
+      if (!failed) {
         Locks.LOG.warn(
             "The lock store of job "
                 + locks.job.shown()
                 + " failed; asking again until "
                 + lastChance
                 + ": "
-                + failure);
+                + Failures.rootOf(failure));
       }
-      failedAt = now;
+      failed = true;
+      doubtEnds = Instant.MAX;
     }
     return pause;
   }

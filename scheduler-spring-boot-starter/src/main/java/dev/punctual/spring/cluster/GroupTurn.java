@@ -23,7 +23,6 @@ final class GroupTurn extends Asking implements Gate.Pass {
   private static final Duration SHORTEST_PAUSE = Duration.ofMillis(50);
   private static final Duration LONGEST_PAUSE = Duration.ofSeconds(1);
 
-  private final Locks locks;
   private final HeldLock.Terms nextInLine;
   private final HeldLock.Terms group;
   private final AtomicReference<@Nullable HeldLock> place = new AtomicReference<>();
@@ -40,9 +39,9 @@ final class GroupTurn extends Asking implements Gate.Pass {
       String name,
       Duration lease,
       Executor context) {
-    super(run, locks.calls, lease);
+    super(run, locks, lease, context);
     String owner = "the exclusive group " + name;
-    this.locks = locks;
+
     this.nextInLine =
         new HeldLock.Terms(owner, names.nextInGroup(name), lease, Duration.ZERO, context);
     this.group = new HeldLock.Terms(owner, names.group(name), lease, Duration.ZERO, context);
@@ -63,7 +62,7 @@ final class GroupTurn extends Asking implements Gate.Pass {
     return hold(
         into,
         () ->
-            Optional.ofNullable(HeldLock.take(locks, terms)).map(HeldLock::keptAlive).orElse(null));
+            Optional.ofNullable(HeldLock.take(store, terms)).map(HeldLock::keptAlive).orElse(null));
   }
 
   /** A random part keeps the nodes from always asking in the same order. */

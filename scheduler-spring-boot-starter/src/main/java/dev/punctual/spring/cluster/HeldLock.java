@@ -8,13 +8,12 @@ import java.util.Collections;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.concurrent.atomic.AtomicReference;
 import net.javacrumbs.shedlock.core.LockAssert;
 import net.javacrumbs.shedlock.core.SimpleLock;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A lock that this node holds. No method waits for the store, and none fails.
+ * A lock that this node holds. No method waits for the store or fails, unless it says so.
  *
  * <p>ShedLock may know a holder only by its host name, so two processes on one host could renew or
  * release each other's locks. Hence a lock is left alone once its lease may have run out.
@@ -37,6 +36,7 @@ public final class HeldLock {
   // Written by one call to the store at a time, unless one has been given up on.
   private volatile @Nullable SimpleLock lock;
   private volatile long renewedAtNanos;
+  private volatile Duration lease;
   private volatile boolean wanted = true;
   private volatile boolean lost;
 
@@ -52,6 +52,7 @@ public final class HeldLock {
   private HeldLock(Locks locks, Terms terms) {
     this.locks = locks;
     this.terms = terms;
+    this.lease = terms.atMost();
   }
 
   /** Waits for the store, and returns null if the lock is taken. */
@@ -65,7 +66,15 @@ public final class HeldLock {
   public boolean isHeld() {
     return lock != null
         && (locks.renewsByItself()
-            || System.nanoTime() - renewedAtNanos < NANOSECONDS.convert(terms.atMost()));
+            || locks.calls.nowNanos() - renewedAtNanos < NANOSECONDS.convert(lease));
+  }
+
+  /**
+   * Gives the lock a new lease from now, and returns whether it is held. This waits for the store.
+   */
+  boolean holdFor(Duration longer) {
+    inContext(() -> extend(longer));
+    return isHeld();
   }
 
   /** Renews the lease until the lock is released. If it has lapsed, it takes the lock again. */
@@ -97,7 +106,7 @@ public final class HeldLock {
     return end(
         () -> {
           try {
-            extend();
+            extend(terms.atMost());
           } catch (UnsupportedOperationException unsupported) {
             Locks.LOG.debug("A claim of " + terms.owner() + " stays until its time is up");
           }
@@ -169,7 +178,7 @@ public final class HeldLock {
     if (!wanted) {
       return;
     }
-    extend();
+    extend(terms.atMost());
     if (!isHeld()) {
       acquire();
     }
@@ -184,8 +193,8 @@ public final class HeldLock {
   }
 
   private void acquire() {
-    long askedAtNanos = System.nanoTime();
-    lock = locks.take(terms.name(), terms.atMost(), terms.atLeast());
+    long askedAtNanos = locks.calls.nowNanos();
+    lock = locks.take(terms.name(), terms.atMost(), terms.atLeast(), terms.context());
     renewedAtNanos = askedAtNanos;
     HeldLock earlier = lock == null ? null : locks.unreleased.remove(terms.name());
     if (earlier != null) {
@@ -193,11 +202,12 @@ public final class HeldLock {
     }
   }
 
-  private void extend() {
+  private void extend(Duration atMost) {
     SimpleLock current = lock;
     if (current != null && isHeld()) {
-      long askedAtNanos = System.nanoTime();
-      lock = current.extend(terms.atMost(), Duration.ZERO).orElse(null);
+      long askedAtNanos = locks.calls.nowNanos();
+      lock = current.extend(atMost, Duration.ZERO).orElse(null);
+      lease = atMost;
       renewedAtNanos = askedAtNanos;
     }
   }
@@ -225,25 +235,14 @@ public final class HeldLock {
         .whenComplete((done, failure) -> ended.complete(null));
   }
 
-  /** The context does not see what the call throws. */
   private boolean inContext(Runnable call) {
-    AtomicReference<RuntimeException> failure = new AtomicReference<>();
     boolean bypass = contextBlocks;
-    Executor context = bypass ? Runnable::run : terms.context();
-
     contextBlocks = true;
-    context.execute(
+    return locks.within(
+        bypass ? Runnable::run : terms.context(),
         () -> {
           contextBlocks = bypass;
-          try {
-            call.run();
-          } catch (RuntimeException thrown) {
-            failure.set(thrown);
-          }
+          call.run();
         });
-    if (failure.get() != null) {
-      throw failure.get();
-    }
-    return true;
   }
 }

@@ -11,12 +11,10 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
-import org.springframework.util.Assert;
 
 /**
  * The locks of one job. The <em>run lock</em> says that the job is running, and is renewed for as
@@ -32,20 +30,14 @@ public final class JobLocks {
   final JobName job;
   private final JobSettings settings;
   private final Locks locks;
-  private final LockNames names;
+
   private final String id;
 
-  /** The claims that wait for virtual time to pass. */
-  private final Set<HeldLock> unexpired;
-
-  JobLocks(
-      JobName job, JobSettings settings, Locks locks, LockNames names, Set<HeldLock> unexpired) {
+  JobLocks(JobName job, JobSettings settings, Locks locks, LockNames names) {
     this.job = job;
     this.settings = settings;
     this.locks = locks;
-    this.names = names;
     this.id = names.run(job);
-    this.unexpired = unexpired;
   }
 
   /** Returns the name of the run lock, which tells the job from all others of any application. */
@@ -68,10 +60,7 @@ public final class JobLocks {
   /** Finds out now, if start-up could not, whether the provider is fit for the job. */
   void requireLasting(Executor context) {
     if (settings.lockAtMostFor() == null && locks.isKnownToLast() == null) {
-      context.execute(() -> locks.probe(names.probe()));
-      Assert.state(
-          locks.isKnownToLast() != null,
-          "It is not yet known whether the LockProvider can extend locks");
+      locks.within(context, () -> locks.tryOut(context));
     }
     refuseIfUnfit();
   }
@@ -123,7 +112,7 @@ public final class JobLocks {
     int looks = mayYield && !locks.calls.isVirtual() ? LOOKS_FOR_CLAIM : 0;
     for (int look = 0; clock.instant().isBefore(claim.end()); look++) {
       Instant asked = clock.instant();
-      Taken taken = take(claim, clock, Runnable::run);
+      Taken taken = take(claim, clock, Runnable::run, false);
       if (taken != null) {
         // A hold counts from the store's answer. One that began late could outlast its slot.
         boolean late =
@@ -151,26 +140,26 @@ public final class JobLocks {
     return Claim.of(period, due, run.time().clock().instant(), override, settings.lease());
   }
 
-  @Nullable Taken take(Claim claim, Clock clock, Executor context) {
-    Duration hold = claim.holdFrom(clock.instant());
-    boolean virtual = locks.calls.isVirtual();
-    // Some providers refuse a short lock. With the others, a claim ends by itself and needs no
-    // call.
-    boolean exact = locks.isExtensible() && !virtual;
-    Duration atMost = exact ? hold : Collections.max(List.of(hold, settings.lease()));
-    HeldLock held = take(nameOf(claim), atMost, virtual ? Duration.ZERO : hold, context);
-    if (held != null && virtual) {
-      // The store's clock does not follow virtual time, so the claim is ended from here.
-      unexpired.add(held);
-      locks.calls.after(hold, () -> expire(held));
-    }
-    return held == null ? null : new Taken(held, exact || virtual);
+  /**
+   * Tells whether a claim is worth taking in two steps: for a lease, and then for its whole hold.
+   */
+  boolean canConfirm(Claim claim, Clock clock) {
+    return locks.isExtensible() && claim.holdFrom(clock.instant()).compareTo(settings.lease()) > 0;
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored")
-  private void expire(HeldLock claim) {
-    unexpired.remove(claim);
-    claim.release();
+  /**
+   * Takes a claim.
+   *
+   * @param provisional whether to take it for one lease only, until it is confirmed
+   */
+  @Nullable Taken take(Claim claim, Clock clock, Executor context, boolean provisional) {
+    Duration hold = provisional ? settings.lease() : claim.holdFrom(clock.instant());
+    // Some providers refuse a short lock. With the others, a claim ends by itself and needs no
+    // call.
+    boolean exact = locks.isExtensible();
+    Duration atMost = exact ? hold : Collections.max(List.of(hold, settings.lease()));
+    HeldLock held = take(nameOf(claim), atMost, hold, context);
+    return held == null ? null : new Taken(held, exact);
   }
 
   private @Nullable HeldLock take(

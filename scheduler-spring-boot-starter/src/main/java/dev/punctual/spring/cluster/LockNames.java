@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.punctual.spring.runner.JobName;
 import dev.punctual.spring.settings.JobNames;
+import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import org.springframework.util.DigestUtils;
 
@@ -49,9 +50,14 @@ record LockNames(String application) {
     return group(group) + ":next";
   }
 
-  /** One of several, so that nodes that start together seldom meet. */
-  String probe() {
-    return of("lock probe") + ":" + ThreadLocalRandom.current().nextInt(16);
+  /** Returns some names for a trial, by chance, so that nodes that start together seldom meet. */
+  List<String> trials(int count) {
+    return ThreadLocalRandom.current()
+        .ints(0, 16)
+        .distinct()
+        .limit(count)
+        .mapToObj(number -> of("lock probe") + ":" + number)
+        .toList();
   }
 
   private String of(String subject) {

@@ -18,13 +18,8 @@ import org.jspecify.annotations.Nullable;
 final class Locking extends AskingForLock {
   private final AtomicReference<@Nullable HeldLock> running = new AtomicReference<>();
 
-  Locking(
-      Gate.Applicant run,
-      JobLocks locks,
-      JobSettings settings,
-      StoreCalls calls,
-      Executor context) {
-    super(run, locks, settings, calls, context);
+  Locking(Gate.Applicant run, JobLocks locks, JobSettings settings, Locks store, Executor context) {
+    super(run, locks, settings, store, context);
   }
 
   @Override
@@ -32,10 +27,22 @@ final class Locking extends AskingForLock {
     return hold(running, () -> locks.takeRunLock(context)) ? this : null;
   }
 
-  /** Such a lock is soon released, or lapses after its lease. */
+  /**
+   * A run on request follows the run in progress. Any other waits only for a lock that may be this
+   * node's own, which is about to be released or lapses within a lease.
+   */
   @Override
   boolean isWorthWaitingFor() {
-    return hasFailedLately() || locks.isReleasing();
+    return isInDoubt() || locks.isReleasing() || isRequest();
+  }
+
+  @Override
+  boolean waitsWithoutLimit() {
+    return isRequest();
+  }
+
+  private boolean isRequest() {
+    return run.run().onRequest() && run.run().attempt() == 1;
   }
 
   @Override
@@ -67,7 +74,9 @@ final class Locking extends AskingForLock {
     return calls
         .urgently(
             patience,
-            () -> Optional.ofNullable(locks.take(delay, clock, context)).map(JobLocks.Taken::keep))
+            () ->
+                Optional.ofNullable(locks.take(delay, clock, context, false))
+                    .map(JobLocks.Taken::keep))
         .thenCompose(kept -> kept.orElse(done()));
   }
 }

@@ -1,27 +1,29 @@
 package dev.punctual.spring.cluster;
 
+import dev.punctual.spring.runner.Failures;
 import dev.punctual.spring.runner.Gate;
 import dev.punctual.spring.runner.JobName;
 import dev.punctual.spring.settings.JobSettings;
+import dev.punctual.spring.settings.SetUpException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import net.javacrumbs.shedlock.core.LockProvider;
+import org.jspecify.annotations.Nullable;
 
 /** The gates that work through one {@link LockProvider}. */
 public final class ShedLockCluster {
+  private static final Duration TRIAL_PATIENCE = Duration.ofSeconds(10);
+
   private final Locks locks;
   private final LockNames names;
   private final boolean decorated;
-  private final AtomicBoolean probed = new AtomicBoolean();
-  private final Set<HeldLock> unexpired = ConcurrentHashMap.newKeySet();
+  private final String remedy;
 
   /**
    * Creates the gates of one application.
@@ -30,31 +32,59 @@ public final class ShedLockCluster {
    * @param decorated whether the provider may need what the scheduler's task decorator sets up
    */
   public ShedLockCluster(
-      LockProvider provider, String application, StoreCalls calls, boolean decorated) {
-    this.locks = new Locks(provider, calls);
+      LockSource source,
+      String application,
+      StoreCalls calls,
+      ProviderCalls providerCalls,
+      boolean decorated) {
     this.names = new LockNames(application);
+    this.locks = new Locks(source, names, calls, providerCalls);
     this.decorated = decorated;
+    this.remedy = source.remedy();
+  }
+
+  /**
+   * Takes a trial lock, and stops start-up if that shows that no run could ever get one. A store
+   * that is only down stops nothing, since runs wait for it.
+   *
+   * @param decorator makes a call inside the default scheduler's task decorator
+   */
+  public void tryOut(Executor decorator) {
+    Executor context = decorated ? decorator : Runnable::run;
+    try {
+      locks
+          .calls
+          .urgently(TRIAL_PATIENCE, () -> locks.within(context, () -> locks.tryOut(context)))
+          .join();
+    } catch (CompletionException thrown) {
+      Throwable failure = StoreCalls.causeOf(thrown);
+      if (failure instanceof SetUpException refusal) {
+        throw refusal;
+      }
+      if (failure instanceof LinkageError) {
+        throw new SetUpException(
+            "ShedLock's jars do not fit together. Give shedlock-core and its provider one version, 6.10 or 7",
+            failure);
+      }
+      if (StoreFailures.isRefusal(failure)) {
+        throw StoreFailures.advise(
+            failure,
+            "No clustered job could run, because the database refuses the locks of "
+                + locks
+                + ". "
+                + remedy);
+      }
+      Locks.LOG.warn(
+          "The lock store could not be tried at start-up. Runs will wait for it: "
+              + Failures.rootOf(failure));
+    }
   }
 
   /** Returns a job's locks, and refuses the job if they could lapse during a run. */
   public JobLocks locksOf(JobName job, JobSettings settings) {
-    JobLocks ofJob = new JobLocks(job, settings, locks, names, unexpired);
-    if (settings.lockAtMostFor() == null
-        && locks.isKnownToLast() == null
-        && !probed.getAndSet(true)) {
-      probe();
-    }
+    JobLocks ofJob = new JobLocks(job, settings, locks, names);
     ofJob.refuseIfUnfit();
     return ofJob;
-  }
-
-  /** If the store gives no answer now, the first run asks again. */
-  private void probe() {
-    locks
-        .calls
-        .urgently(Duration.ofSeconds(2), () -> locks.probe(names.probe()))
-        .exceptionally(failure -> false)
-        .join();
   }
 
   /** Returns what the names of a family's locks start with, if they stay in the store as rows. */
@@ -73,14 +103,16 @@ public final class ShedLockCluster {
     List<Gate> gates = new ArrayList<>();
     gates.add(
         new Asked(
+            locks,
             ofJob.toString(),
             false,
-            run -> new Claiming(run, ofJob, settings, locks.calls, contextOf(run, settings))));
+            run -> new Claiming(run, ofJob, settings, locks, contextOf(run, settings))));
     gates.add(
         new Asked(
+            locks,
             ofJob.toString(),
             false,
-            run -> new Locking(run, ofJob, settings, locks.calls, contextOf(run, settings))));
+            run -> new Locking(run, ofJob, settings, locks, contextOf(run, settings))));
     gates.addAll(turns);
     return gates;
   }
@@ -88,13 +120,20 @@ public final class ShedLockCluster {
   /** Returns the gate at which a job takes turns with its group on other nodes. */
   public Gate groupGateFor(String group, JobSettings settings) {
     return new Asked(
+        locks,
         "its turn among the nodes in the exclusive group " + group,
         true,
         run -> new GroupTurn(run, locks, names, group, settings.lease(), contextOf(run, settings)));
   }
 
-  private record Asked(String awaited, boolean isQueue, Function<Applicant, Asking> asking)
+  private record Asked(
+      Locks locks, String awaited, boolean isQueue, Function<Applicant, Asking> asking)
       implements Gate {
+    @Override
+    public @Nullable String storeError() {
+      return locks.error();
+    }
+
     @Override
     public CompletionStage<Verdict> ask(Applicant run) {
       return asking.apply(run).start();
@@ -104,11 +143,6 @@ public final class ShedLockCluster {
     public String toString() {
       return awaited;
     }
-  }
-
-  /** Frees the claims of virtual time, which would hold up the next test on the same store. */
-  public void close() {
-    unexpired.forEach(claim -> claim.release().join());
   }
 
   private Executor contextOf(Gate.Applicant run, JobSettings settings) {

@@ -16,9 +16,12 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
 import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
@@ -30,7 +33,8 @@ import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
  * that hangs is a store that is down. A call that is given up on loses its place, so that any
  * number of them cannot keep later ones from being made.
  *
- * <p>Virtual time waits for no other thread, so there each call is made at once by its caller.
+ * <p>A test on virtual time gives it an executor that makes each call at once, on the caller's
+ * thread.
  */
 public final class StoreCalls {
   private static final int MOST_AT_ONCE = 32;
@@ -40,7 +44,11 @@ public final class StoreCalls {
   private final boolean virtual;
   private final TimeSource time;
   private final Scheduler timers;
-  private final ExecutorService threads;
+
+  /** The timers that stand still while the application is stopped. */
+  private final Scheduler timersWhileStarted;
+
+  private final Executor threads;
 
   // Guarded by the monitor.
   private final Lane urgent = new Lane();
@@ -56,18 +64,48 @@ public final class StoreCalls {
     boolean hanging;
   }
 
-  public StoreCalls(@Nullable VirtualTime virtualTime) {
-    CustomizableThreadFactory daemons = new CustomizableThreadFactory("punctual-store-");
-    daemons.setDaemon(true);
-    virtual = virtualTime != null;
-    time = virtualTime != null ? virtualTime : TimeSource.system();
-    threads = Executors.newCachedThreadPool(daemons);
-    timers =
+  public StoreCalls(TimeSource time, Executor threads) {
+    this.virtual = time instanceof VirtualTime;
+    this.time = time;
+    this.threads = threads;
+    Scheduler.Builder builder =
         Scheduler.builder()
             .timeSource(time)
-            .threadFactory(daemons)
-            .rejectionHandler((task, shutDown) -> task.cancel(false))
-            .build();
+            .threadFactory(daemons())
+            .rejectionHandler((task, shutDown) -> task.cancel(false));
+    this.timers = builder.build();
+    this.timersWhileStarted = builder.build();
+  }
+
+  /**
+   * Returns as many threads as there are calls. They end by themselves, a second after their last.
+   */
+  public static ExecutorService newThreads() {
+    return new ThreadPoolExecutor(
+        0, Integer.MAX_VALUE, 1, SECONDS, new SynchronousQueue<>(), daemons());
+  }
+
+  private static ThreadFactory daemons() {
+    CustomizableThreadFactory daemons = new CustomizableThreadFactory("punctual-store-");
+    daemons.setDaemon(true);
+    return daemons;
+  }
+
+  /**
+   * Holds back or lets go the tasks of {@link #afterWhileStarted}. Runs in progress keep their
+   * locks.
+   */
+  public void setStarted(boolean started) {
+    if (started) {
+      timersWhileStarted.resume();
+    } else {
+      timersWhileStarted.pause();
+    }
+  }
+
+  /** As {@link #after}, for a task that no run waits for, such as a poll. */
+  public Pending afterWhileStarted(Duration delay, Runnable task) {
+    return new Pending(timersWhileStarted.schedule(task, NANOSECONDS.convert(delay), NANOSECONDS));
   }
 
   public boolean isVirtual() {
@@ -119,7 +157,7 @@ public final class StoreCalls {
       dropped = dequeue(call -> true);
     }
     timers.shutdownNow();
-    threads.shutdown();
+    timersWhileStarted.shutdownNow();
     dropped.forEach(
         call ->
             call.answer.completeExceptionally(
@@ -129,7 +167,7 @@ public final class StoreCalls {
   private <T extends @Nullable Object> CompletableFuture<T> submit(Call<T> call) {
     boolean queued;
     synchronized (this) {
-      queued = !virtual && !closed && call.lane.queued.add(call);
+      queued = !closed && call.lane.queued.add(call);
     }
     if (!queued) {
       return CompletableFuture.supplyAsync(call.body, Runnable::run);

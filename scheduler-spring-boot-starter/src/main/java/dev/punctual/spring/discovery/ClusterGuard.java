@@ -76,6 +76,11 @@ public final class ClusterGuard implements SmartInitializingSingleton, AopInfras
             + " is once-per-cluster, but was called outside a run, where it has no lock. Use Jobs.runNow to run it on request; a wrapper or an aspect that takes it to another thread must wait for it");
   }
 
+  /** Tells whether Punctual runs the context's {@code Scheduled} methods. */
+  public boolean isScheduling() {
+    return !processorsIn(beans).isEmpty() && hasScheduler.getAsBoolean();
+  }
+
   /** Names are known only now, when every bean that might share one has been seen. */
   @Override
   public void afterSingletonsInstantiated() {

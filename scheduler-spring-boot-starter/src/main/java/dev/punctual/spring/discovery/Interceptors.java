@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.jobs.JobRun;
+import dev.punctual.spring.runner.Failures;
 import dev.punctual.spring.runner.Run;
 import java.lang.ref.Cleaner;
 import java.util.List;
@@ -176,7 +177,12 @@ final class Interceptors {
     return visit.endWith(invocation::proceed);
   }
 
+  /** An aspect that retries would otherwise take a timeout for one more failure, and start over. */
   private @Nullable Object last(MethodInvocation invocation) throws Throwable {
+    if (((ProxyMethodInvocation) invocation).getUserAttribute(RUN) instanceof Run run
+        && run.stopCause() != null) {
+      throw Failures.refuseAfterStop("The method is not entered, because its run was stopped");
+    }
     Call call = Call.approaching(bean, invocation.getMethod());
     if (call != null) {
       call.reached = true;

@@ -203,6 +203,9 @@ public final class JobCatalog implements AopInfrastructureBean {
     boolean stays = own.isOneTime() && methods.repeats(method);
     boolean replaces = settings.effective().schedule() != null && !stays;
     Timetable timetable = stays ? own : JobMaker.configure(own, settings, zone, time);
+    if (!replaces && settings.effective().clustered() && !settings.effective().disabled()) {
+      methods.refuseRandomSchedule(names.shown(), declaration.annotation);
+    }
     if (replaces || method.annotations.size() == 1) {
       JobMaker.check(settings, timetable);
     }

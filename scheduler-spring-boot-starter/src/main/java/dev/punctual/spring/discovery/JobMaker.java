@@ -70,9 +70,12 @@ final class JobMaker {
     }
     if (settings.isDurable()
         && schedules == 1
-        && timetable.isOneTime()
+        && !timetable.followsWallClock()
+        && timetable.periodNanos() == Timebase.NEVER
         && configured.own().durable() == null) {
-      settings = settings.notDurable(); // A default does not make a start-up job run once for ever.
+      // A default does not make a start-up job run once for ever. Such a job may also be written as
+      // one whose period is Long.MAX_VALUE.
+      settings = settings.notDurable();
     }
     if (settings.isDurable()) {
       checkDurable(name, schedules, timetable);

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.runner.JobName;
 import dev.punctual.spring.settings.JobNames;
+import dev.punctual.spring.settings.Values;
 import java.lang.reflect.Method;
 import java.time.ZoneId;
 import java.util.ArrayList;
@@ -181,6 +182,16 @@ public final class ScheduledMethods
         || !resolve(
                 annotation.cron() + annotation.fixedRateString() + annotation.fixedDelayString())
             .isBlank();
+  }
+
+  /** Refuses an annotation whose schedule would be another on each node. */
+  void refuseRandomSchedule(String job, Scheduled annotation) {
+    for (String text :
+        List.of(annotation.cron(), annotation.fixedRateString(), annotation.fixedDelayString())) {
+      if (Values.isRandom(text, this::resolve)) {
+        throw Values.randomSchedule(job, text);
+      }
+    }
   }
 
   /** Returns the zone of the method's crons, if they name one and the same. */

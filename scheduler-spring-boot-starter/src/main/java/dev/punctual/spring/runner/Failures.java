@@ -33,6 +33,15 @@ public final class Failures {
     throw (T) failure;
   }
 
+  /**
+   * Returns what keeps a stopped run from going on. It interrupts the calling thread again, so that
+   * a wait before a further try ends at once.
+   */
+  public static RuntimeException refuseAfterStop(String message) {
+    Thread.currentThread().interrupt();
+    return new IllegalStateException(message, new InterruptedException());
+  }
+
   /** Tells whether a failure says no more than that its thread was interrupted. */
   static boolean isInterrupt(Throwable failure) {
     return chainOf(failure).anyMatch(InterruptedException.class::isInstance);

@@ -10,7 +10,6 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** May refuse the runs of one job, or make them wait. A run that waits holds no thread. */
@@ -24,6 +23,11 @@ public interface Gate {
   /** Tells whether a wait here is for other runs, and so no sign of trouble. */
   default boolean isQueue() {
     return false;
+  }
+
+  /** Returns why this gate cannot reach its store, or null if it can. */
+  default @Nullable String storeError() {
+    return null;
   }
 
   /** Says what a run that is waiting here waits for, as in "its lock store". */
@@ -49,7 +53,6 @@ public interface Gate {
    * @param time the scheduler's clocks
    * @param unwanted completes if the run is paused, cancelled or too late while it waits
    * @param context runs a call on the calling thread, inside the scheduler's task decorator
-   * @param storeFailure is told why a store has failed, and null once that no longer holds
    */
   record Applicant(
       JobRun run,
@@ -57,8 +60,7 @@ public interface Gate {
       Instant due,
       Timebase time,
       CompletableFuture<?> unwanted,
-      Executor context,
-      Consumer<@Nullable Throwable> storeFailure) {}
+      Executor context) {}
 
   /** A gate's answer. */
   sealed interface Verdict {}

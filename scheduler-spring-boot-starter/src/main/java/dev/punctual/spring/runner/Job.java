@@ -37,9 +37,6 @@ public final class Job {
   /** Null unless the job is durable. It then stands in for the pause and the request below. */
   final @Nullable Ledger ledger;
 
-  /** Why the last call of a gate to its store failed, if it did. */
-  volatile @Nullable String storeError;
-
   final JobName name;
   private final Consumer<Job> whenCancelled;
   private final List<Series> series = new ArrayList<>(1);

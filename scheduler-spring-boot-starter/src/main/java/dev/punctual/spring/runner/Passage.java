@@ -29,8 +29,7 @@ final class Passage {
             run.dueInstant(),
             run.runner.time,
             new CompletableFuture<>(),
-            decoration == null ? Runnable::run : decoration.context(),
-            failure -> run.job.storeError = failure == null ? null : Failures.rootOf(failure));
+            decoration == null ? Runnable::run : decoration.context());
   }
 
   /**

@@ -7,6 +7,7 @@ import dev.punctual.spring.jobs.JobStatus.State;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -65,7 +66,7 @@ record Present(
         retryAt,
         job.rescheduled,
         job.ledger != null,
-        job.storeError);
+        job.gates.stream().map(Gate::storeError).filter(Objects::nonNull).findFirst().orElse(null));
   }
 
   private static State stateOf(Job job, List<Run> runs) {

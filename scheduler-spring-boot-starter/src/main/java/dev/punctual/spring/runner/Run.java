@@ -189,11 +189,10 @@ public final class Run {
 
   /**
    * Lets the series go on as soon as the call returns, although the work has not ended. A job whose
-   * next step depends on how this run ends, or on its turn, does not go on.
+   * next step depends on how this run ends, or on its gates, does not go on.
    */
   public void allowOverlap() {
-    mayOverlap =
-        job.ledger == null && job.settings.retryCount() == 0 && job.settings.group() == null;
+    mayOverlap = !isGated() && job.settings.retryCount() == 0;
   }
 
   /**

@@ -4,6 +4,7 @@ import dev.punctual.spring.settings.PropertyReader.JobProperty;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -11,6 +12,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +28,10 @@ public final class JobConfiguration implements AopInfrastructureBean {
   /** The other nodes must be able to tell a store that was away from a node that has died. */
   private static final Duration SHORTEST_DURABLE_LOCK = Duration.ofSeconds(5);
 
+  private static final Set<String> SCHEDULE_KEYS = Set.of("cron", "fixedrate", "fixeddelay");
+
   private final JobSettings defaults;
+  private final UnaryOperator<String> placeholders;
   private final Function<List<JobProperty>, JobSettings> binder;
 
   /** By the {@link JobNames#key} of their job, each in the order of precedence. */
@@ -79,8 +84,10 @@ public final class JobConfiguration implements AopInfrastructureBean {
   JobConfiguration(
       JobSettings defaults,
       List<JobProperty> properties,
-      Function<List<JobProperty>, JobSettings> binder) {
+      Function<List<JobProperty>, JobSettings> binder,
+      UnaryOperator<String> placeholders) {
     this.defaults = defaults;
+    this.placeholders = placeholders;
     this.binder = binder;
     this.byKey =
         properties.stream().collect(Collectors.groupingBy(each -> JobNames.key(each.job())));
@@ -130,7 +137,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
   public List<String> clusterProperties() {
     return Stream.concat(
             Stream.of(defaults)
-                .filter(JobSettings::clustered)
+                .filter(all -> all.clustered() && !all.disabled())
                 .map(all -> DEFAULTS + "." + all.clusterSwitch()),
             clusteredNames.stream()
                 .map(name -> JOBS + name + "." + ofExactly(name).own().clusterSwitch()))
@@ -148,11 +155,26 @@ public final class JobConfiguration implements AopInfrastructureBean {
       check(JOBS + typed.get(0).job(), own);
     }
     JobSettings effective = own.over(defaults);
+    if (effective.clustered() && !effective.disabled()) {
+      refuseRandomSchedule(job, typed);
+    }
     if (effective.isDurable()) {
       String prefix = own.lockAtMostFor() == null ? DEFAULTS : JOBS + job;
       atLeast(prefix, "lock-at-most-for", effective.lease(), SHORTEST_DURABLE_LOCK);
     }
     return new OfJob(job, own, effective);
+  }
+
+  private void refuseRandomSchedule(String job, List<JobProperty> typed) {
+    Set<String> overridden = new HashSet<>();
+    for (JobProperty each : typed) {
+      String text = each.property().getValue().toString();
+      if (overridden.add(each.settingKey())
+          && SCHEDULE_KEYS.contains(each.settingKey())
+          && Values.isRandom(text, placeholders)) {
+        throw Values.randomSchedule(job, text);
+      }
+    }
   }
 
   private static void check(String prefix, JobSettings settings) {

@@ -96,7 +96,11 @@ public final class PropertyReader implements AopInfrastructureBean {
             throw unknown(property);
           }
         });
-    return new JobConfiguration(properties().defaults().asSettings(), ofJobs, this::bind);
+    return new JobConfiguration(
+        properties().defaults().asSettings(),
+        ofJobs,
+        this::bind,
+        text -> String.valueOf(placeholders.resolvePlaceholders(text)));
   }
 
   /** Where several properties give the same setting, the first wins. */

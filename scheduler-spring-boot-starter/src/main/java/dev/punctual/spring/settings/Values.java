@@ -1,8 +1,10 @@
 package dev.punctual.spring.settings;
 
 import java.time.Duration;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.springframework.boot.context.properties.bind.PlaceholdersResolver;
 import org.springframework.boot.context.properties.source.ConfigurationProperty;
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
@@ -24,6 +26,27 @@ public final class Values {
               + " characters, but may have at most "
               + LONGEST);
     }
+  }
+
+  /**
+   * Tells whether text resolves to something else each time, as with {@code ${random.int}}. Even a
+   * choice between two values shows, but for one time in four billion.
+   */
+  public static boolean isRandom(String text, UnaryOperator<String> resolver) {
+    return text.contains("{")
+        && Stream.generate(() -> resolver.apply(text)).limit(33).distinct().count() > 1;
+  }
+
+  /** Returns the refusal of a clustered job's schedule for which {@link #isRandom} holds. */
+  public static SetUpException randomSchedule(String job, String text) {
+    return new SetUpException(
+        "The schedule of job "
+            + job
+            + ", \""
+            + text
+            + "\", is drawn anew on each node, so the nodes of a cluster would not agree on its runs. Write a fixed one, and spread the runs with punctual.jobs."
+            + job
+            + ".jitter");
   }
 
   /** Resolves a property's placeholders and, if it is a duration, reads it. */

@@ -1,5 +1,6 @@
 package dev.punctual.spring.store;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import dev.punctual.spring.jobs.Outcome;
@@ -120,7 +121,8 @@ final class Columns {
             ? null
             : new PastRun.Failure(
                 type,
-                result.getString("error_message"),
+                requireNonNullElse(
+                    result.getString("error_message"), ""), // Empty is null in Oracle's mode.
                 withStackTrace ? result.getString("stack_trace") : null),
         result.getString("trace_id"));
   }

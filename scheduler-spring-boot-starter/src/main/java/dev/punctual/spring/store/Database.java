@@ -2,9 +2,10 @@ package dev.punctual.spring.store;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.punctual.spring.cluster.LockSource;
 import dev.punctual.spring.cluster.StoreCalls;
+import dev.punctual.spring.cluster.StoreFailures;
 import dev.punctual.spring.runner.Failures;
-import dev.punctual.spring.runner.ThisNode;
 import dev.punctual.spring.settings.SchemaMode;
 import dev.punctual.spring.settings.SetUpException;
 import java.sql.Timestamp;
@@ -12,26 +13,31 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Optional;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
 import net.javacrumbs.shedlock.core.LockProvider;
-import net.javacrumbs.shedlock.provider.jdbctemplate.JdbcTemplateLockProvider;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopInfrastructureBean;
-import org.springframework.beans.factory.DisposableBean;
+import org.springframework.boot.jdbc.DatabaseDriver;
+import org.springframework.dao.DataAccessException;
 import org.springframework.jdbc.BadSqlGrammarException;
-import org.springframework.jdbc.CannotGetJdbcConnectionException;
 import org.springframework.jdbc.core.JdbcTemplate;
-import org.springframework.jdbc.datasource.DataSourceTransactionManager;
-import org.springframework.transaction.support.TransactionTemplate;
-import org.springframework.util.ClassUtils;
+import org.springframework.util.function.SingletonSupplier;
 
 /** The application's database, as Punctual uses it. Nothing connects to it before it is needed. */
-public final class Database implements DisposableBean, AopInfrastructureBean {
-  private static final boolean HAS_HIKARI =
-      ClassUtils.isPresent("com.zaxxer.hikari.HikariDataSource", Database.class.getClassLoader());
+public final class Database implements AopInfrastructureBean {
+  /** The databases whose clock ShedLock can use. */
+  private static final Set<DatabaseDriver> WITH_CLOCK =
+      Set.of(
+          DatabaseDriver.H2,
+          DatabaseDriver.POSTGRESQL,
+          DatabaseDriver.MARIADB,
+          DatabaseDriver.MYSQL,
+          DatabaseDriver.ORACLE,
+          DatabaseDriver.SQLSERVER,
+          DatabaseDriver.DB2,
+          DatabaseDriver.HSQLDB);
 
   private static final Duration FIRST_SWEEP = Duration.ofMinutes(1);
   private static final Duration SWEEP = Duration.ofHours(6);
@@ -43,15 +49,20 @@ public final class Database implements DisposableBean, AopInfrastructureBean {
   private final SchemaMode mode;
 
   // Guarded by the monitor.
-  private @Nullable DataSource source;
-  private @Nullable AutoCloseable ownPool;
+  private @Nullable Connections source;
+  private @Nullable Schema schema;
   private @Nullable DurableStore store;
   private boolean sweeping;
 
   private volatile boolean locksAreElsewhere;
   private final Set<String> lockPrefixes = ConcurrentHashMap.newKeySet();
 
-  /** Takes a way to get the application's data source, if it has exactly one or a primary. */
+  /**
+   * Creates it, with no connection.
+   *
+   * @param applications gives the data source that is marked for Punctual, or else the only or
+   *     primary one
+   */
   public Database(Supplier<@Nullable DataSource> applications, SchemaMode mode) {
     this.applications = applications;
     this.mode = mode;
@@ -62,30 +73,78 @@ public final class Database implements DisposableBean, AopInfrastructureBean {
   }
 
   /** Tells whether calls go to one database, whatever a task decorator sets up. */
-  public synchronized boolean hasOwnPool() {
-    source();
-    return ownPool != null;
+  public boolean reachesPool() {
+    return source().reachesPool();
   }
 
-  /** Makes a provider. A database that is down now stops nothing, as its runs wait for it. */
-  public LockProvider newLockProvider() {
-    try {
-      new Schema(source(), mode).requireLockTable();
-    } catch (CannotGetJdbcConnectionException down) {
-      DurableStore.LOG.warn("The table shedlock could not be checked: " + Failures.rootOf(down));
+  /** Returns Punctual's own locks. Their table is checked as soon as the database answers. */
+  public LockSource ownLocks() {
+    Supplier<LockProvider> provider =
+        SingletonSupplier.of(
+            () -> {
+              schema().requireLockTable();
+              return JdbcLocks.on(source(), schema().isSqlite());
+            });
+    return new LockSource() {
+      @Override
+      public Class<? extends LockProvider> type() {
+        return JdbcLocks.TYPE;
+      }
+
+      @Override
+      public LockProvider provider() {
+        return provider.get();
+      }
+
+      @Override
+      public String remedy() {
+        return "Check spring.datasource.*, and that its user may insert and update rows of the table shedlock";
+      }
+
+      @Override
+      public void explainUnsupported(UnsupportedOperationException failure) {
+        requireClock(failure, "Declare a LockProvider bean that does not call usingDbTime()");
+      }
+    };
+  }
+
+  /** Returns the locks of an application's provider, which may well be in this database. */
+  public LockSource locksOf(LockProvider provider) {
+    return new LockSource.Plain(provider) {
+      @Override
+      public void checkTableOf(String lockName) {
+        if (schema().hasLock(lockName)) {
+          schema().requireExactLockTimes();
+        }
+      }
+
+      @Override
+      public void explainUnsupported(UnsupportedOperationException failure) {
+        requireClock(
+            failure,
+            "On SQLite, remove your LockProvider bean, and Punctual makes one that works. Elsewhere, remove its call of usingDbTime()");
+      }
+    };
+  }
+
+  /** A database that is down throws its own failure from here. */
+  private void requireClock(UnsupportedOperationException failure, String remedy) {
+    String product = new Schema(source(), mode).product();
+    if (!WITH_CLOCK.contains(DatabaseDriver.fromProductName(product))) {
+      throw new SetUpException(
+          "ShedLock cannot use the clock of " + product + ". " + remedy, failure);
     }
-    return JdbcLocks.on(source());
   }
 
   /** Returns the store of the durable jobs, having checked its tables. */
   public synchronized DurableStore store(String application, StoreCalls calls) {
     if (store == null) {
       try {
-        new Schema(source(), mode).requireJobTables();
-      } catch (CannotGetJdbcConnectionException down) {
-        throw new SetUpException(
-            "Durable jobs need their database at start-up, to check its tables. Check spring.datasource.*, and that it is up",
-            down);
+        schema().requireJobTables();
+      } catch (DataAccessException down) {
+        throw StoreFailures.advise(
+            down,
+            "Durable jobs need their database at start-up, to check its tables. Check spring.datasource.*, and that it is up");
       }
       store = new DurableStore(new Tables(source(), application), calls);
     }
@@ -103,7 +162,7 @@ public final class Database implements DisposableBean, AopInfrastructureBean {
 
   @SuppressWarnings("FutureReturnValueIgnored")
   private void sweepAfter(Duration delay, StoreCalls calls) {
-    calls.after(
+    calls.afterWhileStarted(
         delay,
         () ->
             calls
@@ -129,16 +188,11 @@ public final class Database implements DisposableBean, AopInfrastructureBean {
     }
     Timestamp expired = Timestamp.from(Instant.now().minus(EXPIRED));
     JdbcTemplate jdbc = new JdbcTemplate(source());
-    TransactionTemplate transaction =
-        new TransactionTemplate(new DataSourceTransactionManager(source()));
+
     try {
       for (String prefix : locksAreElsewhere ? Set.<String>of() : lockPrefixes) {
-        transaction.executeWithoutResult(
-            status ->
-                jdbc.update(
-                    "delete from shedlock where name like ? and lock_until < ?",
-                    prefix + "%",
-                    expired));
+        jdbc.update(
+            "delete from shedlock where name like ? and lock_until < ?", prefix + "%", expired);
       }
     } catch (BadSqlGrammarException noSuchTable) {
       locksAreElsewhere = true;
@@ -149,32 +203,17 @@ public final class Database implements DisposableBean, AopInfrastructureBean {
     return true;
   }
 
-  private synchronized DataSource source() {
+  private synchronized Connections source() {
     if (source == null) {
-      DataSource shared = requireNonNull(applications.get());
-      source = HAS_HIKARI ? OwnPool.beside(shared) : shared;
-      ownPool = source == shared ? null : (AutoCloseable) source;
+      source = new Connections(requireNonNull(applications.get()));
     }
     return source;
   }
 
-  @Override
-  public synchronized void destroy() throws Exception {
-    if (ownPool != null) {
-      ownPool.close();
+  private synchronized Schema schema() {
+    if (schema == null) {
+      schema = new Schema(source(), mode);
     }
-  }
-
-  /** Loaded only where there is ShedLock's JDBC provider. */
-  private static final class JdbcLocks {
-    static LockProvider on(DataSource source) {
-      return new JdbcTemplateLockProvider(
-          JdbcTemplateLockProvider.Configuration.builder()
-              .withJdbcTemplate(new JdbcTemplate(source))
-              // By default that is the host's name, which two processes may share.
-              .withLockedByValue(Columns.text(ThisNode.NAME, 200) + " " + UUID.randomUUID())
-              .usingDbTime()
-              .build());
-    }
+    return schema;
   }
 }

@@ -75,7 +75,7 @@ public final class DurableStore {
     jobs.add(job);
     fingerprint = List.of();
     if (polling.compareAndSet(false, true)) {
-      nextPoll = calls.after(Duration.ZERO, this::poll);
+      nextPoll = calls.afterWhileStarted(Duration.ZERO, this::poll);
     }
   }
 
@@ -122,7 +122,7 @@ public final class DurableStore {
                 }
               } finally {
                 nextPoll =
-                    calls.after(
+                    calls.afterWhileStarted(
                         calls.isVirtual() && failure == null ? VIRTUAL_POLL : POLL, this::poll);
               }
             });

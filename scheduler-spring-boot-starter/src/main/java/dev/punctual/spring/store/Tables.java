@@ -82,10 +82,12 @@ final class Tables {
   }
 
   List<PastRun> history(String id) {
-    return jdbc.query(
-        "select * from punctual_run where job_id = ? order by run_number desc limit " + MOST_RUNS,
-        (result, number) -> Columns.runOf(result, false),
-        id);
+    List<PastRun> all =
+        jdbc.query(
+            "select * from punctual_run where job_id = ? order by run_number desc",
+            (result, number) -> Columns.runOf(result, false),
+            id);
+    return all.stream().limit(MOST_RUNS).toList(); // An older failure may have been kept too.
   }
 
   /** Returns false if another node has just done it. */

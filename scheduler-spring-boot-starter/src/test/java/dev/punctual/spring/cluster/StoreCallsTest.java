@@ -3,6 +3,7 @@ package dev.punctual.spring.cluster;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.punctual.TimeSource;
 import java.time.Duration;
 import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
@@ -11,7 +12,7 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 
 class StoreCallsTest {
-  private final StoreCalls calls = new StoreCalls(null);
+  private final StoreCalls calls = new StoreCalls(TimeSource.system(), StoreCalls.newThreads());
   private final Semaphore never = new Semaphore(0);
 
   @AfterEach

@@ -1,0 +1,82 @@
+package dev.punctual.sample;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import dev.punctual.spring.Jobs;
+import dev.punctual.spring.autoconfigure.PunctualAutoConfiguration;
+import dev.punctual.spring.jobs.JobSchedule;
+import java.util.Objects;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import net.javacrumbs.shedlock.core.LockProvider;
+import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
+import org.springframework.boot.autoconfigure.task.TaskSchedulingAutoConfiguration;
+import org.springframework.boot.test.util.TestPropertyValues;
+import org.springframework.context.annotation.AnnotationConfigApplicationContext;
+import org.springframework.scheduling.annotation.EnableScheduling;
+
+/**
+ * An application whose family {@code once} is once per cluster, and whose {@code durable} is
+ * durable.
+ */
+final class Node implements AutoCloseable {
+  final Jobs jobs;
+  private final AnnotationConfigApplicationContext context =
+      new AnnotationConfigApplicationContext();
+
+  @EnableScheduling
+  @ImportAutoConfiguration({TaskSchedulingAutoConfiguration.class, PunctualAutoConfiguration.class})
+  static class Starter {}
+
+  /** Either may be null, for an application that has no such bean. */
+  Node(DataSource source, LockProvider provider, boolean durable) {
+    TestPropertyValues.of(
+            "spring.application.name=shop",
+            "punctual.store.initialize-schema=always",
+            "punctual.defaults.lock-at-most-for=6s",
+            "punctual.jobs.once.once-per-cluster=true",
+            "punctual.jobs.durable.durable=" + durable)
+        .applyTo(context);
+    context.register(Starter.class);
+    if (source != null) {
+      context.getBeanFactory().registerSingleton("dataSource", source);
+    }
+    if (provider != null) {
+      context.registerBean(LockProvider.class, () -> provider);
+    }
+
+    context.refresh();
+    jobs = context.getBean(Jobs.class);
+  }
+
+  void add(String family, String cron, Runnable task) {
+    jobs.schedule(family, "only", JobSchedule.cron(cron), task);
+  }
+
+  /** Returns the messages with which start-up stops. */
+  static String refusalOf(DataSource source, LockProvider provider) {
+    Throwable refusal = catchThrowable(() -> new Node(source, provider, false).close());
+    assertThat(refusal).as("start-up stops").isNotNull();
+    return Stream.iterate(refusal, Objects::nonNull, Throwable::getCause)
+        .map(Throwable::getMessage)
+        .collect(Collectors.joining("\n"));
+  }
+
+  /** Starts twice, since a provider treats a row that it has not made in another way. */
+  static void expectARun(DataSource source, LockProvider provider) {
+    for (int start = 0; start < 2; start++) {
+      try (Node node = new Node(source, provider, false)) {
+        Runs runs = new Runs();
+        node.add("once", "* * * * * *", runs);
+        runs.awaitMore(1);
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    context.close();
+  }
+}

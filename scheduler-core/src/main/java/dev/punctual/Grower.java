@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.punctual.Tempo.Load;
+import dev.punctual.WorkerLoad.Level;
 import dev.punctual.WorkerPool.DefaultThreadFactory;
 import dev.punctual.wheel.Nanos;
 import java.util.function.BooleanSupplier;
@@ -13,9 +13,10 @@ import java.util.function.BooleanSupplier;
  * Adds workers while due tasks wait behind slow ones, which busy workers cannot notice themselves.
  *
  * <p>It sleeps until 3 ms after the next deadline, so it costs an idle scheduler one wake-up for
- * each. If a task is still waiting then, it looks at the workers four times a millisecond. From the
- * third look in a row that finds them all in slow runs, each look adds one, unless there is an idle
- * one to wake. It counts looks and not time, so a pause of the whole JVM is one look however long.
+ * each. If a task is still waiting then, it checks the workers four times a millisecond. From the
+ * third check in a row that finds them all in slow runs, each check adds one, unless there is an
+ * idle one to wake. It counts checks and not time, so a pause of the whole JVM is one check however
+ * long.
  *
  * <p>More threads would not help with a flood of quick tasks. A worker in such a flood also looks
  * slow whenever it loses its core, so there it must be parked, or be slow for 30 ms more than it is
@@ -23,10 +24,10 @@ import java.util.function.BooleanSupplier;
  */
 final class Grower implements Runnable {
   private static final long PATIENCE_NANOS = MILLISECONDS.toNanos(3);
-  private static final long CLOSE_LOOK_NANOS = MICROSECONDS.toNanos(250);
-  private static final long CASUAL_LOOK_NANOS = PATIENCE_NANOS;
-  private static final int SLOW_LOOKS = 3;
-  private static final int LOOKS_OF_DOUBT = 10;
+  private static final long CLOSE_CHECK_NANOS = MICROSECONDS.toNanos(250);
+  private static final long CASUAL_CHECK_NANOS = PATIENCE_NANOS;
+  private static final int SLOW_CHECKS = 3;
+  private static final int CHECKS_OF_DOUBT = 10;
 
   final Thread thread;
   private final Engine engine;
@@ -36,20 +37,20 @@ final class Grower implements Runnable {
   private volatile boolean dismissed;
 
   private long lookAtNanos;
-  private long lookedAtNanos;
-  private int slowLooks;
+  private long checkedAtNanos;
+  private int slowChecks;
   private boolean sawFlood;
 
-  /** How many looks that find a worker slow, but not parked, are still put down to the machine. */
+  /** How many checks that find a worker slow, but not parked, are still put down to the machine. */
   private int doubt;
 
   Grower(Engine engine, WorkerPool pool) {
     this.engine = engine;
     this.pool = pool;
     // A class that fails to initialize on a full heap can never be used again.
-    requireNonNull(Load.QUICK);
+    requireNonNull(Level.QUICK);
     requireNonNull(Thread.State.RUNNABLE);
-    this.lookedAtNanos = engine.nowNanos();
+    this.checkedAtNanos = engine.nowNanos();
     this.thread = new DefaultThreadFactory("grower").newThread(this);
     this.thread.setDaemon(true);
     this.alarm = new Alarm(engine.time, thread);
@@ -75,12 +76,12 @@ final class Grower implements Runnable {
     long waitedNanos = patienceEndsNanos();
     long wakeNanos = Math.max(lookAtNanos, waitedNanos);
     if (waitedNanos > nowNanos) {
-      slowLooks = 0; // Nothing waits, so the next wait is judged by itself.
+      slowChecks = 0; // Nothing waits, so the next wait is judged by itself.
       sawFlood = false;
       doubt = 0;
     }
     if (wakeNanos <= nowNanos) {
-      long pauseNanos = look(nowNanos) ? CLOSE_LOOK_NANOS : CASUAL_LOOK_NANOS;
+      long pauseNanos = check(nowNanos) ? CLOSE_CHECK_NANOS : CASUAL_CHECK_NANOS;
       lookAtNanos = Nanos.after(engine.nowNanos(), pauseNanos);
       return !dismissed;
     }
@@ -95,30 +96,30 @@ final class Grower implements Runnable {
     return Nanos.after(engine.nextDueNanos(), PATIENCE_NANOS);
   }
 
-  /** Wakes or adds a worker if one is needed. Returns whether to look again soon. */
-  private boolean look(long nowNanos) {
-    Load load = pool.sampleLoad(nowNanos - lookedAtNanos);
-    lookedAtNanos = nowNanos;
+  /** Wakes or adds a worker if one is needed. Returns whether to check again soon. */
+  private boolean check(long nowNanos) {
+    Level load = pool.sampleLoad(nowNanos - checkedAtNanos);
+    checkedAtNanos = nowNanos;
     boolean held = isHeld(load);
-    if (load != Load.QUICK && pool.passOnNextDeadline()) {
+    if (load != Level.QUICK && pool.passOnNextDeadline()) {
       return true;
     }
     if (held && engine.shards.overdueNanos(nowNanos) >= PATIENCE_NANOS) {
-      slowLooks = Math.min(slowLooks + 1, SLOW_LOOKS);
-      if (slowLooks == SLOW_LOOKS) {
+      slowChecks = Math.min(slowChecks + 1, SLOW_CHECKS);
+      if (slowChecks == SLOW_CHECKS) {
         return pool.grow();
       }
-    } else if (load != Load.FREE || !pool.isStartingWorker()) {
-      slowLooks = 0;
+    } else if (load != Level.FREE || !pool.isStartingWorker()) {
+      slowChecks = 0;
     }
-    return slowLooks > 0;
+    return slowChecks > 0;
   }
 
   /** Tells whether the tasks hold the workers up, and not the machine. */
-  private boolean isHeld(Load load) {
-    boolean held = load == Load.PARKED || (load == Load.SLOW && doubt == 0);
-    if (load == Load.QUICK) {
-      doubt = sawFlood ? Math.min(doubt + 1, LOOKS_OF_DOUBT) : LOOKS_OF_DOUBT;
+  private boolean isHeld(Level load) {
+    boolean held = load == Level.PARKED || (load == Level.SLOW && doubt == 0);
+    if (load == Level.QUICK) {
+      doubt = sawFlood ? Math.min(doubt + 1, CHECKS_OF_DOUBT) : CHECKS_OF_DOUBT;
       sawFlood = true;
     } else {
       doubt = Math.max(0, doubt - 1);

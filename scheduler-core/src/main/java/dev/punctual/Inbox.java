@@ -39,8 +39,8 @@ final class Inbox extends ShardLock {
 
   /** The worker comes seldom and leaves at once, so there are no turns to take. */
   @Override
-  long firstLookNanos() {
-    return isOnPoolThread() ? super.firstLookNanos() : ONE_HOLD_NANOS;
+  long firstCheckNanos() {
+    return isOnPoolThread() ? super.firstCheckNanos() : ONE_HOLD_NANOS;
   }
 
   /** Returns false if the task must go to the shard itself. */

@@ -22,8 +22,8 @@ final class Pacer {
 
   private static final long BATCH_NANOS = 100_000;
   private static final int BURST = 32;
-  private static final int LINGER_LOOKS = 3;
-  private static final long LINGER_LOOK_NANOS = 10_000;
+  private static final int LINGER_CHECKS = 3;
+  private static final long LINGER_CHECK_NANOS = 10_000;
 
   private final Engine engine;
   private long leadNanos = 50_000;
@@ -42,8 +42,8 @@ final class Pacer {
     if (runs < BURST || engine.nextDueNanos() - nowNanos < LONGEST_LEAD_NANOS) {
       return false;
     }
-    for (int look = 0; look < LINGER_LOOKS; look++) {
-      ShardLock.spin(LINGER_LOOK_NANOS);
+    for (int check = 0; check < LINGER_CHECKS; check++) {
+      ShardLock.spin(LINGER_CHECK_NANOS);
       if (engine.nextDueNanos() <= engine.nowNanos()) {
         return true;
       }

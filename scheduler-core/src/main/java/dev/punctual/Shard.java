@@ -66,8 +66,8 @@ final class Shard extends ShardLock {
    * it.
    */
   @Override
-  long firstLookNanos() {
-    return isOnPoolThread() ? ONE_HOLD_NANOS : super.firstLookNanos();
+  long firstCheckNanos() {
+    return isOnPoolThread() ? ONE_HOLD_NANOS : super.firstCheckNanos();
   }
 
   /** Queues a new task. Returns {@link #REFUSED}, or what {@link #enqueue} does. */

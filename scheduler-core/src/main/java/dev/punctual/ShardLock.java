@@ -24,15 +24,15 @@ class ShardLock extends CacheLinePadding {
    * Looks are far apart, so that two busy threads take turns in long stretches. Passing the lock's
    * cache line between cores for each hold would cost several times the hold.
    */
-  private static final long LOOK_INTERVAL_NANOS = 5_000;
+  private static final long CHECK_INTERVAL_NANOS = 5_000;
 
   /** About how long a hold takes that misses the cache. */
   static final long ONE_HOLD_NANOS = 300;
 
-  private static final int LOOKS = 4;
+  private static final int CHECKS = 4;
 
   /** While nobody is parked the owner is most likely running, and parking would cost more. */
-  private static final int LOOKS_ALONE = 16;
+  private static final int CHECKS_ALONE = 16;
 
   private static final long FIRST_PARK_NANOS = 20_000;
 
@@ -74,9 +74,9 @@ class ShardLock extends CacheLinePadding {
     return false;
   }
 
-  /** Returns how long a thread that finds the lock held waits before it looks again. */
-  long firstLookNanos() {
-    return LOOK_INTERVAL_NANOS;
+  /** Returns how long a thread that finds the lock held waits before it checks again. */
+  long firstCheckNanos() {
+    return CHECK_INTERVAL_NANOS;
   }
 
   final void unlock() {
@@ -128,9 +128,9 @@ class ShardLock extends CacheLinePadding {
   }
 
   private boolean spinForLock(boolean asWorker) {
-    int looks = parked.get() == 0 ? LOOKS_ALONE : LOOKS;
-    for (int look = 0; look < looks; look++) {
-      spin(look == 0 ? firstLookNanos() : LOOK_INTERVAL_NANOS);
+    int checks = parked.get() == 0 ? CHECKS_ALONE : CHECKS;
+    for (int check = 0; check < checks; check++) {
+      spin(check == 0 ? firstCheckNanos() : CHECK_INTERVAL_NANOS);
       if (tryLock(asWorker)) {
         return true;
       }

@@ -22,7 +22,7 @@ final class Worker implements Runnable {
 
   final Thread thread;
   final Alarm alarm;
-  final Tempo tempo = new Tempo();
+  final WorkerLoad load = new WorkerLoad();
 
   /** The worker that became idle before this one. Guarded by the pool's monitor. */
   @Nullable Worker nextIdle;
@@ -67,37 +67,37 @@ final class Worker implements Runnable {
     }
     Task<?> task = engine.pick(nowNanos);
     if (task != null) {
-      if (!tempo.isQuick() || !pool.hasGrower()) {
+      if (!load.isQuick() || !pool.hasGrower()) {
         pool.passOnNextDeadline();
       }
-      tempo.edge();
+      load.edge();
       try {
         engine.dispatch(task);
       } finally {
-        tempo.edge();
+        load.edge();
       }
       return true;
     }
     nowNanos = engine.nowNanos();
-    tempo.stillAwake(nowNanos);
+    load.stillAwake(nowNanos);
     return engine.nextDueNanos() <= nowNanos || idle();
   }
 
   private boolean idle() {
-    long runs = tempo.runsSinceIdle();
+    long runs = load.runsSinceIdle();
     if (pacer != null && pacer.linger(nowNanos, runs)) {
       return true;
     }
-    if (tempo.fellIdle(nowNanos)) {
+    if (load.fellIdle(nowNanos)) {
       runsBeforeIdle = runs;
       idleSinceNanos = nowNanos;
     }
-    pool.enterIdle(this, tempo.isQuick());
+    pool.enterIdle(this, load.isQuick());
     try {
       return awaitWork();
     } finally {
       pool.leaveIdle(this);
-      tempo.woke(nowNanos);
+      load.woke(nowNanos);
     }
   }
 

@@ -1,6 +1,6 @@
 package dev.punctual;
 
-import dev.punctual.Tempo.Load;
+import dev.punctual.WorkerLoad.Level;
 import dev.punctual.wheel.Nanos;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -177,19 +177,19 @@ final class WorkerPool {
   }
 
   /** For the grower, which last asked so long ago. */
-  synchronized Load sampleLoad(long sinceNanos) {
-    Load least = Load.PARKED;
+  synchronized Level sampleLoad(long sinceNanos) {
+    Level least = Level.PARKED;
     for (int i = 0; i < workers.size(); i++) {
       Worker worker = workers.get(i);
-      Load load = worker.tempo.sample(worker.thread, sinceNanos);
-      least = load.compareTo(least) < 0 ? load : least;
+      Level level = worker.load.sample(worker.thread, sinceNanos);
+      least = level.compareTo(least) < 0 ? level : least;
     }
     return least;
   }
 
   /** Tells whether the newest worker has yet to take its first task. */
   synchronized boolean isStartingWorker() {
-    return !workers.isEmpty() && !workers.get(workers.size() - 1).tempo.hasRun();
+    return !workers.isEmpty() && !workers.get(workers.size() - 1).load.hasRun();
   }
 
   /** Takes a worker off the books, if the pool can do without it. */

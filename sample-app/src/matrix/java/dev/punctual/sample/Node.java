@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.punctual.spring.Jobs;
-import dev.punctual.spring.autoconfigure.PunctualAutoConfiguration;
+import dev.punctual.spring.internal.autoconfigure.PunctualAutoConfiguration;
 import dev.punctual.spring.jobs.JobSchedule;
 import java.util.Objects;
 import java.util.stream.Collectors;

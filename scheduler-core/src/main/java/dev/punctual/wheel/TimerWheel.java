@@ -35,7 +35,7 @@ public final class TimerWheel {
 
   private final DeadlineHeap heap = new DeadlineHeap();
   private final Lane lane = new Lane();
-  private final Leavers leavers = new Leavers();
+  private final DeferredRemovals deferred = new DeferredRemovals();
   private final @Nullable Level[] levels = new Level[LEVELS];
   private long cursorNanos;
 
@@ -125,9 +125,9 @@ public final class TimerWheel {
    */
   public void discard(Entry entry, long size) {
     if (size > MOST_IN_CACHE && isInBucket(entry)) {
-      leavers.add(entry);
+      deferred.add(entry);
     } else {
-      leavers.sweep();
+      deferred.sweep();
       remove(entry);
     }
   }
@@ -157,7 +157,7 @@ public final class TimerWheel {
     if (attentionNanos > nowNanos) {
       return;
     }
-    leavers.sweep();
+    deferred.sweep();
     int moved = 0;
     Bucket ripe = survey(nowNanos);
     while (ripe != null && moved < BATCH && !hasFirstDue(nowNanos)) {
@@ -174,7 +174,7 @@ public final class TimerWheel {
   }
 
   public void forEach(Consumer<Entry> action) {
-    leavers.sweep();
+    deferred.sweep();
     heap.forEach(action);
     lane.forEach(action);
     for (Level level : levels) {

@@ -1,5 +1,6 @@
 package dev.punctual.spring;
 
+import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.PastRun;
@@ -35,6 +36,12 @@ public interface Jobs {
   List<PastRun> history(String name);
 
   /**
+   * Returns the slots that ended with no success: the latest 100 gaps, the newest first. They are
+   * those that this instance has seen since it started.
+   */
+  List<Gap> gaps(String name);
+
+  /**
    * Returns the job's next five times, or none while it is paused. The first has its jitter, and
    * those of a fixed delay suppose that runs take no time.
    */
@@ -43,7 +50,10 @@ public interface Jobs {
   /** Skips the job's runs until it is resumed. A run that has started goes on. */
   void pause(String name);
 
-  /** Lets the job run again from its next time. Skipped runs are not made up for. */
+  /**
+   * Lets the job run again from its next time. Skipped runs stay a gap, but a retry follows if no
+   * slot has passed.
+   */
   void resume(String name);
 
   /**
@@ -54,7 +64,8 @@ public interface Jobs {
   void runNow(String name);
 
   /**
-   * Replaces the job's schedule. A rate or a delay first runs one period from now.
+   * Replaces the job's schedule. A rate or a delay first runs one period from now. Setting the
+   * schedule that is in force changes nothing.
    *
    * @throws IllegalStateException if the job is once per cluster and not durable, since the other
    *     nodes would keep the old schedule

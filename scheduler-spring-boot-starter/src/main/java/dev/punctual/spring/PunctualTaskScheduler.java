@@ -7,17 +7,22 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import dev.punctual.Scheduler;
 import dev.punctual.SchedulerStats;
 import dev.punctual.TaskFuture;
-import dev.punctual.TimeSource;
 import dev.punctual.VirtualTime;
-import dev.punctual.spring.discovery.Booking;
-import dev.punctual.spring.discovery.JobCatalog;
-import dev.punctual.spring.runner.Listeners;
-import dev.punctual.spring.runner.RunListener;
-import dev.punctual.spring.runner.Runner;
-import dev.punctual.spring.timetable.IntervalTimetable;
-import dev.punctual.spring.timetable.Timebase;
-import dev.punctual.spring.timetable.Timetable;
-import dev.punctual.spring.timetable.TriggerTimetable;
+import dev.punctual.spring.internal.discovery.Booking;
+import dev.punctual.spring.internal.discovery.JobCatalog;
+import dev.punctual.spring.internal.runner.Listeners;
+import dev.punctual.spring.internal.runner.Platform;
+import dev.punctual.spring.internal.runner.Runner;
+import dev.punctual.spring.internal.scheduler.ExecutorView;
+import dev.punctual.spring.internal.scheduler.ManagedScheduler;
+import dev.punctual.spring.internal.scheduler.OneShot;
+import dev.punctual.spring.internal.scheduler.RefusalCatcher;
+import dev.punctual.spring.internal.scheduler.Rejections;
+import dev.punctual.spring.internal.scheduler.Schedulers;
+import dev.punctual.spring.internal.scheduler.Shutdown;
+import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.internal.timetable.IntervalTimetable;
+import dev.punctual.spring.internal.timetable.Timetable;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.Callable;
@@ -59,13 +64,14 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   private static final int DEFAULT_MAX_POOL_SIZE = 16;
 
   private final Listeners listeners = new Listeners();
+  private final Managed managed = new Managed();
   private final Scheduler.Builder builder = Scheduler.builder();
   private final Shutdown.Settings shutdownSettings = new Shutdown.Settings();
 
   private String name = "punctual";
   private @Nullable ApplicationContext context;
   private @Nullable Schedulers schedulers;
-  private TimeSource time = TimeSource.system();
+  private Platform platform = Platform.REAL;
   private int queueCapacity = Integer.MAX_VALUE;
   private boolean handsOff;
 
@@ -163,13 +169,6 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
     return parts().shutdown().cancelledByShutdown();
   }
 
-  /**
-   * Reports this scheduler's jobs and runs to a listener, until it is shut down. This is no API.
-   */
-  public void addListener(RunListener listener) {
-    listeners.add(listener);
-  }
-
   @Override
   public void setBeanName(String name) {
     super.setBeanName(name);
@@ -188,7 +187,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
         .getBeanProvider(VirtualTime.class)
         .ifAvailable(
             virtual -> {
-              time = virtual;
+              platform = Platform.byHand(virtual);
               setClock(virtual.clock());
             });
   }
@@ -266,19 +265,14 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
       earlier.runner().discard();
     }
     Runner runner =
-        new Runner(
-            new Host(),
-            new Timebase(time, this::getClock),
-            builder,
-            listeners,
-            remedyForLateness());
+        new Runner(managed, platform, this::getClock, builder, listeners, remedyForLateness());
     Shutdown shutdown = new Shutdown(runner, shutdownSettings, this::cancelRemainingTask);
     parts = new Parts(new JobCatalog.Target(runner, errorHandler), shutdown);
     ExecutorView created =
-        new ExecutorView(this, shutdown, shutdownSettings, queueCapacity, threadFactory, handler);
+        new ExecutorView(managed, shutdownSettings, queueCapacity, threadFactory, handler);
     view.set(created);
     if (schedulers != null) {
-      schedulers.add(this);
+      schedulers.add(managed);
     }
     return created;
   }
@@ -316,8 +310,15 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
 
   @Override
   public @Nullable ScheduledFuture<?> schedule(Runnable task, Trigger trigger) {
-    Timetable timetable = new TriggerTimetable(trigger, runner().time());
-    return startSeries(task, timetable, Booking.take(task, trigger));
+    Booking booking = Booking.take(task, trigger);
+    if (booking == null) {
+      checkUnbooked(task);
+    }
+    return accept(
+        () ->
+            booking != null && booking.isJobOn(trigger)
+                ? booking.startCron(asTarget(), task)
+                : runner().repeat(task, trigger, errorHandler));
   }
 
   @Override
@@ -325,7 +326,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
     Booking booking = Booking.take(task, null);
     long delayNanos = nanosUntil(startTime, booking);
     if (booking != null && booking.isJob()) {
-      return requireNonNull(startSeries(task, IntervalTimetable.once(delayNanos), booking));
+      return accept(() -> booking.start(asTarget(), task, IntervalTimetable.once(delayNanos)));
     }
     if (booking == null && task instanceof SchedulingAwareRunnable) {
       checkUnbooked(task);
@@ -424,27 +425,19 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
 
   private void leaveContext() {
     if (schedulers != null) {
-      schedulers.remove(this);
+      schedulers.remove(managed);
     }
   }
 
-  Runner runner() {
+  private Runner runner() {
     return parts().runner();
   }
 
-  Shutdown shutdownSteps() {
-    return parts().shutdown();
-  }
-
-  JobCatalog.Target asTarget() {
+  private JobCatalog.Target asTarget() {
     return parts().target();
   }
 
-  @Nullable TaskDecorator taskDecorator() {
-    return taskDecorator;
-  }
-
-  int corePoolSize() {
+  private int corePoolSize() {
     return requireNonNullElse(poolSize, 1);
   }
 
@@ -464,12 +457,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
       BiFunction<Long, Long, Timetable> kind) {
     Booking booking = Booking.take(task, period);
     long firstDelayNanos = startTime == null ? 0 : nanosUntil(startTime, booking);
-    return requireNonNull(
-        startSeries(task, kind.apply(firstDelayNanos, NANOSECONDS.convert(period)), booking));
-  }
-
-  private @Nullable ScheduledFuture<?> startSeries(
-      Runnable task, Timetable timetable, @Nullable Booking booking) {
+    Timetable timetable = kind.apply(firstDelayNanos, NANOSECONDS.convert(period));
     if (booking == null) {
       checkUnbooked(task);
     }
@@ -534,7 +522,48 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
     }
   }
 
-  private final class Host implements Runner.Host {
+  /** Keeps what the rest of the starter needs out of this class's own methods, which are API. */
+  private final class Managed implements ManagedScheduler {
+    @Override
+    public JobCatalog.Target target() {
+      return asTarget();
+    }
+
+    @Override
+    public Shutdown shutdown() {
+      return parts().shutdown();
+    }
+
+    @Override
+    public Listeners listeners() {
+      return listeners;
+    }
+
+    @Override
+    public ThreadPoolTaskScheduler bean() {
+      return PunctualTaskScheduler.this;
+    }
+
+    @Override
+    public int corePoolSize() {
+      return PunctualTaskScheduler.this.corePoolSize();
+    }
+
+    @Override
+    public int maxPoolSize() {
+      return getMaxPoolSize();
+    }
+
+    @Override
+    public void setMaxPoolSize(int size) {
+      PunctualTaskScheduler.this.setMaxPoolSize(size);
+    }
+
+    @Override
+    public int idleThreads() {
+      return getIdleCount();
+    }
+
     @Override
     public String name() {
       return name;

@@ -5,9 +5,20 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import dev.punctual.VirtualTime;
+import java.time.Clock;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -22,14 +33,20 @@ class ArchitectureTest {
   private static final List<List<String>> LAYERS =
       List.of(
           List.of(".jobs"),
+          List.of(".support"),
           List.of(".settings"),
           List.of(".timetable"),
+          List.of(".agenda"),
+          List.of(".store"),
           List.of(".runner"),
           List.of(".discovery", ".cluster", ".transactions"),
-          List.of(".store"),
+          List.of(".durable", ".scheduler"),
           List.of(""),
           List.of(".metrics", ".actuator", ".test"),
           List.of(".autoconfigure"));
+
+  /** The most classes of one package that may depend on each other in a circle. */
+  private static final int LARGEST_CYCLE = 6;
 
   private static final JavaClasses CLASSES =
       new ClassFileImporter()
@@ -37,7 +54,7 @@ class ArchitectureTest {
           .importPackages(ROOT);
 
   private static int layerOf(JavaClass type) {
-    String name = type.getPackageName().substring(ROOT.length());
+    String name = type.getPackageName().substring(ROOT.length()).replace(".internal", "");
     return IntStream.range(0, LAYERS.size())
         .filter(layer -> LAYERS.get(layer).contains(name))
         .findAny()
@@ -59,16 +76,93 @@ class ArchitectureTest {
         .isEmpty();
   }
 
+  @Test
+  void noPackageHasALargeCycle() {
+    Map<String, Set<String>> uses = new HashMap<>();
+    for (JavaClass type : CLASSES) {
+      type.getDirectDependenciesFromSelf().stream()
+          .map(use -> use.getTargetClass().getBaseComponentType())
+          .filter(used -> used.getPackageName().equals(type.getPackageName()))
+          .forEach(
+              used -> uses.computeIfAbsent(fileOf(type), any -> new HashSet<>()).add(fileOf(used)));
+    }
+    assertThat(uses).hasSizeGreaterThan(50);
+    for (String type : uses.keySet()) {
+      assertThat(reachedFrom(type, uses))
+          .filteredOn(other -> reachedFrom(other, uses).contains(type))
+          .hasSizeLessThanOrEqualTo(LARGEST_CYCLE);
+    }
+  }
+
+  private static String fileOf(JavaClass type) {
+    return type.getName().replaceAll("\\$.*", "");
+  }
+
+  private static Set<String> reachedFrom(String type, Map<String, Set<String>> uses) {
+    Set<String> reached = new HashSet<>();
+    Deque<String> next = new ArrayDeque<>(List.of(type));
+    while (!next.isEmpty()) {
+      uses.getOrDefault(next.pop(), Set.of()).stream().filter(reached::add).forEach(next::push);
+    }
+    return reached;
+  }
+
+  @Test
+  void allThatIsPublicOutsideInternalIsApi() {
+    assertThat(CLASSES)
+        .filteredOn(
+            type -> type.isTopLevelClass() && type.getModifiers().contains(JavaModifier.PUBLIC))
+        .filteredOn(type -> !type.getPackageName().contains(".internal"))
+        .map(JavaClass::getSimpleName)
+        .containsExactlyInAnyOrder(
+            "Jobs",
+            "PunctualTaskScheduler",
+            "WithVirtualTime",
+            "Gap",
+            "JobRun",
+            "JobSchedule",
+            "JobStatus",
+            "Outcome",
+            "PastRun",
+            "PunctualDataSource",
+            "SkipReason",
+            "StoreUnavailableException");
+  }
+
+  @Test
+  void theAgendaHasNoClockThreadOrChanceOfItsOwn() {
+    noClasses()
+        .that()
+        .resideInAPackage("..agenda")
+        .should()
+        .dependOnClassesThat()
+        .belongToAnyOf(Clock.class, System.class, Thread.class, ThreadLocalRandom.class)
+        .orShould()
+        .callMethod(Instant.class, "now")
+        .check(CLASSES);
+  }
+
+  @Test
+  void onlyTheWiringKnowsOfVirtualTime() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackages(ROOT, "..autoconfigure", "..test")
+        .should()
+        .dependOnClassesThat()
+        .belongToAnyOf(VirtualTime.class)
+        .check(CLASSES);
+  }
+
   @ParameterizedTest
   @CsvSource({
-    "net.javacrumbs.., .cluster .store",
-    "org.springframework.jdbc.., .store",
-    "com.zaxxer.., .store",
-    "org.apache.tomcat.., .store",
+    "net.javacrumbs.., .cluster .durable",
+    "org.springframework.jdbc.., .durable",
+    "com.zaxxer.., .durable",
+    "org.apache.tomcat.., .durable",
     "io.micrometer.core.., .metrics",
     "io.micrometer.observation.., .discovery",
     "org.springframework.boot.actuate.., .actuator",
-    "org.springframework.transaction.., .transactions .store",
+    "org.springframework.transaction.., .transactions .durable",
     "org.springframework.test.., .test",
     "reactor.., .discovery .actuator",
     "org.springframework.security.., .actuator",
@@ -81,7 +175,7 @@ class ArchitectureTest {
         .that()
         .resideOutsideOfPackages(
             Stream.of((integrations + " .autoconfigure").split(" "))
-                .map(ROOT::concat)
+                .map(name -> ROOT + (name.equals(".test") ? name : ".internal" + name))
                 .toArray(String[]::new))
         .should()
         .dependOnClassesThat()

@@ -1,12 +1,14 @@
 package dev.punctual.spring;
 
-import static dev.punctual.spring.Apps.NOTHING;
-import static dev.punctual.spring.Apps.eventually;
-import static dev.punctual.spring.Apps.resultOf;
+import static dev.punctual.spring.testing.Apps.NOTHING;
+import static dev.punctual.spring.testing.Apps.eventually;
+import static dev.punctual.spring.testing.Apps.resultOf;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.punctual.spring.testing.Apps;
+import dev.punctual.spring.testing.Probe;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
 import java.lang.annotation.Retention;

@@ -5,14 +5,18 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.punctual.VirtualTime;
+import dev.punctual.spring.internal.runner.JobSnapshot;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.JobStatus.State;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.SkipReason;
+import dev.punctual.spring.testing.Apps;
+import dev.punctual.spring.testing.Probe;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
@@ -22,7 +26,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.springframework.scheduling.annotation.Scheduled;
 
-class JobsTest {
+public class JobsTest {
   private static final String JOB = "rate-job.run";
 
   private final VirtualTime time = Apps.midnight();
@@ -58,7 +62,7 @@ class JobsTest {
                   Duration.ofSeconds(2));
           assertThat(jobs.get(JOB))
               .isEqualTo(
-                  new JobStatus(
+                  new JobSnapshot(
                       "RateJob.run",
                       "taskScheduler",
                       "fixed-rate 10s",
@@ -69,11 +73,12 @@ class JobsTest {
                       Duration.ZERO,
                       last,
                       start.plusSeconds(13),
-                      new JobStatus.Counts(2, 0, 0, 0),
+                      new JobStatus.Counts(2, 0, 0, 0, 0),
                       Stream.of(SkipReason.values())
                           .collect(Collectors.toMap(reason -> reason, reason -> 0L)),
                       0,
                       null,
+                      List.of(),
                       null,
                       null,
                       false,
@@ -129,7 +134,7 @@ class JobsTest {
         });
   }
 
-  static class Once extends Probe {
+  public static class Once extends Probe {
     @Scheduled(initialDelay = 10_000)
     void run() {
       record();

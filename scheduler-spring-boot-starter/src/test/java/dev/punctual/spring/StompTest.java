@@ -2,6 +2,8 @@ package dev.punctual.spring;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.punctual.spring.testing.Apps;
+import dev.punctual.spring.testing.Probe;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;

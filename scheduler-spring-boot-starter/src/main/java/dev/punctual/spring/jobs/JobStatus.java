@@ -2,6 +2,7 @@ package dev.punctual.spring.jobs;
 
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -9,60 +10,84 @@ import org.jspecify.annotations.Nullable;
  * One job at one moment. Its counts are this instance's. For a durable job the rest is the
  * cluster's, as this instance last read it, which it does every two seconds.
  *
- * @param name the job's name, such as {@code ReportJob.nightly}
- * @param scheduler the name of the scheduler bean that runs it
- * @param schedule its schedule in words
- * @param state what it is doing
- * @param paused whether it is paused, which a run in progress hides in {@code state}
- * @param currentRunDue when the oldest run in progress was due, jitter included
- * @param nextRun when it is next due, or null if that is not known yet or will not happen
- * @param overdue how long it has waited for a thread or a lock or, if it is stuck, has held up its
- *     next run
- * @param lastRun the last run that ended
- * @param lastSuccess when the last successful run ended
- * @param counts runs since the job was scheduled
- * @param skippedByReason the skipped runs of {@code counts}, for each reason
- * @param failuresInARow how many runs have failed or timed out since the last success
- * @param lastFailure the last run that failed or timed out, however long ago
- * @param family the family that it is a member of, if any
- * @param retryAt when a run that failed is tried again, if it is
- * @param rescheduled whether its schedule was changed at run time, and can be reset
- * @param storeError why this instance cannot reach the job's locks or its database; null if it can
- * @param durable what only a durable job has; null for any other
+ * <p>Only Punctual implements this, and later releases may add methods.
  */
-public record JobStatus(
-    String name,
-    String scheduler,
-    String schedule,
-    State state,
-    boolean paused,
-    @Nullable Instant currentRunDue,
-    @Nullable Instant nextRun,
-    Duration overdue,
-    @Nullable LastRun lastRun,
-    @Nullable Instant lastSuccess,
-    Counts counts,
-    Map<SkipReason, Long> skippedByReason,
-    long failuresInARow,
-    @Nullable PastRun lastFailure,
-    @Nullable String family,
-    @Nullable Instant retryAt,
-    boolean rescheduled,
-    @Nullable String storeError,
-    @Nullable Durable durable) {
+public interface JobStatus {
+  /** Returns the job's name, such as {@code ReportJob.nightly}. */
+  String name();
+
+  /** Returns the name of the scheduler bean that runs it. */
+  String scheduler();
+
+  /** Returns its schedule in words. */
+  String schedule();
+
+  /** Returns what it is doing. */
+  State state();
+
+  /** Tells whether it is paused, which a run in progress hides in {@link #state}. */
+  boolean paused();
+
+  /** Returns when the oldest run in progress was due, jitter included. */
+  @Nullable Instant currentRunDue();
+
+  /** Returns when it is next due, or null if that is not known yet or will not happen. */
+  @Nullable Instant nextRun();
+
+  /**
+   * Returns how long it has waited for a thread or a lock or, if it is stuck, has held up its next
+   * run.
+   */
+  Duration overdue();
+
+  /** Returns the last run that ended. */
+  @Nullable LastRun lastRun();
+
+  /** Returns when the last successful run ended. */
+  @Nullable Instant lastSuccess();
+
+  /** Returns its runs since it was scheduled. */
+  Counts counts();
+
+  /** Returns the skipped runs of {@link #counts}, for each reason. */
+  Map<SkipReason, Long> skippedByReason();
+
+  /** Returns how many runs have failed or timed out since the last success. */
+  long failuresInARow();
+
+  /** Returns the last run that failed or timed out, however long ago. */
+  @Nullable PastRun lastFailure();
+
+  /** Returns the latest 100 gaps, the newest first. */
+  List<Gap> gaps();
+
+  /** Returns the family that it is a member of, if any. */
+  @Nullable String family();
+
+  /** Returns when a run that failed is tried again, if it is. */
+  @Nullable Instant retryAt();
+
+  /** Tells whether its schedule was changed at run time, and can be reset. */
+  boolean rescheduled();
+
+  /** Returns why this instance cannot reach the job's locks or its database, or null if it can. */
+  @Nullable String storeError();
+
+  /** Returns what only a durable job has, or null for any other. */
+  @Nullable Durable durable();
 
   /** Tells whether the job is meant to run again and again, and not only once. */
-  public boolean repeats() {
-    return !schedule.equals("once");
+  default boolean repeats() {
+    return !schedule().equals("once");
   }
 
   /** Tells whether the job cannot reach its locks or its database, and so cannot run. */
-  public boolean isCutOff() {
-    return storeError != null;
+  default boolean isCutOff() {
+    return storeError() != null;
   }
 
   /** What a job is doing. */
-  public enum State {
+  enum State {
     /** Waiting for its next run. */
     SCHEDULED,
     /** In a run, which may still be waiting for its lock or its exclusive group. */
@@ -83,7 +108,7 @@ public record JobStatus(
    * @param runningOn the node that has a run in progress, if any has
    * @param runningSince when that node took the run
    */
-  public record Durable(@Nullable String runningOn, @Nullable Instant runningSince) {}
+  record Durable(@Nullable String runningOn, @Nullable Instant runningSince) {}
 
   /**
    * A run that has ended.
@@ -93,7 +118,7 @@ public record JobStatus(
    * @param duration how long it took
    * @param lateness its start minus its due time; zero for a run on request
    */
-  public record LastRun(Instant start, Outcome outcome, Duration duration, Duration lateness) {}
+  record LastRun(Instant start, Outcome outcome, Duration duration, Duration lateness) {}
 
   /**
    * Runs by how they ended.
@@ -102,6 +127,7 @@ public record JobStatus(
    * @param failure runs that threw, or whose work ended with an error
    * @param timeout runs that reached their timeout
    * @param skipped runs that were due and did not take place
+   * @param stopped runs that a close or a cancel stopped
    */
-  public record Counts(long success, long failure, long timeout, long skipped) {}
+  record Counts(long success, long failure, long timeout, long skipped, long stopped) {}
 }

@@ -5,9 +5,11 @@ public enum Outcome {
   /** Its work was completed. */
   SUCCESS,
 
-  /** It threw, its work ended with an error, or it was cut short because the application closed. */
+  /** It threw, its work ended with an error, or its node was lost. */
   FAILURE,
 
   /** It was still going at its timeout, whatever it did after. */
-  TIMEOUT
+  TIMEOUT,
+  /** It was stopped by a node that closed, or by {@code cancel(true)}. That is no failure. */
+  STOPPED
 }

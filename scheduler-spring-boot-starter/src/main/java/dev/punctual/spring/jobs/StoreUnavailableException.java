@@ -9,7 +9,12 @@ import org.jspecify.annotations.Nullable;
 public final class StoreUnavailableException extends IllegalStateException {
   private static final long serialVersionUID = 1;
 
-  /** Takes what was being done, and what went wrong. */
+  /**
+   * Creates the exception.
+   *
+   * @param message what was being done
+   * @param cause what went wrong, if it is at hand
+   */
   public StoreUnavailableException(String message, @Nullable Throwable cause) {
     super(message, cause);
   }

@@ -1,6 +1,6 @@
 package dev.punctual.spring.test;
 
-import dev.punctual.spring.settings.PropertyReader;
+import dev.punctual.spring.internal.settings.PropertyReader;
 import java.util.List;
 import org.springframework.aot.AotDetector;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;
@@ -21,8 +21,9 @@ import org.springframework.util.ClassUtils;
 final class SliceCustomizerFactory implements ContextCustomizerFactory {
   // By name, since nothing may depend on that package.
   private static final String PUNCTUAL =
-      "dev.punctual.spring.autoconfigure.PunctualAutoConfiguration";
-  private static final String SWITCH = "dev.punctual.spring.autoconfigure.Takeover";
+      "dev.punctual.spring.internal.autoconfigure.PunctualAutoConfiguration";
+  private static final String SWITCH =
+      "dev.punctual.spring.internal.autoconfigure.SchedulerInstaller";
 
   @Override
   public ContextCustomizer createContextCustomizer(

@@ -1,0 +1,162 @@
+package dev.punctual.spring.internal.actuator;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.punctual.MissedRuns;
+import dev.punctual.SchedulerStats;
+import dev.punctual.spring.internal.agenda.Policy;
+import dev.punctual.spring.internal.runner.Job;
+import dev.punctual.spring.internal.runner.RunSnapshot;
+import dev.punctual.spring.internal.scheduler.ManagedScheduler;
+import dev.punctual.spring.internal.settings.Durations;
+import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.support.Words;
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.PastRun;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The endpoint's JSON, as plain maps. */
+final class Descriptions {
+  private static final Duration RECENT = Duration.ofSeconds(2);
+  private static final Pattern JDK = Pattern.compile("(java|javax|jdk|sun)\\.");
+
+  private Descriptions() {}
+
+  static Map<String, @Nullable Object> of(ManagedScheduler scheduler) {
+    SchedulerStats stats = scheduler.stats();
+    Map<String, @Nullable Object> json = new LinkedHashMap<>();
+    json.put("name", scheduler.name());
+    json.put("running", scheduler.bean().isRunning());
+    json.put("busyThreads", stats.running());
+    json.put("idleThreads", scheduler.idleThreads());
+    json.put("maxThreads", scheduler.maxPoolSize());
+    json.put("depth", stats.pending());
+    json.put("overdueMillis", Json.millis(Duration.ofNanos(stats.overdueNanos())));
+    json.put("cancellations", stats.cancelled());
+    json.put("rejections", stats.rejected());
+    return json;
+  }
+
+  /** Describes a job for a list, which has no stack trace. */
+  static Map<String, @Nullable Object> of(JobStatus job) {
+    Map<String, @Nullable Object> json = Json.fieldsOf(job);
+    json.put("lastFailure", job.lastFailure() == null ? null : briefly(job.lastFailure()));
+    json.put("troubles", Json.of(Trouble.of(job)));
+    return json;
+  }
+
+  private static Map<String, @Nullable Object> briefly(PastRun run) {
+    Map<String, @Nullable Object> json = Json.fieldsOf(run);
+    if (json.get("error") instanceof Map<?, ?> error) {
+      error.remove("stackTrace");
+    }
+    return json;
+  }
+
+  /** Counts jobs by what they are doing. */
+  static Map<String, @Nullable Object> summaryOf(List<JobStatus> jobs, Instant now) {
+    Map<String, Long> troubles = new LinkedHashMap<>();
+    for (Trouble trouble : Trouble.values()) {
+      troubles.put(Words.of(trouble), jobs.stream().filter(trouble::affects).count());
+    }
+    Map<String, @Nullable Object> json = new LinkedHashMap<>();
+    json.put("jobs", jobs.size());
+    json.put("running", jobs.stream().filter(job -> job.currentRunDue() != null).count());
+    json.put("paused", jobs.stream().filter(JobStatus::paused).count());
+    json.put("troubles", troubles);
+    json.put(
+        "latenessMillis",
+        jobs.stream().mapToDouble(job -> recentLatenessMillis(job, now)).max().orElse(0));
+    return json;
+  }
+
+  private static double recentLatenessMillis(JobStatus job, Instant now) {
+    JobStatus.LastRun last = job.lastRun();
+    boolean recent = last != null && last.start().plus(last.duration()).plus(RECENT).isAfter(now);
+    return Math.max(
+        Json.millis(job.overdue()), last != null && recent ? Json.millis(last.lateness()) : 0);
+  }
+
+  static Map<String, @Nullable Object> of(RunSnapshot run) {
+    Map<String, @Nullable Object> json = new LinkedHashMap<>();
+    json.put("slot", Json.of(run.run().slot()));
+    json.put("attempt", run.run().attempt());
+    json.put("elapsedMillis", Json.millis(run.elapsed()));
+    json.put("waitingFor", run.waitingFor());
+    // The JDK's frames say how a run waits, and the first that is not the JDK's says for what.
+    json.put(
+        "at",
+        run.stack().stream()
+            .filter(frame -> !JDK.matcher(frame.getClassName()).lookingAt())
+            .findFirst()
+            .map(Descriptions::briefly)
+            .orElse(null));
+    json.put(
+        "stack",
+        run.stack().stream().map(StackTraceElement::toString).collect(Collectors.joining("\n")));
+    return json;
+  }
+
+  private static String briefly(StackTraceElement frame) {
+    String type = frame.getClassName().substring(frame.getClassName().lastIndexOf('.') + 1);
+    return new StackTraceElement(
+            type, frame.getMethodName(), frame.getFileName(), frame.getLineNumber())
+        .toString();
+  }
+
+  /** Lists what applies to a job, defaults included, under the names of the properties. */
+  static Map<String, Object> settingsOf(Job job) {
+    JobSettings settings = job.settings();
+    MissedRuns missedRuns =
+        job.schedules().stream()
+            .map(schedule -> Policy.missedRuns(settings, schedule))
+            .filter(Objects::nonNull)
+            .findFirst()
+            .orElse(null);
+    Map<String, Object> json = new LinkedHashMap<>();
+    json.put("timeout", text(settings.timeLimit()));
+    json.put("retries", settings.retryCount());
+    if (settings.retryCount() > 0) {
+      json.put("retry-delay", text(settings.firstRetryDelay()));
+    }
+    if (missedRuns != null) {
+      json.put("missed-runs", Words.of(missedRuns));
+    }
+    json.put("start-within", text(settings.startLimit()));
+    json.put("jitter", text(settings.jitter()));
+    json.put("exclusive-group", requireNonNullElse(settings.group(), "none"));
+    json.put("once-per-cluster", settings.clustered());
+    json.put("durable", settings.isDurable());
+    if (settings.clustered()) {
+      json.put("lock-at-most-for", text(settings.lease()));
+    }
+    if (settings.clustered() && !settings.isDurable() && settings.lockAtLeastFor() != null) {
+      json.put("lock-at-least-for", text(settings.lockAtLeastFor()));
+    }
+    return json;
+  }
+
+  private static String text(@Nullable Duration duration) {
+    return duration == null ? "none" : Durations.describe(NANOSECONDS.convert(duration));
+  }
+
+  /** Describes one job in full. It has no history while its store is down. */
+  static Map<String, @Nullable Object> of(
+      JobStatus job, @Nullable List<PastRun> history, List<Instant> nextRuns) {
+    Map<String, @Nullable Object> json = of(job);
+    json.put("lastFailure", Json.of(job.lastFailure()));
+    json.put("nextRuns", Json.of(nextRuns));
+    json.put(
+        "history", history == null ? null : history.stream().map(Descriptions::briefly).toList());
+    return json;
+  }
+}

@@ -1,0 +1,233 @@
+package dev.punctual.spring.internal.agenda;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.punctual.MissedRuns;
+import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.internal.timetable.Timetable;
+import dev.punctual.spring.jobs.Gap;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides what a job does next, and what each event does to it. Both are functions of a {@link
+ * JobState} and a time, so a job in memory and one in a database behave alike.
+ *
+ * <p>What runs next is, in this order: an attempt that was cut short, a request, a retry, and the
+ * next slot. A pause holds back all of these but what was asked for. Slots that are passed over go
+ * into a gap in the same change, so none leaves the books.
+ */
+public final class Agenda {
+  /** A run that keeps killing its node must not go round the cluster for ever. */
+  public static final int MOST_TAKEOVERS = 3;
+
+  private final Policy policy;
+  private final Instant since;
+
+  /**
+   * Creates the agenda of one job.
+   *
+   * @param since when this process got the job. Under {@code skip}, it makes up no slot from
+   *     before.
+   */
+  public Agenda(Policy policy, Instant since) {
+    this.policy = policy;
+    this.since = since;
+  }
+
+  /** Returns what is to be done next, or null if nothing is until an event. */
+  public @Nullable Step next(JobState state, Instant now) {
+    Timetable schedule = state.schedule();
+    if (isAheadOfTime(state, now)) {
+      return new Step.Settle(now);
+    }
+    if (state.running() == null) {
+      for (int i = 0; i < state.pending().size(); i++) {
+        JobState.Entry entry = state.pending().get(i);
+        if (entry.cause() == Cause.TAKEOVER
+            && !isHeldByPause(state, entry.attempt(), entry.cause())) {
+          return new Step.Plan(
+              entry.attempt(), entry.cause(), earlier(entry.time(), now), null, null, schedule);
+        }
+      }
+      Instant request = state.request();
+      if (request != null) {
+        return new Step.Plan(
+            Attempt.first(request, true),
+            Cause.REQUEST,
+            earlier(request, now),
+            null,
+            null,
+            schedule);
+      }
+    }
+    Instant slotDue = slotDue(state);
+    if (state.paused()) {
+      return slotDue == null || schedule.isOneTime() ? null : new Step.Settle(slotDue);
+    }
+    if (state.running() != null) {
+      return null;
+    }
+    JobState.Entry retry = state.retry();
+    if (retry != null
+        && (slotDue == null || (now.isBefore(slotDue) && retry.time().isBefore(slotDue)))) {
+      return new Step.Plan(retry.attempt(), Cause.RETRY, retry.time(), null, slotDue, schedule);
+    }
+    return state.nextSlot() == null ? null : planSlot(schedule, state.nextSlot(), now);
+  }
+
+  /** Returns the state after an event. */
+  public Change apply(JobState state, Event event, Instant now) {
+    Transition transition = new Transition(state, policy, now);
+    if (event instanceof Event.Take take) {
+      if (allows(state, take.plan())) {
+        transition.take(take.plan());
+      }
+    } else if (event == Event.SETTLE) {
+      settle(state, transition, now);
+    } else {
+      transition.apply(event);
+    }
+    return transition.result();
+  }
+
+  /** Tells whether an attempt that was planned earlier is still there to be taken. */
+  public static boolean allows(JobState state, Step.Plan plan) {
+    Attempt attempt = plan.attempt();
+    if (state.running() != null || isHeldByPause(state, attempt, plan.cause())) {
+      return false;
+    }
+    return switch (plan.cause()) {
+      case SLOT ->
+          (plan.missed() == null ? attempt.slot() : plan.missed().first()).equals(state.nextSlot())
+              && plan.schedule().isSameAs(state.schedule());
+      case REQUEST -> attempt.slot().equals(state.request());
+      case RETRY, TAKEOVER ->
+          state.pending().stream().anyMatch(entry -> entry.attempt().equals(attempt));
+    };
+  }
+
+  /**
+   * Tells whether a pause keeps an attempt from starting. It lets through what was asked for, but
+   * not its retry.
+   */
+  public static boolean isHeldByPause(JobState state, Attempt attempt, Cause cause) {
+    return state.paused() && (!attempt.onRequest() || cause == Cause.RETRY);
+  }
+
+  /** Returns the times of the slots to come. The first has its jitter, and may be past. */
+  public Stream<Instant> upcoming(JobState state, Instant now) {
+    Timetable schedule = state.schedule();
+    Instant slot = state.nextSlot();
+    if (state.paused() || slot == null) {
+      return Stream.empty();
+    }
+    Instant due =
+        planSlot(schedule, slot, now) instanceof Step.Plan plan
+            ? plan.due()
+            : policy.due(schedule, slot);
+    Instant lastPast =
+        schedule.isFixedDelay() && slot.isBefore(now)
+            ? now
+            : schedule.upTo(slot, now.isAfter(due) ? now : due).last();
+    return Stream.concat(Stream.of(due), schedule.allAfter(lastPast));
+  }
+
+  private @Nullable Instant slotDue(JobState state) {
+    return state.nextSlot() == null ? null : policy.due(state.schedule(), state.nextSlot());
+  }
+
+  private Step planSlot(Timetable schedule, Instant first, Instant now) {
+    Timetable.Stretch missed = expired(schedule, first, now);
+    Instant slot = missed == null ? first : schedule.after(missed.last());
+    Instant writeOff = missed == null ? Instant.MAX : writeOffTime(first, now);
+    if (slot == null) {
+      return new Step.Settle(writeOff);
+    }
+    long jitterNanos = policy.jitterNanos(schedule, slot);
+    if (policy.missedRuns(schedule) == MissedRuns.RUN_ONCE) {
+      // The later slots count as if they had this one's jitter, so that jitter alone misses none.
+      Timetable.Stretch behind = schedule.upTo(slot, now.minusNanos(jitterNanos));
+      if (behind.count() > 1) {
+        slot = behind.last();
+        missed = schedule.upTo(first, slot.minusNanos(1));
+      }
+    }
+    Instant due = slot.plusNanos(jitterNanos);
+    if (due.isAfter(now) && writeOff.isBefore(due)) {
+      return new Step.Settle(writeOff);
+    }
+    Duration limit = policy.settings.startLimit();
+    return new Step.Plan(
+        Attempt.first(slot, false),
+        Cause.SLOT,
+        due,
+        missed,
+        limit == null ? null : slot.plus(limit),
+        schedule);
+  }
+
+  /** Returns the slots, from one on, that this process will never start. */
+  private Timetable.@Nullable Stretch expired(Timetable schedule, Instant slot, Instant now) {
+    Timetable.Stretch tooOld =
+        isPastStartLimit(slot, now)
+            ? schedule.upTo(
+                slot, now.minus(requireNonNull(policy.settings.startLimit())).minusNanos(1))
+            : null;
+    if (slot.isBefore(since)
+        && !now.isBefore(since)
+        && policy.missedRuns(schedule) == MissedRuns.SKIP
+        && policy.due(schedule, slot).isBefore(since)) {
+      Timetable.Stretch beforeStart = policy.dueBy(schedule, slot, since.minusNanos(1));
+      return tooOld != null && tooOld.count() > beforeStart.count() ? tooOld : beforeStart;
+    }
+    return tooOld;
+  }
+
+  private boolean isPastStartLimit(Instant slot, Instant now) {
+    Duration limit = policy.settings.startLimit();
+    return limit != null && slot.plus(limit).isBefore(now);
+  }
+
+  /** A slot from before this process started may be about to run on a node that was up. */
+  private Instant writeOffTime(Instant slot, Instant now) {
+    return isPastStartLimit(slot, now) ? now : slot.plus(policy.settings.lease());
+  }
+
+  private void settle(JobState state, Transition transition, Instant now) {
+    Instant slot = state.nextSlot();
+    if (isAheadOfTime(state, now)) {
+      transition.correctClock();
+    } else if (state.paused()) {
+      transition.passPausedSlots();
+    } else if (slot != null && state.running() == null && !writeOffTime(slot, now).isAfter(now)) {
+      Timetable.Stretch missed = expired(state.schedule(), slot, now);
+      if (missed != null) {
+        transition.pass(missed, Gap.Reason.MISSED);
+      }
+    }
+  }
+
+  /**
+   * Tells whether the next slot is further off than any but a clock that was far ahead could have
+   * put it.
+   */
+  public static boolean isAheadOfTime(JobState state, Instant now) {
+    Instant slot = state.nextSlot();
+    if (slot == null
+        || slot.getEpochSecond() - now.getEpochSecond() < Timebase.CORRECTION.toSeconds()) {
+      return false;
+    }
+    Instant furthest =
+        state
+            .schedule()
+            .after(now.plus(Timebase.CORRECTION).plusNanos(state.schedule().firstDelayNanos()));
+    return furthest != null && slot.isAfter(furthest);
+  }
+
+  private static Instant earlier(Instant first, Instant second) {
+    return first.isBefore(second) ? first : second;
+  }
+}

@@ -1,0 +1,42 @@
+package dev.punctual.spring.internal.agenda;
+
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.SkipReason;
+
+/** How an attempt ended, as far as its slot is concerned. */
+public enum Result {
+  SUCCEEDED,
+  /** It failed or timed out. */
+  FAILED,
+  /** Its node stopped it, and another may take it over. */
+  STOPPED,
+  /** Its node died, froze or was cut off. */
+  NODE_LOST,
+  /** Its work goes on, and may overlap the next run. */
+  CONTINUES,
+  /** Another node has the slot, or is still running the job. */
+  LOCKED,
+  /** The lock store could not be reached. */
+  LOCK_ERROR,
+  /** This node came too late to know whether another has made the run. */
+  TOO_LATE,
+  /** An aspect or a task decorator did not call the job's method. */
+  DECLINED;
+
+  public static Result of(Outcome outcome) {
+    return switch (outcome) {
+      case SUCCESS -> SUCCEEDED;
+      case FAILURE, TIMEOUT -> FAILED;
+      case STOPPED -> STOPPED;
+    };
+  }
+
+  public static Result of(SkipReason reason) {
+    return switch (reason) {
+      case LOCKED -> LOCKED;
+      case LOCK_ERROR -> LOCK_ERROR;
+      case DECLINED -> DECLINED;
+      case MISSED, PAUSED -> TOO_LATE;
+    };
+  }
+}

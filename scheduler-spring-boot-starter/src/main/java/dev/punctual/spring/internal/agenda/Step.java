@@ -1,0 +1,30 @@
+package dev.punctual.spring.internal.agenda;
+
+import dev.punctual.spring.internal.timetable.Timetable;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+
+/** What is to be done next, and from when. */
+public sealed interface Step {
+  Instant due();
+
+  /** Nothing runs, but the state must be brought up to date with {@link Event#SETTLE}. */
+  record Settle(Instant due) implements Step {}
+
+  /**
+   * An attempt is to be made.
+   *
+   * @param due its time, jitter included
+   * @param missed the slots that are passed over on the way to it
+   * @param lastChance after when it is too late to start; null if it never is
+   * @param schedule the schedule under which it was planned
+   */
+  record Plan(
+      Attempt attempt,
+      Cause cause,
+      Instant due,
+      Timetable.@Nullable Stretch missed,
+      @Nullable Instant lastChance,
+      Timetable schedule)
+      implements Step {}
+}

@@ -1,0 +1,158 @@
+package dev.punctual.spring.internal.autoconfigure;
+
+import dev.punctual.spring.Jobs;
+import dev.punctual.spring.internal.actuator.BodyLimit;
+import dev.punctual.spring.internal.actuator.Boot3HealthIndicator;
+import dev.punctual.spring.internal.actuator.CsrfHeader;
+import dev.punctual.spring.internal.actuator.JobHealth;
+import dev.punctual.spring.internal.actuator.Page;
+import dev.punctual.spring.internal.actuator.PunctualEndpoint;
+import dev.punctual.spring.internal.actuator.StrictBody;
+import dev.punctual.spring.internal.actuator.Views;
+import dev.punctual.spring.internal.discovery.JobCatalog;
+import dev.punctual.spring.internal.scheduler.Schedulers;
+import dev.punctual.spring.internal.settings.PropertyReader;
+import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.annotation.Qualifier;
+import org.springframework.boot.actuate.autoconfigure.endpoint.PropertiesEndpointAccessResolver;
+import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
+import org.springframework.boot.actuate.endpoint.Access;
+import org.springframework.boot.actuate.endpoint.EndpointAccessResolver;
+import org.springframework.boot.actuate.endpoint.EndpointId;
+import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingClass;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
+import org.springframework.boot.health.contributor.Health;
+import org.springframework.boot.health.contributor.HealthIndicator;
+import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Conditional;
+import org.springframework.context.annotation.Configuration;
+import org.springframework.context.annotation.ImportRuntimeHints;
+import org.springframework.core.env.Environment;
+
+/** Adds the endpoint and the health contributor, if the application has the actuator. */
+@AutoConfiguration(after = PunctualAutoConfiguration.class)
+@ConditionalOnBean(Schedulers.class)
+public final class PunctualActuatorAutoConfiguration {
+  private static final String BOOT_4_HEALTH =
+      "org.springframework.boot.health.contributor.HealthIndicator";
+
+  private static final String ENDPOINTS =
+      "org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint";
+  private static final String SECURITY = "org.springframework.security.web.csrf.CsrfToken";
+
+  PunctualActuatorAutoConfiguration() {}
+
+  private static String pathIn(Environment environment) {
+    return environment.getProperty("management.endpoints.web.path-mapping.punctual", "punctual");
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(name = {ENDPOINTS, "org.springframework.web.servlet.DispatcherServlet"})
+  @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+  static final class OnMvc {
+    @Bean
+    BodyLimit punctualBodyLimit(Environment environment) {
+      return new BodyLimit(pathIn(environment));
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(ConditionalOnAvailableEndpoint.class)
+  static final class EndpointConfiguration {
+    @Bean
+    @ConditionalOnAvailableEndpoint
+    PunctualEndpoint punctualEndpoint(
+        Schedulers schedulers,
+        @Qualifier("punctualJobs") Jobs jobs,
+        JobCatalog catalog,
+        ObjectProvider<EndpointAccessResolver> access,
+        Environment environment) {
+      boolean writable =
+          isWritable(
+              access.getIfUnique(() -> new PropertiesEndpointAccessResolver(environment)),
+              environment);
+      String application = environment.getProperty("spring.application.name", "");
+
+      return new PunctualEndpoint(
+          jobs,
+          new Views(schedulers, jobs, catalog, application, writable),
+          new Page(pathIn(environment)));
+    }
+
+    /**
+     * Boot grants full access to an endpoint that is merely enabled, or by a default for all.
+     * Neither shows that anybody meant jobs to be changed, so only the endpoint's own property
+     * does.
+     */
+    private static boolean isWritable(EndpointAccessResolver resolver, Environment environment) {
+      return resolver.accessFor(EndpointId.of(PunctualEndpoint.ID), Access.READ_ONLY)
+              == Access.UNRESTRICTED
+          && (!(resolver instanceof PropertiesEndpointAccessResolver)
+              || environment.containsProperty("management.endpoint.punctual.access"));
+    }
+
+    @Bean
+    StrictBody punctualStrictBody() {
+      return new StrictBody();
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(name = {ENDPOINTS, SECURITY})
+  @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
+  static final class SecuredServlets {
+    @Bean
+    CsrfHeader.OnServlets punctualCsrfHeader() {
+      return new CsrfHeader.OnServlets();
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(name = {ENDPOINTS, SECURITY})
+  @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.REACTIVE)
+  static final class SecuredWebFlux {
+    @Bean
+    @ConditionalOnAvailableEndpoint(PunctualEndpoint.class)
+    CsrfHeader.OnWebFlux punctualCsrfFilter() {
+      return new CsrfHeader.OnWebFlux();
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(name = BOOT_4_HEALTH)
+  @Conditional(JobHealth.Enabled.class)
+  static final class Boot4HealthConfiguration {
+    @Bean
+    @ConditionalOnMissingBean(name = "punctualHealthIndicator")
+    HealthIndicator punctualHealthIndicator(
+        Schedulers schedulers, @Qualifier("punctualJobs") Jobs jobs, PropertyReader properties) {
+      JobHealth health =
+          new JobHealth(schedulers, jobs, properties.properties().health().maxOverdue());
+      return () -> {
+        JobHealth.Report report = health.check();
+        return report == null
+            ? null
+            : Health.status(report.status()).withDetails(report.details()).build();
+      };
+    }
+  }
+
+  @Configuration(proxyBeanMethods = false)
+  @ConditionalOnClass(name = Boot3HealthIndicator.INDICATOR)
+  @ConditionalOnMissingClass(BOOT_4_HEALTH)
+  @Conditional(JobHealth.Enabled.class)
+  @ImportRuntimeHints(Boot3HealthIndicator.Hints.class)
+  static final class Boot3HealthConfiguration {
+    @Bean
+    @ConditionalOnMissingBean(name = "punctualHealthIndicator")
+    Boot3HealthIndicator punctualHealthIndicator(
+        Schedulers schedulers, @Qualifier("punctualJobs") Jobs jobs, PropertyReader properties) {
+      return new Boot3HealthIndicator(
+          new JobHealth(schedulers, jobs, properties.properties().health().maxOverdue()));
+    }
+  }
+}

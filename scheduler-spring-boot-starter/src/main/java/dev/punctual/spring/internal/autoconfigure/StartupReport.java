@@ -1,0 +1,191 @@
+package dev.punctual.spring.internal.autoconfigure;
+
+import dev.punctual.spring.internal.discovery.JobCatalog;
+import dev.punctual.spring.internal.discovery.JobProcessor;
+import dev.punctual.spring.internal.discovery.ScheduledMethods;
+import dev.punctual.spring.internal.runner.Job;
+import dev.punctual.spring.internal.scheduler.Schedulers;
+import dev.punctual.spring.internal.settings.JobConfiguration;
+import dev.punctual.spring.internal.settings.JobNames;
+import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.settings.PunctualProperties;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.springframework.aop.framework.AopInfrastructureBean;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.context.event.ApplicationReadyEvent;
+import org.springframework.context.ApplicationEvent;
+import org.springframework.context.ConfigurableApplicationContext;
+import org.springframework.context.event.ContextRefreshedEvent;
+import org.springframework.context.event.SmartApplicationListener;
+import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
+import org.springframework.util.StringUtils;
+
+/**
+ * Once the jobs are scheduled, says what the user would otherwise have to find out the hard way.
+ */
+final class StartupReport implements SmartApplicationListener, AopInfrastructureBean {
+  private static final Log LOG = LogFactory.getLog(PunctualAutoConfiguration.class);
+  private static final String GUIDE =
+      "; see \"Other schedulers in the context\" in Punctual's docs/from-spring.md";
+
+  private final ConfigurableListableBeanFactory beans;
+  private final ScheduledMethods methods;
+  private final JobConfiguration configuration;
+  private final JobCatalog catalog;
+  private final PunctualProperties properties;
+
+  /** Whether the names in the settings are still to be checked. */
+  private volatile boolean checksNames;
+
+  StartupReport(
+      ConfigurableListableBeanFactory beans,
+      ScheduledMethods methods,
+      JobConfiguration configuration,
+      JobCatalog catalog,
+      PunctualProperties properties) {
+    this.beans = beans;
+    this.methods = methods;
+    this.configuration = configuration;
+    this.catalog = catalog;
+    this.properties = properties;
+  }
+
+  /** It must come after the processor, which schedules the jobs on the same event. */
+  @Override
+  public boolean supportsAsyncExecution() {
+    return false;
+  }
+
+  @Override
+  public boolean supportsEventType(Class<? extends ApplicationEvent> type) {
+    return type == ContextRefreshedEvent.class || type == ApplicationReadyEvent.class;
+  }
+
+  @Override
+  public void onApplicationEvent(ApplicationEvent event) {
+    if (event instanceof ContextRefreshedEvent refreshed
+        && refreshed.getApplicationContext() instanceof ConfigurableApplicationContext context
+        && context.getBeanFactory() == beans) {
+      report();
+    }
+    // Under Boot, a runner may yet add the jobs that some settings are for.
+    if (checksNames
+        && (event instanceof ApplicationReadyEvent
+            || !beans.containsSingleton("springApplicationArguments"))) {
+      checksNames = false;
+      reportStrayNames();
+    }
+  }
+
+  private void report() {
+    Collection<ScheduledAnnotationBeanPostProcessor> processors =
+        beans.getBeansOfType(ScheduledAnnotationBeanPostProcessor.class, false, false).values();
+    List<String> declared = methods.names();
+    List<String> listed = catalog.all().stream().map(Job::sharedName).distinct().toList();
+    if (Boolean.FALSE.equals(properties.scheduling().enabled())) {
+      LOG.info("Punctual runs no @Scheduled method, because punctual.scheduling.enabled is false");
+    } else if (declared.isEmpty() || !processors.isEmpty()) {
+      Set<String> onPunctual = Set.copyOf(listed);
+      List<String> elsewhere =
+          declared.stream().filter(name -> !onPunctual.contains(name)).toList();
+      LOG.info(summary(elsewhere, processors));
+      reportIdleSettings(elsewhere);
+      checksNames = true;
+    } else if (properties.enabled()) {
+      LOG.warn(
+          "These @Scheduled methods will not run, because scheduling is not enabled: "
+              + declared
+              + ". To run them, add @EnableScheduling or set punctual.scheduling.enabled=true; to silence this, set it to false");
+    }
+  }
+
+  private String summary(
+      List<String> elsewhere, Collection<ScheduledAnnotationBeanPostProcessor> processors) {
+    if (!properties.enabled()) {
+      return "Punctual runs no job, because punctual.enabled is false";
+    }
+    long disabled = catalog.all().stream().filter(job -> job.settings().disabled()).count();
+    long running = catalog.all().size() - disabled;
+    String count =
+        "Punctual runs "
+            + (running == 0 ? "no job" : running == 1 ? "1 job" : running + " jobs")
+            + (disabled == 0
+                ? ""
+                : " (" + disabled + " disabled by punctual.jobs or punctual.defaults)");
+    if (!elsewhere.isEmpty()) {
+      return count + ". It does not run " + elsewhere + ", because " + whyElsewhere(processors);
+    }
+    if (beans.getBean(Schedulers.class).all().isEmpty()) {
+      return count + ". " + StringUtils.capitalize(backsOff());
+    }
+    return running + disabled > 0 ? count : count + ", because there is no @Scheduled method yet";
+  }
+
+  private String whyElsewhere(Collection<ScheduledAnnotationBeanPostProcessor> processors) {
+    for (ScheduledAnnotationBeanPostProcessor processor : processors) {
+      if (!(processor instanceof JobProcessor own)) {
+        return "the application has a processor of its own, "
+            + processor.getClass().getName()
+            + ". Remove that to use Punctual's";
+      }
+      if (own.hasChosenScheduler()) {
+        return "a SchedulingConfigurer sets another scheduler. Remove its call of setScheduler to use Punctual's"
+            + GUIDE;
+      }
+    }
+    return beans.getBean(Schedulers.class).all().isEmpty()
+        ? backsOff()
+        : "their annotation names another scheduler, or has the cron \"-\"";
+  }
+
+  private String backsOff() {
+    return "it backs off for the application's own scheduler, "
+        + SchedulerBean.ownSchedulersIn(beans)
+        + ". Remove that bean, or make it a PunctualTaskScheduler"
+        + GUIDE;
+  }
+
+  private void reportIdleSettings(List<String> elsewhere) {
+    boolean hasDefaults = !configuration.defaults().equals(JobSettings.NONE);
+    Set<String> configuredKeys = keys(configuration.names());
+    List<String> ignored =
+        elsewhere.stream()
+            .filter(name -> hasDefaults || configuredKeys.contains(JobNames.key(name)))
+            .toList();
+    if (!ignored.isEmpty()) {
+      LOG.warn(
+          "The settings under punctual.jobs and punctual.defaults have no effect on "
+              + ignored
+              + ", which Punctual does not run");
+    }
+  }
+
+  private void reportStrayNames() {
+    List<String> known =
+        Stream.concat(
+                catalog.all().stream().map(Job::sharedName).distinct(), methods.names().stream())
+            .toList();
+    Set<String> knownKeys = keys(known);
+    for (String name : configuration.names()) {
+      if (knownKeys.add(JobNames.key(name))) {
+        LOG.warn(
+            "punctual.jobs."
+                + name
+                + " matches no job"
+                + JobNames.nearest(name, known).map("; the nearest is "::concat).orElse("")
+                + ". A job is named <class>.<method>. Ignore this if its bean is conditional, or if it is a job or a family that is added later");
+      }
+    }
+  }
+
+  private static Set<String> keys(Collection<String> names) {
+    return names.stream().map(JobNames::key).collect(Collectors.toCollection(HashSet::new));
+  }
+}

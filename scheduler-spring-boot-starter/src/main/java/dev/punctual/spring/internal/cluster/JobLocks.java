@@ -1,0 +1,177 @@
+package dev.punctual.spring.internal.cluster;
+
+import dev.punctual.spring.internal.agenda.Cause;
+import dev.punctual.spring.internal.runner.Gate;
+import dev.punctual.spring.internal.settings.JobName;
+import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.settings.SetUpException;
+import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.internal.timetable.CronTimetable;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The locks of one job. The <em>run lock</em> says that the job is running, and is renewed for as
+ * long as it does. A {@link Claim} says that this node has one run, and outlives it. Methods that
+ * take a lock wait for the store, and return null if it is taken.
+ */
+public final class JobLocks {
+  /** How long a node that has a claim, and then finds the run lock taken, takes to give it back. */
+  public static final Duration GIVING_BACK = Duration.ofSeconds(1);
+
+  final JobName job;
+  private final JobSettings settings;
+  private final Locks locks;
+
+  private final String id;
+
+  JobLocks(JobName job, JobSettings settings, Locks locks, LockNames names) {
+    this.job = job;
+    this.settings = settings;
+    this.locks = locks;
+    this.id = names.run(job);
+  }
+
+  /** Returns the name of the run lock, which tells the job from all others of any application. */
+  public String id() {
+    return id;
+  }
+
+  /** Says what a run waits for while the store is slow. */
+  @Override
+  public String toString() {
+    return "its lock store, " + locks;
+  }
+
+  public @Nullable HeldLock takeRunLock(Executor context) {
+    requireLasting(context);
+    HeldLock held = take(id(), settings.lease(), Duration.ZERO, context);
+    return held == null ? null : held.keptAlive();
+  }
+
+  /** Finds out now, if start-up could not, whether the provider is fit for the job. */
+  void requireLasting(Executor context) {
+    if (settings.lockAtMostFor() == null && locks.isKnownToLast() == null) {
+      locks.within(context, () -> locks.tryOut(context));
+    }
+    refuseIfUnfit();
+  }
+
+  /** Tells whether the provider is known to let the job's lock lapse during a run. */
+  boolean isUnfit() {
+    return settings.lockAtMostFor() == null && Boolean.FALSE.equals(locks.isKnownToLast());
+  }
+
+  /** Tells whether this node is still trying to give a claim back, and would find it taken. */
+  boolean isReturning(Claim claim) {
+    return locks.unreleased.containsKey(nameOf(claim));
+  }
+
+  /** The same for the run lock. */
+  boolean isReleasing() {
+    return locks.unreleased.containsKey(id());
+  }
+
+  private String nameOf(Claim claim) {
+    return LockNames.claim(id, claim.schedule(), claim.row());
+  }
+
+  void refuseIfUnfit() {
+    if (isUnfit()) {
+      throw new SetUpException(
+          "Job "
+              + job.shown()
+              + " is once-per-cluster, but "
+              + locks
+              + " cannot extend a lock, so a run of over 30s could overlap the next. Set punctual.jobs."
+              + job.shared()
+              + ".lock-at-most-for above its longest run");
+    }
+  }
+
+  /**
+   * For a durable job, whose run lock the caller holds: keeps the nodes on which it is still only
+   * once per cluster from repeating a slot.
+   *
+   * @return false if such a node has the slot's claim
+   */
+  public boolean claimFromPlainNodes(Gate.Applicant run) {
+    Clock clock = run.time().clock();
+    // From the slot itself, so that neither jitter nor a wait makes it reach into the next one.
+    Claim claim = claimOf(run, run.run().slot(), null);
+    Instant asked = clock.instant();
+    if (!asked.isBefore(claim.end())) {
+      return true;
+    }
+    Taken taken = take(claim, clock, Runnable::run, false);
+    if (taken != null) {
+      // A hold counts from the store's answer. One that began late could outlast its slot.
+      Instant late = claim.isOfCron() ? claim.lastChance() : asked.plus(GIVING_BACK.dividedBy(2));
+      CompletableFuture<Void> unused =
+          clock.instant().isAfter(late) ? taken.giveBack() : taken.keep();
+    }
+    return taken != null;
+  }
+
+  /** Returns the claim of a first attempt at a slot, and null for any other run. */
+  @Nullable Claim claimOf(Gate.Applicant run) {
+    return run.plan().cause() == Cause.SLOT
+        ? claimOf(run, run.plan().due(), settings.lockAtLeastFor())
+        : null;
+  }
+
+  Claim claimOf(Gate.Applicant run, Instant due, @Nullable Duration override) {
+    if (run.plan().schedule() instanceof CronTimetable cron) {
+      return Claim.of(cron, run.run().slot(), override);
+    }
+    long periodNanos = run.plan().schedule().periodNanos();
+    Duration period = periodNanos == Timebase.NEVER ? null : Duration.ofNanos(periodNanos);
+    return Claim.of(period, due, run.time().clock().instant(), override, settings.lease());
+  }
+
+  /**
+   * Tells whether a claim is worth taking in two steps: for a lease, and then for its whole hold.
+   */
+  boolean canConfirm(Claim claim, Clock clock) {
+    return locks.isExtensible() && claim.holdFrom(clock.instant()).compareTo(settings.lease()) > 0;
+  }
+
+  /**
+   * Takes a claim.
+   *
+   * @param provisional whether to take it for one lease only, until it is confirmed
+   */
+  @Nullable Taken take(Claim claim, Clock clock, Executor context, boolean provisional) {
+    Duration hold = provisional ? settings.lease() : claim.holdFrom(clock.instant());
+    // Some providers refuse a short lock. With the others, a claim ends by itself and needs no
+    // call.
+    boolean exact = locks.isExtensible();
+    Duration atMost = exact ? hold : Collections.max(List.of(hold, settings.lease()));
+    HeldLock held = take(nameOf(claim), atMost, hold, context);
+    return held == null ? null : new Taken(held, exact);
+  }
+
+  private @Nullable HeldLock take(
+      String name, Duration atMost, Duration atLeast, Executor context) {
+    return HeldLock.take(
+        locks, new HeldLock.Terms("job " + job.shown(), name, atMost, atLeast, context));
+  }
+
+  /** A claim that this node has. */
+  record Taken(HeldLock lock, boolean endsByItself) {
+    /** Leaves it for the rest of its hold. */
+    CompletableFuture<Void> keep() {
+      return endsByItself ? CompletableFuture.completedFuture(null) : lock.release();
+    }
+
+    CompletableFuture<Void> giveBack() {
+      return lock.giveBack();
+    }
+  }
+}

@@ -1,0 +1,342 @@
+package dev.punctual.spring.internal.discovery;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.punctual.TaskFuture;
+import dev.punctual.spring.internal.runner.Cluster;
+import dev.punctual.spring.internal.runner.Instance;
+import dev.punctual.spring.internal.runner.Job;
+import dev.punctual.spring.internal.runner.Listeners;
+import dev.punctual.spring.internal.runner.Run;
+import dev.punctual.spring.internal.runner.Runner;
+import dev.punctual.spring.internal.settings.JobConfiguration;
+import dev.punctual.spring.internal.settings.JobName;
+import dev.punctual.spring.internal.settings.JobNames;
+import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.settings.SetUpException;
+import dev.punctual.spring.internal.timetable.Timetable;
+import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.jobs.SkipReason;
+import io.micrometer.observation.ObservationRegistry;
+import java.time.Clock;
+import java.time.ZoneId;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.NoSuchElementException;
+import java.util.Set;
+import java.util.WeakHashMap;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ScheduledFuture;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.aop.framework.AopInfrastructureBean;
+import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.util.ErrorHandler;
+
+/**
+ * The jobs of one application context. It applies their settings and starts their series.
+ *
+ * <p>A method's job is found under any spelling of its name, as in properties. A job that is added
+ * at run time is found only under its exact name.
+ */
+public final class JobCatalog implements AopInfrastructureBean {
+  /**
+   * The scheduler that is to run a job.
+   *
+   * @param runner its runner
+   * @param errorHandler its error handler, if it has one
+   */
+  public record Target(Runner runner, @Nullable ErrorHandler errorHandler) {}
+
+  private static final Pattern ALLOWED_NAME =
+      Pattern.compile("[\\p{L}\\p{N}][\\p{L}\\p{N}._-]{0,99}");
+
+  private final ScheduledMethods methods;
+  private final JobConfiguration configuration;
+  private final JobMaker maker;
+
+  // Changed under this object's monitor.
+
+  /** By exact name. */
+  private final Map<String, Listed> listed = new ConcurrentHashMap<>();
+
+  /** By {@link JobNames#key}. They outlast their beans, so that a pause holds for the next one. */
+  private final Map<String, Job> declared = new ConcurrentHashMap<>();
+
+  /** How many listed members each family has. */
+  private final Map<String, Integer> families = new ConcurrentHashMap<>();
+
+  /** The instances whose annotations a schedule from the settings has replaced. */
+  private final Set<Instance> replaced = Collections.newSetFromMap(new WeakHashMap<>());
+
+  private volatile ObservationRegistry observations = ObservationRegistry.NOOP;
+
+  /** A job, the zone of its own crons, and the listeners that were told of it. */
+  private record Listed(Job job, @Nullable ZoneId zone, Set<Listeners> told) {}
+
+  /**
+   * Creates an empty catalog.
+   *
+   * @param cluster is asked only when a job needs it
+   */
+  public JobCatalog(
+      ScheduledMethods methods,
+      JobConfiguration configuration,
+      Supplier<@Nullable Cluster> cluster) {
+    this.methods = methods;
+    this.configuration = configuration;
+    this.maker = new JobMaker(cluster, this::unlistIfIdle);
+  }
+
+  /** Observes the runs of jobs that are added at run time. */
+  public void observeWith(ObservationRegistry registry) {
+    observations = registry;
+  }
+
+  public List<Job> all() {
+    return listed.values().stream().map(Listed::job).toList();
+  }
+
+  /** Returns a job, or says which one may have been meant. */
+  public Job find(String name) {
+    return entryOf(name).job();
+  }
+
+  /** Returns the timetable that a job would have with a schedule. */
+  public Timetable timetableFor(String name, JobSchedule schedule) {
+    Listed entry = entryOf(name);
+    ZoneId configured = entry.job().settings().zoneId();
+    ZoneId zone = configured != null ? configured : entry.zone();
+    return Timetable.of(schedule, zone, 0, entry.job().clock());
+  }
+
+  /** Adds a job at run time. */
+  public ScheduledFuture<?> add(String name, JobSchedule schedule, Runnable task, Target target) {
+    return add(new JobName(checked(name, "job"), name, null), schedule, task, target);
+  }
+
+  /** Adds a member to a family. No other name has a colon, so the member's is taken by none. */
+  public ScheduledFuture<?> add(
+      String family, String key, JobSchedule schedule, Runnable task, Target target) {
+    String name = checked(family, "family") + ":" + checked(key, "member of a family");
+    return add(new JobName(name, name, family), schedule, task, target);
+  }
+
+  private static String checked(String name, String what) {
+    if (!ALLOWED_NAME.matcher(name).matches() || JobNames.key(name).equals(JobNames.UNNAMED)) {
+      throw new IllegalArgumentException(
+          "\""
+              + JobNames.quote(name)
+              + "\" cannot name a "
+              + what
+              + ". Use up to 100 letters, digits, dots, dashes and underscores, other than \"unnamed\"");
+    }
+    return name;
+  }
+
+  private ScheduledFuture<?> add(
+      JobName names, JobSchedule schedule, Runnable task, Target target) {
+    String name = names.shown();
+    JobConfiguration.OfJob settings = configuration.ofExactly(names.shared());
+    ZoneId zone = schedule instanceof JobSchedule.Cron cron ? cron.zone() : null;
+    Clock clock = target.runner().clock();
+    Timetable timetable =
+        JobMaker.configure(Timetable.of(schedule, zone, 0, clock), settings, zone, clock);
+    JobMaker.check(settings, timetable);
+    Job fresh = maker.make(names, settings, 1, timetable);
+    synchronized (this) {
+      Listed earlier = listed.get(name);
+      if (earlier != null && earlier.job().hasSeries()) {
+        throw taken(name);
+      }
+      if (methods.isReserved(names.shared())
+          || (names.family() == null
+              ? families.containsKey(name)
+              : listed.containsKey(names.family()))) {
+        throw taken(names.shared());
+      }
+      Job job = earlier == null ? fresh : earlier.job();
+      if (earlier != null) {
+        job.renew();
+      }
+      ScheduledFuture<?> series =
+          start(
+              job,
+              zone,
+              new Instance(SkipReason.DECLINED),
+              observed(names.shared(), task),
+              timetable,
+              target);
+      if (series != null) {
+        return series;
+      }
+      TaskFuture<?> idle = target.runner().idleFuture();
+      idle.whenDone(() -> unlistIfIdle(job));
+      return idle;
+    }
+  }
+
+  private static IllegalArgumentException taken(String name) {
+    return new IllegalArgumentException(
+        "There is already a job named " + name + "; choose another name, or reschedule it");
+  }
+
+  /** Starts the series of one annotation. */
+  ScheduledFuture<?> declare(Declaration declaration, Target target, Runnable task, Timetable own) {
+    ScheduledMethod method = declaration.method;
+    JobName names = methods.fixNames(method);
+    JobConfiguration.OfJob settings = configuration.of(names.shown());
+    ZoneId zone = methods.zoneOf(method);
+    // A run at start-up, beside a schedule, is not what a setting means to replace.
+    boolean stays = own.isOneTime() && methods.repeats(method);
+    boolean replaces = settings.effective().schedule() != null && !stays;
+    Timetable timetable =
+        stays ? own : JobMaker.configure(own, settings, zone, target.runner().clock());
+    if (!replaces && settings.effective().clustered() && !settings.effective().disabled()) {
+      methods.refuseRandomSchedule(names.shown(), declaration.annotation);
+    }
+    if (replaces || method.annotations.size() == 1) {
+      JobMaker.check(settings, timetable);
+    }
+    Job fresh =
+        maker.make(
+            names,
+            settings,
+            methods.countSchedules(method, settings.effective().schedule() != null),
+            timetable);
+    ScheduledFuture<?> series = null;
+    synchronized (this) {
+      Job job = declared.computeIfAbsent(JobNames.key(names.shown()), key -> fresh);
+      Listed namesake = listed.get(job.name());
+      if ((namesake != null && namesake.job() != job) || families.containsKey(job.name())) {
+        throw new IllegalStateException(
+            "The method "
+                + job.name()
+                + " has the name of a job that was added through Jobs.schedule; give that one another");
+      }
+      if (!replaces || replaced.add(declaration.instance)) {
+        series = start(job, zone, declaration.instance, task, timetable, target);
+      }
+    }
+    if (series != null) {
+      return series;
+    }
+    ScheduledFuture<?> never = target.runner().idleFuture();
+    never.cancel(false);
+    return never;
+  }
+
+  /** Tells whether a name under {@code punctual.jobs} is, in any spelling, that of some job. */
+  boolean knows(String typed) {
+    return Stream.concat(methods.names().stream(), all().stream().map(Job::sharedName))
+        .map(JobNames::key)
+        .anyMatch(JobNames.key(typed)::equals);
+  }
+
+  @Nullable ZoneId zoneOf(Scheduled annotation) {
+    return methods.zoneOf(annotation);
+  }
+
+  /** Stops start-up if a method that loses its settings would then run where it must not. */
+  void refuseAsUnnamed(ScheduledMethod method) {
+    JobSettings settings = configuration.of(nameOf(method)).effective();
+    if (settings.clustered() || settings.disabled()) {
+      throw new SetUpException(
+          "Job "
+              + nameOf(method)
+              + " is "
+              + (settings.disabled() ? "disabled" : settings.clusterSwitch())
+              + ", but a wrapper of its scheduler has replaced its trigger, so it would run on every node. Pass the trigger on as it is");
+    }
+  }
+
+  JobConfiguration configuration() {
+    return configuration;
+  }
+
+  String nameOf(ScheduledMethod method) {
+    return methods.namesOf(method).shown();
+  }
+
+  boolean isClustered(ScheduledMethod method) {
+    return configuration.isClusteredAnywhere()
+        && configuration.of(nameOf(method)).effective().clustered();
+  }
+
+  /** Lists a job, and starts a series unless it is disabled. The caller holds the monitor. */
+  private @Nullable ScheduledFuture<?> start(
+      Job job,
+      @Nullable ZoneId zone,
+      Instance instance,
+      Runnable task,
+      Timetable timetable,
+      Target target) {
+    Runner runner = target.runner();
+    Listed earlier = listed.get(job.name());
+    Listed entry = new Listed(job, zone, earlier == null ? new HashSet<>(2) : earlier.told());
+    job.describe(runner.name(), timetable);
+    listed.put(job.name(), entry);
+    if (earlier == null) {
+      countMember(job, 1);
+    }
+    if (job.settings().disabled()) {
+      return null;
+    }
+    entry.told().add(runner.listeners());
+    runner.listeners().added(job);
+    try {
+      return runner.start(job, instance, task, timetable, target.errorHandler());
+    } catch (RuntimeException rejected) {
+      unlistIfIdle(job);
+      throw rejected;
+    }
+  }
+
+  /** A job stays for as long as it runs, so that one that takes its name waits for that run. */
+  private synchronized void unlistIfIdle(Job job) {
+    Listed entry = listed.get(job.name());
+    if (entry != null && entry.job() == job && job.isIdle()) {
+      listed.remove(job.name());
+      countMember(job, -1);
+      job.store().close();
+      entry.told().forEach(listeners -> listeners.removed(job));
+    }
+  }
+
+  private void countMember(Job job, int change) {
+    if (!job.sharedName().equals(job.name())) {
+      families.merge(job.sharedName(), change, (had, more) -> had + more == 0 ? null : had + more);
+    }
+  }
+
+  private Runnable observed(String name, Runnable task) {
+    return () ->
+        new ObservedCall(task, ObservedCall.RUN, name, observations)
+            .makeFor(requireNonNull(Run.current()), task);
+  }
+
+  private Listed entryOf(String name) {
+    Listed entry = listed.get(name);
+    if (entry == null && !name.contains(":")) {
+      Job method = declared.get(JobNames.key(name));
+      entry = method == null ? null : listed.get(method.name());
+    }
+    if (entry == null && families.containsKey(name)) {
+      throw new NoSuchElementException(
+          name + " is a family, and no job. Name one of its members, as in " + name + ":<key>");
+    }
+    if (entry == null) {
+      throw new NoSuchElementException(
+          "There is no job named "
+              + JobNames.quote(name)
+              + JobNames.nearest(name, listed.keySet())
+                  .map("; the nearest is "::concat)
+                  .orElse(""));
+    }
+    return entry;
+  }
+}

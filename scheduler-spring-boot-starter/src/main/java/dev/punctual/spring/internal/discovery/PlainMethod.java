@@ -1,0 +1,39 @@
+package dev.punctual.spring.internal.discovery;
+
+import dev.punctual.spring.internal.runner.Run;
+import io.micrometer.observation.ObservationRegistry;
+import java.util.function.Supplier;
+import org.springframework.scheduling.support.ScheduledMethodRunnable;
+
+/**
+ * Calls a job's method that is not reactive. It is one of Spring's own runnables, since ShedLock
+ * and tracing agents ask such a one for its method.
+ */
+final class PlainMethod extends ScheduledMethodRunnable {
+  private final Declaration declaration;
+  private final Supplier<ObservationRegistry> observations;
+
+  /** The same call with no observation of its own. */
+  private final Runnable unobserved;
+
+  PlainMethod(
+      Declaration declaration,
+      ScheduledMethodRunnable checked,
+      Supplier<ObservationRegistry> observations) {
+    super(checked.getTarget(), checked.getMethod(), checked.getQualifier(), observations);
+    this.declaration = declaration;
+    this.observations = observations;
+    this.unobserved = new ScheduledMethodRunnable(checked.getTarget(), checked.getMethod());
+  }
+
+  @Override
+  public void run() {
+    if (!declaration.callInRun(this::callFor)) {
+      super.run();
+    }
+  }
+
+  private void callFor(Run run) {
+    new ObservedCall(getTarget(), getMethod(), null, observations.get()).makeFor(run, unobserved);
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * Nothing here or below is API. To learn how a job runs, start at {@code agenda}, and then {@code
+ * runner}.
+ */
+@NullMarked
+package dev.punctual.spring.internal;
+
+import org.jspecify.annotations.NullMarked;

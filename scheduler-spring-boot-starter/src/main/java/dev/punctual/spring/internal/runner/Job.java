@@ -1,0 +1,293 @@
+package dev.punctual.spring.internal.runner;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.punctual.spring.internal.agenda.Event;
+import dev.punctual.spring.internal.settings.JobName;
+import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.store.JobStore;
+import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.internal.timetable.IntervalTimetable;
+import dev.punctual.spring.internal.timetable.Timetable;
+import dev.punctual.spring.jobs.JobStatus;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One job in this process: its series, and the runs that they have open. What is due, and whether
+ * it is paused, is in its store. The monitor guards the lists, and whether a run starts.
+ */
+public final class Job implements Listeners.Member {
+  final JobName name;
+  final JobSettings settings;
+  final List<Gate> gates;
+  final long timeoutNanos;
+
+  // Replaced under the monitor when the name is given to a new job, and read without it.
+  volatile JobStore store;
+  volatile RunCounts counts = new RunCounts();
+
+  // Where and how it is meant to run, for when it has no series to ask.
+  volatile String scheduler = "";
+  volatile String lastSchedule = "none";
+
+  private final Consumer<Job> whenCancelled;
+  private final List<Series> series = new ArrayList<>(1);
+
+  /** The one record of what this job is running in this process, the oldest first. */
+  private final List<Run> runs = new ArrayList<>(1);
+
+  /** The series that have something due, and wait for a run of their instance to end. */
+  private final List<Series> waiting = new ArrayList<>(0);
+
+  private boolean cancelledWhileRunning;
+
+  /** Counts the series that were added and removed, to tell which came after which. */
+  private long changes;
+
+  /**
+   * Creates a job with no series.
+   *
+   * @param whenCancelled is called, with no lock held, when a cancel may have left it {@link
+   *     #isIdle}
+   */
+  public Job(
+      JobName name,
+      JobSettings settings,
+      List<Gate> gates,
+      JobStore store,
+      Consumer<Job> whenCancelled) {
+    this.name = name;
+    this.settings = settings;
+    this.gates = gates;
+    this.store = store;
+    this.whenCancelled = whenCancelled;
+    Duration timeout = settings.timeLimit();
+    this.timeoutNanos = timeout == null ? Timebase.NEVER : NANOSECONDS.convert(timeout);
+  }
+
+  public String name() {
+    return name.shown();
+  }
+
+  @Override
+  public String sharedName() {
+    return name.shared();
+  }
+
+  public JobSettings settings() {
+    return settings;
+  }
+
+  public JobStore store() {
+    return store;
+  }
+
+  /** Records where and how the job is meant to run. */
+  public synchronized void describe(String schedulerName, Timetable timetable) {
+    scheduler = schedulerName;
+    if (series.isEmpty() || !timetable.isOneTime()) {
+      lastSchedule = timetable.toString();
+    }
+  }
+
+  /** Makes this a new job of the same name, which only still has to wait for the old one's run. */
+  public synchronized void renew() {
+    store = store.renewed();
+    counts = new RunCounts();
+  }
+
+  public synchronized boolean hasSeries() {
+    return !series.isEmpty();
+  }
+
+  public synchronized boolean isIdle() {
+    return series.isEmpty() && runs.isEmpty();
+  }
+
+  // What the application asks of the job.
+
+  /**
+   * Pauses, resumes, requests or reschedules. It refuses a job that is disabled or has finished.
+   */
+  public void command(Event event) {
+    if (event instanceof Event.Reschedule change
+        && change.schedule() != null
+        && settings.isOnlyOncePerCluster()) {
+      throw new IllegalStateException(
+          "Job "
+              + name()
+              + " is once-per-cluster, and would run on both schedules if only this node changed. Change its schedule in the configuration, or set punctual.jobs."
+              + sharedName()
+              + ".durable=true");
+    }
+    if (!hasSeries() || !store.command(event)) {
+      throw inactive();
+    }
+  }
+
+  /** Returns the clock of a job that can be changed. */
+  public synchronized Clock clock() {
+    if (series.isEmpty()) {
+      throw inactive();
+    }
+    return series.get(0).context.time.clock();
+  }
+
+  private IllegalStateException inactive() {
+    return new IllegalStateException(
+        settings.disabled()
+            ? "Job "
+                + name()
+                + " is disabled; set punctual.jobs."
+                + sharedName()
+                + ".enabled=true and restart"
+            : "Job " + name() + " has finished; it has no run left");
+  }
+
+  @Override
+  public JobStatus status() {
+    return new StatusView(this).status();
+  }
+
+  public List<Instant> nextRuns() {
+    return new StatusView(this).nextRuns();
+  }
+
+  /** Returns the schedules in force. */
+  public List<Timetable> schedules() {
+    return allSeries().stream()
+        .map(each -> each.store.schedule())
+        .filter(each -> !each.equals(IntervalTimetable.NONE))
+        .distinct()
+        .toList();
+  }
+
+  /** Returns this node's open runs, the oldest first. */
+  public synchronized List<Run> openRuns() {
+    return List.copyOf(runs);
+  }
+
+  synchronized List<Series> allSeries() {
+    return List.copyOf(series);
+  }
+
+  // What its series and runs tell it.
+
+  synchronized void add(Series added) {
+    added.addedAt = ++changes;
+    series.add(added);
+  }
+
+  /** From now on the series opens no run. */
+  synchronized void unlink(Series removed) {
+    if (!removed.isRemoved()) {
+      removed.removedAt = ++changes;
+      series.remove(removed);
+      removed.store.close();
+      if (!series.isEmpty()) {
+        series.get(0).rearm(); // It may have been handed a request.
+      }
+    }
+  }
+
+  void remove(Series removed, boolean cancelled) {
+    synchronized (this) {
+      unlink(removed);
+      cancelledWhileRunning |= cancelled && !runs.isEmpty();
+    }
+    if (cancelled) {
+      whenCancelled.accept(this);
+    }
+  }
+
+  /**
+   * Makes each series set its time anew, and each run that has not started check that it still
+   * should.
+   */
+  void stateChanged() {
+    synchronized (this) {
+      waiting.clear();
+      series.forEach(Series::rearm);
+    }
+    openRuns().forEach(Run::reconsider);
+  }
+
+  // The callers of the next four hold the monitor.
+
+  /** Returns the run that keeps a series from opening another. */
+  @Nullable Run runHolding(Series asking) {
+    for (int i = 0; i < runs.size(); i++) {
+      if (runs.get(i).series == asking && runs.get(i).holdsSeries) {
+        return runs.get(i);
+      }
+    }
+    return null;
+  }
+
+  /** The run of a cancelled series holds up its successor too, as when a bean is made again. */
+  boolean isBusyFor(Series asking) {
+    for (int i = 0; i < runs.size(); i++) {
+      Run run = runs.get(i);
+      if (run.holdsSeries
+          && (run.series.instance == asking.instance || run.series.removedAt < asking.addedAt)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  boolean isWaiting(Series asking) {
+    return !waiting.isEmpty() && waiting.contains(asking);
+  }
+
+  /** Opens a run, unless its instance is busy. Its series then waits, and this returns false. */
+  boolean open(Run run) {
+    if (isBusyFor(run.series)) {
+      if (!isWaiting(run.series)) {
+        waiting.add(run.series);
+      }
+      return false;
+    }
+    runs.add(run);
+    return true;
+  }
+
+  /** Lets a run's series, and the others of its instance, go on. */
+  synchronized void releaseSeries(Run run) {
+    if (!run.holdsSeries) {
+      return;
+    }
+    run.holdsSeries = false;
+    run.series.rearm();
+    if (!waiting.isEmpty()) {
+      List<Series> woken = List.copyOf(waiting);
+      waiting.clear();
+      woken.forEach(Series::rearm);
+    }
+  }
+
+  void close(Run run) {
+    boolean cancelled;
+    synchronized (this) {
+      releaseSeries(run);
+      runs.remove(run);
+      cancelled = cancelledWhileRunning && runs.isEmpty();
+      cancelledWhileRunning &= !cancelled;
+    }
+    if (cancelled) {
+      whenCancelled.accept(this);
+    }
+  }
+
+  /** Names the job in a sentence. */
+  @Override
+  public String toString() {
+    return "job " + name();
+  }
+}

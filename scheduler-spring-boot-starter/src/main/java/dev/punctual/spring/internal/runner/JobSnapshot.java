@@ -1,0 +1,35 @@
+package dev.punctual.spring.internal.runner;
+
+import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.PastRun;
+import dev.punctual.spring.jobs.SkipReason;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A job's status. {@link JobStatus} describes the components. */
+public record JobSnapshot(
+    String name,
+    String scheduler,
+    String schedule,
+    JobStatus.State state,
+    boolean paused,
+    @Nullable Instant currentRunDue,
+    @Nullable Instant nextRun,
+    Duration overdue,
+    JobStatus.@Nullable LastRun lastRun,
+    @Nullable Instant lastSuccess,
+    JobStatus.Counts counts,
+    Map<SkipReason, Long> skippedByReason,
+    long failuresInARow,
+    @Nullable PastRun lastFailure,
+    List<Gap> gaps,
+    @Nullable String family,
+    @Nullable Instant retryAt,
+    boolean rescheduled,
+    @Nullable String storeError,
+    JobStatus.@Nullable Durable durable)
+    implements JobStatus {}

@@ -1,0 +1,17 @@
+package dev.punctual.spring.internal.settings;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a job is called.
+ *
+ * @param shown in logs and in its status
+ * @param stored outside this process, as in the names of its locks, which no release may change
+ * @param family the family that it is a member of, if any
+ */
+public record JobName(String shown, String stored, @Nullable String family) {
+  /** Returns the name under which it is set up and measured. */
+  public String shared() {
+    return family != null ? family : shown;
+  }
+}

@@ -1,0 +1,169 @@
+package dev.punctual.spring.internal.settings;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.punctual.MissedRuns;
+import dev.punctual.spring.internal.support.Records;
+import dev.punctual.spring.jobs.JobSchedule;
+import java.time.Duration;
+import java.time.ZoneId;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+import org.springframework.scheduling.annotation.Scheduled;
+
+/**
+ * The settings under {@code punctual.jobs.<class>.<method>}. Null means not set.
+ *
+ * @param enabled whether the job is scheduled at all
+ * @param cron a cron expression that replaces the job's schedule
+ * @param zone the time zone of the job's cron
+ * @param fixedRate a period that replaces the job's schedule
+ * @param fixedDelay a delay that replaces the job's schedule
+ * @param timeout how long a run may last before it is interrupted
+ * @param missedRuns what becomes of the runs that the job falls behind by
+ * @param jitter the greatest random delay of a run
+ * @param startWithin how long after its slot a run may still start
+ * @param retries how many further attempts a slot gets after a failure or a timeout
+ * @param retryDelay the time until the first of them, which then doubles
+ * @param exclusiveGroup jobs that share it never run together
+ * @param durable whether the job's state lives in the database
+ * @param oncePerCluster whether each run takes place on one node only
+ * @param lockAtMostFor how long the lock of a dead node holds up the others
+ * @param lockAtLeastFor how long a run keeps other nodes from repeating it
+ */
+public record JobSettings(
+    @Nullable Boolean enabled,
+    @Nullable String cron,
+    @Nullable String zone,
+    @Nullable Duration fixedRate,
+    @Nullable Duration fixedDelay,
+    @Nullable Duration timeout,
+    @Nullable MissedRuns missedRuns,
+    @Nullable Duration jitter,
+    @Nullable Duration startWithin,
+    @Nullable Integer retries,
+    @Nullable Duration retryDelay,
+    @Nullable String exclusiveGroup,
+    @Nullable Boolean durable,
+    @Nullable Boolean oncePerCluster,
+    @Nullable Duration lockAtMostFor,
+    @Nullable Duration lockAtLeastFor) {
+
+  /** Nothing set. */
+  public static final JobSettings NONE = of(name -> null);
+
+  private static final Duration USUAL_RETRY_DELAY = Duration.ofSeconds(10);
+  private static final Duration USUAL_LEASE = Duration.ofSeconds(30);
+
+  /** Treats blank text, as in an empty environment variable, as not set. */
+  public JobSettings {
+    cron = cron == null || cron.isBlank() ? null : cron.strip();
+    zone = zone == null || zone.isBlank() ? null : zone.strip();
+    exclusiveGroup = exclusiveGroup == null ? null : exclusiveGroup.strip();
+    if (oncePerCluster == null && Boolean.TRUE.equals(durable)) {
+      oncePerCluster = true;
+    }
+  }
+
+  /** Tells whether the job is switched off, by {@code enabled} or by Spring's cron of {@code -}. */
+  public boolean disabled() {
+    return Boolean.FALSE.equals(enabled) || Scheduled.CRON_DISABLED.equals(cron);
+  }
+
+  /** Tells whether runs need the cluster's lock. */
+  public boolean clustered() {
+    return Boolean.TRUE.equals(oncePerCluster);
+  }
+
+  /** Tells whether the job's state lives in the database. A job that is not clustered has none. */
+  public boolean isDurable() {
+    return clustered() && Boolean.TRUE.equals(durable);
+  }
+
+  /** Returns the name of the setting that makes a clustered job so, for a message. */
+  public String clusterSwitch() {
+    return isDurable() ? "durable" : "once-per-cluster";
+  }
+
+  /** Tells whether the nodes share the job's locks, and nothing else of it. */
+  public boolean isOnlyOncePerCluster() {
+    return clustered() && !isDurable();
+  }
+
+  /** Returns the default of {@code missed-runs}, given that of the job's kind of schedule. */
+  public MissedRuns usualMissedRuns(MissedRuns ofSchedule) {
+    return isDurable() ? MissedRuns.RUN_ONCE : ofSchedule;
+  }
+
+  /** Returns the same for a job that only needs the cluster's lock. */
+  public JobSettings notDurable() {
+    return of(name -> name.equals("durable") ? false : Records.get(this, name));
+  }
+
+  /** Returns the settings that a function gives, by the names of the components. */
+  static JobSettings of(Function<String, @Nullable Object> values) {
+    return Records.create(JobSettings.class, values);
+  }
+
+  /** Returns the exclusive group, or null. An empty one takes a job out of the default group. */
+  public @Nullable String group() {
+    return exclusiveGroup == null || exclusiveGroup.isEmpty() ? null : exclusiveGroup;
+  }
+
+  /** Returns the lease of the job's run lock. */
+  public Duration lease() {
+    return requireNonNullElse(lockAtMostFor, USUAL_LEASE);
+  }
+
+  /** Returns how long after its slot a run may start, or null. Zero switches a default off. */
+  public @Nullable Duration startLimit() {
+    return startWithin == null || startWithin.isZero() ? null : startWithin;
+  }
+
+  /** Returns the jitter, which leaves a run at least half of its {@link #startLimit}. */
+  public long mostJitterNanos() {
+    Duration limit = startLimit();
+    long nanos = jitter == null ? 0 : NANOSECONDS.convert(jitter);
+    return limit == null ? nanos : Math.min(nanos, NANOSECONDS.convert(limit) / 2);
+  }
+
+  public int retryCount() {
+    return requireNonNullElse(retries, 0);
+  }
+
+  public Duration firstRetryDelay() {
+    return requireNonNullElse(retryDelay, USUAL_RETRY_DELAY);
+  }
+
+  /** Returns the schedule that replaces the job's own, if one is set. */
+  public @Nullable JobSchedule schedule() {
+    if (cron != null && !cron.equals(Scheduled.CRON_DISABLED)) {
+      return new JobSchedule.Cron(cron, zoneId());
+    }
+    if (fixedRate != null) {
+      return JobSchedule.fixedRate(fixedRate);
+    }
+    return fixedDelay == null ? null : JobSchedule.fixedDelay(fixedDelay);
+  }
+
+  /** Returns the timeout, or null if there is none. Zero switches a default one off. */
+  public @Nullable Duration timeLimit() {
+    return timeout == null || timeout.isZero() ? null : timeout;
+  }
+
+  /** Returns the zone, if one is set. */
+  public @Nullable ZoneId zoneId() {
+    return zone == null ? null : JobSchedule.Cron.parseZone(zone);
+  }
+
+  /** Fills in what is not set. */
+  JobSettings over(JobSettings defaults) {
+    if (equals(NONE)) {
+      return defaults;
+    }
+    return of(
+        name -> Optional.ofNullable(Records.get(this, name)).orElse(Records.get(defaults, name)));
+  }
+}

@@ -1,0 +1,130 @@
+package dev.punctual.spring.internal.settings;
+
+import dev.punctual.MissedRuns;
+import dev.punctual.spring.internal.support.Records;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.bind.DefaultValue;
+import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
+
+/**
+ * Punctual's settings. Those of single jobs are read by {@link PropertyReader}.
+ *
+ * @param enabled Whether Punctual runs scheduled tasks. When false, Spring's own scheduler does.
+ * @param scheduling Whether @Scheduled methods run.
+ * @param pool The threads and the queue.
+ * @param defaults Settings of every job that does not set its own.
+ * @param store The tables of clustered and durable jobs.
+ * @param health The health contributor.
+ */
+@ConfigurationProperties("punctual")
+public record PunctualProperties(
+    @DefaultValue("true") Boolean enabled,
+    @DefaultValue Scheduling scheduling,
+    @DefaultValue Pool pool,
+    @DefaultValue Defaults defaults,
+    @DefaultValue Store store,
+    @DefaultValue Health health) {
+
+  /**
+   * Whether scheduled methods run.
+   *
+   * @param enabled Whether @Scheduled methods run. When not set, they do if the application
+   *     has @EnableScheduling.
+   */
+  public record Scheduling(@Nullable Boolean enabled) {}
+
+  /**
+   * The threads and the queue.
+   *
+   * @param maxSize Greatest number of threads. They are added only while due tasks wait behind slow
+   *     ones. Defaults to spring.task.scheduling.pool.size if that is set, and else to 16.
+   * @param keepAlive How long an added thread stays when it is idle.
+   * @param queueCapacity Number of waiting tasks past which a new one is rejected. Unbounded when
+   *     not set.
+   */
+  public record Pool(
+      @Nullable Integer maxSize,
+      @DefaultValue("60s") Duration keepAlive,
+      @Nullable Integer queueCapacity) {}
+
+  /**
+   * Settings of every job that does not set its own.
+   *
+   * @param enabled Whether jobs are scheduled. They are when this is not set.
+   * @param timeout How long a run may last before it is interrupted. No limit when not set, or 0.
+   * @param missedRuns What becomes of runs that a job falls behind by. When not set, a fixed rate
+   *     catches up and a cron skips.
+   * @param jitter Greatest random delay of each run.
+   * @param startWithin How long after its time a run may still start. A later one is counted as
+   *     missed. No limit when not set, or 0.
+   * @param retries How many further attempts a run gets after a failure or a timeout. None when not
+   *     set.
+   * @param retryDelay Time until the first retry, which doubles for each further one. 10s when not
+   *     set.
+   * @param exclusiveGroup Jobs that share this value never run together.
+   * @param durable Whether the state of jobs lives in the database, so that no run is lost to a
+   *     restart or a crash. Implies once-per-cluster.
+   * @param oncePerCluster Whether each run takes place on one node only. Needs ShedLock.
+   * @param lockAtMostFor How long the lock of a node that died holds up the others. 30s when not
+   *     set.
+   * @param lockAtLeastFor How long a run keeps other nodes from repeating it. Follows from the
+   *     schedule when not set.
+   */
+  public record Defaults(
+      @Nullable Boolean enabled,
+      @Nullable Duration timeout,
+      @Nullable MissedRuns missedRuns,
+      @Nullable Duration jitter,
+      @Nullable Duration startWithin,
+      @Nullable Integer retries,
+      @Nullable Duration retryDelay,
+      @Nullable String exclusiveGroup,
+      @Nullable Boolean durable,
+      @Nullable Boolean oncePerCluster,
+      @Nullable Duration lockAtMostFor,
+      @Nullable Duration lockAtLeastFor) {
+    JobSettings asSettings() {
+      return JobSettings.of(name -> Records.get(this, name));
+    }
+  }
+
+  /**
+   * The tables of clustered and durable jobs.
+   *
+   * @param initializeSchema When to create the tables that are missing.
+   */
+  public record Store(@DefaultValue("embedded") SchemaMode initializeSchema) {}
+
+  /**
+   * The health contributor.
+   *
+   * @param maxOverdue How overdue a job may be before the application's health is DOWN. It never is
+   *     when this is not set.
+   */
+  public record Health(@Nullable Duration maxOverdue) {}
+
+  /** Refuses values that are out of range. */
+  PunctualProperties checked() {
+    positive("punctual.pool.max-size", pool.maxSize());
+    positive("punctual.pool.queue-capacity", pool.queueCapacity());
+    positive("punctual.pool.keep-alive", pool.keepAlive());
+    positive("punctual.health.max-overdue", health.maxOverdue());
+    return this;
+  }
+
+  public static void positive(String property, @Nullable Integer value) {
+    if (value != null && value < 1) {
+      throw new InvalidConfigurationPropertyValueException(
+          property, value, "It must be at least 1. Leave it out for the default.");
+    }
+  }
+
+  private static void positive(String property, @Nullable Duration value) {
+    if (value != null && value.compareTo(Duration.ZERO) <= 0) {
+      throw new InvalidConfigurationPropertyValueException(
+          property, value, "It must be positive, such as 60s.");
+    }
+  }
+}

@@ -1,0 +1,70 @@
+package dev.punctual.spring.internal.store;
+
+import dev.punctual.spring.internal.agenda.Attempt;
+import dev.punctual.spring.internal.agenda.Event;
+import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.internal.timetable.Timetable;
+import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.PastRun;
+import dev.punctual.spring.jobs.SkipReason;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps one job: the state of each of its series, and the runs that have ended. */
+public interface JobStore {
+  /** Is told when a state has changed other than by its own series' run. */
+  interface Observer {
+    /**
+     * What is to run next, or whether a waiting run may start, may be different now. No lock is
+     * held.
+     */
+    void changed();
+
+    /** Slots have passed with no run. This must be quick, and take no lock but its own. */
+    void skipped(SkipReason reason, long slots);
+
+    /** Another node has taken over an attempt that is in progress here. No lock is held. */
+    void takenOver(Attempt attempt);
+  }
+
+  /**
+   * Starts to keep the state of a series.
+   *
+   * @param instance is the same for the series of one bean, which take turns
+   */
+  SeriesStore open(Timetable configured, Object instance, Timebase time, Observer observer);
+
+  /**
+   * Applies a pause, a resume, a request or a change of the schedule, and returns once it holds.
+   *
+   * @throws StoreUnavailableException if the store does not answer
+   * @return false if the job has no series left to take it
+   */
+  boolean command(Event event);
+
+  /** Returns the latest gaps, the newest first. */
+  List<Gap> gaps();
+
+  RunSummary summary();
+
+  /**
+   * Returns the latest runs, the newest first.
+   *
+   * @throws StoreUnavailableException if the store does not answer
+   */
+  List<PastRun> history();
+
+  /** Returns which node has a run, for a store that nodes share, and null for any other. */
+  default JobStatus.@Nullable Durable sharedStatus() {
+    return null;
+  }
+
+  /**
+   * Returns a store for a new job of the same name. One that outlasts the process returns itself.
+   */
+  JobStore renewed();
+
+  /** The job is no longer listed. What is in a database stays there. */
+  default void close() {}
+}

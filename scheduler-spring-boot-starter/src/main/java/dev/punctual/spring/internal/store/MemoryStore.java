@@ -1,0 +1,347 @@
+package dev.punctual.spring.internal.store;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
+import dev.punctual.spring.internal.agenda.Agenda;
+import dev.punctual.spring.internal.agenda.Change;
+import dev.punctual.spring.internal.agenda.Event;
+import dev.punctual.spring.internal.agenda.Gaps;
+import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Policy;
+import dev.punctual.spring.internal.agenda.Result;
+import dev.punctual.spring.internal.agenda.Step;
+import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.internal.timetable.IntervalTimetable;
+import dev.punctual.spring.internal.timetable.Timetable;
+import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.PastRun;
+import dev.punctual.spring.jobs.SkipReason;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.LongSupplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps a job in this process. Each of its series has a state of its own, and a command goes to
+ * those that it concerns. A pause and a changed schedule also hold for a series that comes later,
+ * as when a bean is made again.
+ *
+ * <p>The monitor guards all of it. A state is also read without.
+ */
+public final class MemoryStore implements JobStore {
+  private static final int MOST_RUNS = 20;
+
+  /** Two clocks cannot be read at once, so a difference as small as this is no step. */
+  private static final long CLOCK_NOISE_NANOS = MILLISECONDS.toNanos(20);
+
+  private static final CompletableFuture<?> STORED = CompletableFuture.completedFuture(null);
+
+  private final JobSettings settings;
+  private final LongSupplier seeds;
+  private final Map<Object, List<MemorySeries>> byInstance = new LinkedHashMap<>(2);
+
+  /** The newest first, with no stack traces. */
+  private final Deque<EndedRun> latest = new ArrayDeque<>(2);
+
+  private volatile RunSummary summary = RunSummary.NONE;
+  private List<Gap> gapsOfClosedSeries = List.of();
+  private boolean paused;
+  private @Nullable Timetable changed;
+
+  /**
+   * Creates an empty store.
+   *
+   * @param seeds gives each series the seed of its jitter
+   */
+  public MemoryStore(JobSettings settings, LongSupplier seeds) {
+    this.settings = settings;
+    this.seeds = seeds;
+  }
+
+  @Override
+  public synchronized SeriesStore open(
+      Timetable configured, Object instance, Timebase time, Observer observer) {
+    List<MemorySeries> ofInstance = byInstance.computeIfAbsent(instance, any -> new ArrayList<>(1));
+    MemorySeries series = new MemorySeries(configured, instance, ofInstance, time, observer);
+    ofInstance.add(series);
+    if (changed != null && !configured.isOneTime()) {
+      series.state = JobState.startingAt(configured, null); // It has no slot of its own to miss.
+      boolean taken =
+          ofInstance.stream()
+              .anyMatch(each -> each != series && !each.state.configured().isOneTime());
+      series.command(new Event.Reschedule(taken ? IntervalTimetable.NONE : changed));
+      if (series.state.changed() == null) {
+        series.state =
+            JobState.startingAt(configured, configured.first(series.now(time.nowNanos())));
+      }
+    }
+    if (paused) {
+      series.command(Event.PAUSE);
+    }
+    return series;
+  }
+
+  @Override
+  public boolean command(Event event) {
+    List<MemorySeries> all;
+    synchronized (this) {
+      all = byInstance.values().stream().flatMap(List::stream).toList();
+      if (all.isEmpty()) {
+        return false;
+      }
+      if (event instanceof Event.Reschedule reschedule) {
+        changed = reschedule.schedule();
+        byInstance.values().forEach(ofInstance -> reschedule(ofInstance, reschedule));
+      } else if (event == Event.REQUEST) {
+        all.get(0).command(event);
+      } else {
+        paused = event == Event.PAUSE;
+        all.forEach(series -> series.command(event));
+      }
+    }
+    all.get(0).observer.changed();
+    return true;
+  }
+
+  /**
+   * One series of an instance gets the new schedule, in place of all that repeat. A run at start-up
+   * stays.
+   */
+  private static void reschedule(List<MemorySeries> ofInstance, Event.Reschedule event) {
+    List<MemorySeries> repeating =
+        ofInstance.stream().filter(each -> !each.state.configured().isOneTime()).toList();
+    Event next = event;
+    for (MemorySeries series : repeating.isEmpty() ? ofInstance : repeating) {
+      series.wasRescheduled |= event.schedule() != null;
+      series.command(next);
+      next = event.schedule() == null ? event : new Event.Reschedule(IntervalTimetable.NONE);
+    }
+  }
+
+  @Override
+  public synchronized List<Gap> gaps() {
+    return Gaps.together(
+        Stream.concat(
+            gapsOfClosedSeries.stream(),
+            byInstance.values().stream()
+                .flatMap(List::stream)
+                .flatMap(series -> series.state.gaps().stream())));
+  }
+
+  @Override
+  public RunSummary summary() {
+    return summary;
+  }
+
+  @Override
+  public synchronized List<PastRun> history() {
+    return List.copyOf(latest);
+  }
+
+  @Override
+  public JobStore renewed() {
+    return new MemoryStore(settings, seeds);
+  }
+
+  private void record(EndedRun run) {
+    summary = summary.after(run);
+    if (latest.size() == MOST_RUNS) {
+      latest.removeLast();
+    }
+    latest.addFirst(run.withoutStackTrace());
+  }
+
+  /**
+   * The state of one series. A cron's times are the wall clock's. Those of a rate or a delay go by
+   * the monotonic clock, and only look like the wall clock's: when that is set, they are moved
+   * along.
+   */
+  private final class MemorySeries implements SeriesStore {
+    private final Agenda agenda;
+    private final Object instance;
+    private final List<MemorySeries> ofInstance;
+    private final Timebase time;
+    private final Observer observer;
+
+    private volatile JobState state;
+
+    /** How far the wall clock was ahead of the monotonic one when the state last followed it. */
+    private volatile long wallLeadNanos;
+
+    /**
+     * A job that runs once does not finish after this, so that it can be given another schedule.
+     */
+    private boolean wasRescheduled;
+
+    private boolean closed;
+
+    MemorySeries(
+        Timetable configured,
+        Object instance,
+        List<MemorySeries> ofInstance,
+        Timebase time,
+        Observer observer) {
+      this.instance = instance;
+      this.ofInstance = ofInstance;
+      this.time = time;
+      this.observer = observer;
+      this.wallLeadNanos = time.wallLeadNanos();
+      Instant now =
+          configured.followsWallClock()
+              ? time.clock().instant()
+              : time.steadyInstant(time.nowNanos() + wallLeadNanos);
+      this.agenda = new Agenda(new Policy(settings, seeds.getAsLong()), now);
+      this.state = JobState.startingAt(configured, configured.first(now));
+    }
+
+    @Override
+    public Agenda agenda() {
+      return agenda;
+    }
+
+    @Override
+    public JobState state() {
+      return state;
+    }
+
+    @Override
+    public Timetable schedule() {
+      return state.schedule();
+    }
+
+    @Override
+    public Instant now(long nowNanos) {
+      return state.schedule().followsWallClock()
+          ? time.clock().instant()
+          : time.steadyInstant(nowNanos + wallLeadNanos);
+    }
+
+    @Override
+    public void followClock() {
+      long stepNanos = time.wallLeadNanos() - wallLeadNanos;
+      if (Math.abs(stepNanos) > CLOCK_NOISE_NANOS) {
+        synchronized (MemoryStore.this) {
+          stepNanos =
+              time.wallLeadNanos() - wallLeadNanos; // Another thread may have followed it first.
+          wallLeadNanos += stepNanos;
+          apply(new Event.ClockStep(stepNanos), now(time.nowNanos()));
+        }
+      }
+    }
+
+    @Override
+    public void settle() {
+      synchronized (MemoryStore.this) {
+        apply(Event.SETTLE, now(time.nowNanos()));
+      }
+    }
+
+    @Override
+    public boolean allows(Step.Plan plan) {
+      return Agenda.allows(state, plan);
+    }
+
+    @Override
+    public boolean start(Step.Plan plan, long nowNanos) {
+      synchronized (MemoryStore.this) {
+        if (!allows(plan)) {
+          return false;
+        }
+        apply(new Event.Take(plan), now(nowNanos));
+        return true;
+      }
+    }
+
+    @Override
+    public CompletableFuture<?> end(
+        Step.Plan plan, Result result, @Nullable EndedRun run, long endNanos) {
+      synchronized (MemoryStore.this) {
+        JobState.Entry running = state.running();
+        Instant now = now(endNanos);
+        if (running == null || !running.attempt().equals(plan.attempt())) {
+          apply(new Event.LateEnd(plan.attempt(), result), now);
+        } else {
+          apply(new Event.End(result), now);
+          for (int i = 0; i < ofInstance.size(); i++) {
+            MemorySeries other = ofInstance.get(i);
+            if (other != this) {
+              other.apply(new Event.OtherRunEnded(running.time()), other.now(endNanos));
+            }
+          }
+        }
+        if (run != null) {
+          record(run);
+        }
+        if (closed) {
+          abandon();
+        }
+      }
+      return STORED;
+    }
+
+    @Override
+    public boolean closeIfOver() {
+      if (!state.isOver()) {
+        return false;
+      }
+      synchronized (MemoryStore.this) {
+        if (state.isOver() && !wasRescheduled) {
+          close();
+        }
+        return closed;
+      }
+    }
+
+    @Override
+    public void close() {
+      synchronized (MemoryStore.this) {
+        if (closed) {
+          return;
+        }
+        closed = true;
+        boolean wasAsked = state.request() != null;
+        ofInstance.remove(this);
+        if (ofInstance.isEmpty()) {
+          byInstance.remove(instance);
+        }
+        abandon();
+        if (wasAsked) {
+          byInstance.values().stream()
+              .findFirst()
+              .ifPresent(others -> others.get(0).command(Event.REQUEST));
+        }
+      }
+    }
+
+    /** Hands what is lost with this series to the job. */
+    private void abandon() {
+      apply(Event.ABANDON, now(time.nowNanos()));
+      JobState left = state;
+      if (!left.gaps().isEmpty()) {
+        gapsOfClosedSeries =
+            Gaps.together(Stream.concat(gapsOfClosedSeries.stream(), left.gaps().stream()));
+        state = left.withGaps(List.of());
+      }
+    }
+
+    private void command(Event event) {
+      followClock();
+      apply(event, now(time.nowNanos()));
+    }
+
+    private void apply(Event event, Instant now) {
+      Change change = agenda.apply(state, event, now);
+      state = change.state();
+      observer.skipped(SkipReason.MISSED, change.missed());
+      observer.skipped(SkipReason.PAUSED, change.skippedInPause());
+    }
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * Keeps a job's state and its history, and decides nothing. Here are the interfaces, and the store
+ * in memory. The one in a database is in {@code durable}.
+ */
+@NullMarked
+package dev.punctual.spring.internal.store;
+
+import org.jspecify.annotations.NullMarked;

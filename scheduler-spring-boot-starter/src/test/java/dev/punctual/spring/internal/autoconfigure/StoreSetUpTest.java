@@ -1,0 +1,253 @@
+package dev.punctual.spring.internal.autoconfigure;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.tuple;
+
+import com.zaxxer.hikari.HikariDataSource;
+import dev.punctual.spring.Jobs;
+import dev.punctual.spring.internal.cluster.ClusterTest;
+import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.PastRun;
+import dev.punctual.spring.testing.Apps;
+import dev.punctual.spring.testing.Node;
+import dev.punctual.spring.testing.Nodes;
+import dev.punctual.spring.testing.Probe;
+import dev.punctual.spring.testing.Store;
+import java.sql.Connection;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import javax.sql.DataSource;
+import net.javacrumbs.shedlock.core.LockProvider;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.ApplicationRunner;
+import org.springframework.boot.WebApplicationType;
+import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.boot.test.system.CapturedOutput;
+import org.springframework.boot.test.system.OutputCaptureExtension;
+import org.springframework.context.annotation.Bean;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
+import org.springframework.scheduling.annotation.Scheduled;
+
+/**
+ * What a clustered or durable job needs before it can start, and what it says if that is missing.
+ */
+class StoreSetUpTest {
+  private static final String DURABLE = "punctual.jobs.cron-job.run.durable=true";
+
+  @RegisterExtension final Nodes nodes = new Nodes();
+
+  private ApplicationContextRunner onDatabase(String... properties) {
+    return Apps.scheduling(properties)
+        .withBean(Probe.CronJob.class)
+        .withBean(DataSource.class, () -> nodes.database);
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "durable=true, punctual_schema, schema-h2.sql",
+    "once-per-cluster=true, shedlock, shedlock-h2.sql"
+  })
+  void aMissingTableStopsStartUpAndNamesItsScript(String setting, String table, String script) {
+    onDatabase("punctual.defaults." + setting, "PUNCTUAL.STORE.INITIALIZE_SCHEMA=Never")
+        .run(
+            context ->
+                assertThat(Apps.failureOf(context))
+                    .contains(
+                        "table " + table,
+                        "dev/punctual/store/" + script,
+                        "initialize-schema=always"));
+  }
+
+  @Test
+  void soDoesAMissingDataSourceOrANewerSchema() {
+    Apps.scheduling(DURABLE)
+        .withBean(LockProvider.class, Store::quick)
+        .run(
+            context ->
+                assertThat(Apps.failureOf(context))
+                    .contains("cron-job.run.durable", "spring.datasource.url"));
+    onDatabase(DURABLE).run(context -> assertThat(context).hasNotFailed());
+    nodes.database.sql().update("insert into punctual_schema values (2)");
+    onDatabase(DURABLE)
+        .run(
+            context ->
+                assertThat(Apps.failureOf(context)).contains("at version 2", "only version 1"));
+  }
+
+  @Test
+  void anApplicationWithNoClusteredJobGetsNoTableAndNoConnection() {
+    onDatabase().run(context -> assertThat(context).hasNotFailed());
+    assertThat(nodes.database.connections).hasValue(0);
+  }
+
+  static class AtStartUp extends Probe {
+    @Scheduled(initialDelay = 0)
+    void run() {
+      record();
+    }
+  }
+
+  @Test
+  void aDefaultLeavesAStartUpJobOncePerClusterAndRefusesOneWithTwoSchedules() {
+    String all = "punctual.defaults.durable=true";
+    onDatabase(all)
+        .withBean(AtStartUp.class)
+        .run(
+            context ->
+                assertThat(context.getBean(Jobs.class).list())
+                    .map(job -> job.durable() != null)
+                    .containsExactly(false, true));
+    onDatabase(all)
+        .withBean(ClusterTest.TwoOffices.class)
+        .run(
+            context ->
+                assertThat(Apps.failureOf(context))
+                    .contains("TwoOffices.run has 2 @Scheduled", "durable=false"));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "once-per-cluster=false, always runs once per cluster",
+    "lock-at-most-for=2s, at least 5000ms"
+  })
+  void settingsThatCannotHoldAreRefused(String setting, String message) {
+    onDatabase(DURABLE, "punctual.jobs.cron-job.run." + setting)
+        .run(context -> assertThat(Apps.failureOf(context)).contains(message));
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "jobs.cron-job.run.once-per-cluster",
+    "defaults.once-per-cluster",
+    "jobs.cron-job.run.durable",
+    "defaults.durable"
+  })
+  void theSettingThatARefusalAdvisesLetsTheApplicationGoBackToSpring(String setting) {
+    ApplicationContextRunner app =
+        onDatabase("punctual.enabled=false", "punctual." + setting + "=true");
+    app.run(
+        refused -> {
+          String property =
+              Apps.failureOf(refused)
+                  .replaceAll("(?s).*or set punctual.jobs.CronJob.run.(\\S+).*", "$1");
+          app.withPropertyValues("punctual.jobs.cron-job.run." + property)
+              .run(context -> assertThat(context).hasNotFailed());
+        });
+  }
+
+  @Test
+  void jobsThatUseUpTheApplicationsPoolHoldUpNoLock() throws Exception {
+    try (HikariDataSource pool = new HikariDataSource()) {
+      pool.setDataSource(nodes.database);
+      pool.setMaximumPoolSize(1);
+      try (Connection last = pool.getConnection()) {
+        Apps.scheduling("punctual.defaults.durable=true")
+            .withBean(Probe.FastJob.class)
+            .withBean(DataSource.class, () -> new DelegatingDataSource(pool))
+            .run(context -> Apps.eventually(() -> context.getBean(Probe.class).runs() > 3));
+        assertThat(last.isValid(1)).isTrue();
+      }
+    }
+  }
+
+  /** The dump must never change. Later releases migrate it, and pass this same test. */
+  @Test
+  void whatVersionOneStoredOpensWhole() {
+    nodes.database.sql().execute("runscript from 'classpath:/stored/version-1.sql'");
+    Node node =
+        nodes.startAt(
+            7_260,
+            "spring.application.name=shop",
+            "cron=0 0 * * * *",
+            "punctual.defaults.durable=true",
+            "punctual.defaults.retries=3",
+            "punctual.defaults.retry-delay=5m");
+    Map<String, Probe> members = new HashMap<>();
+    for (String key : List.of("paused", "changed", "requested", "lost")) {
+      members.put(key, new Probe());
+      node.jobs.schedule(
+          "sync", key, JobSchedule.fixedRate(Duration.ofHours(1)), members.get(key)::record);
+    }
+
+    assertThat(node.jobs.history(Node.JOB))
+        .extracting(PastRun::slot, PastRun::outcome)
+        .containsExactly(
+            tuple(Node.at(7_200), Outcome.FAILURE), tuple(Node.at(3_600), Outcome.SUCCESS));
+    assertThat(node.status().lastSuccess()).isEqualTo(Node.at(3_600));
+    assertThat(node.status().lastFailure().error().stackTrace())
+        .contains("IllegalStateException: Zahlung für 東京");
+    assertThat(node.jobs.get("sync:paused").paused()).isTrue();
+    assertThat(node.jobs.get("sync:changed").schedule())
+        .isEqualTo("cron 0 15 3 * * * Europe/Berlin");
+    node.to(9_000);
+    assertThat(node.job.attempts()).containsExactly("7200#2");
+    assertThat(members.get("paused").attempts()).isEmpty();
+    assertThat(members.get("changed").attempts()).containsExactly("8100#1");
+    assertThat(members.get("requested").attempts()).containsExactly("7210#1");
+    assertThat(members.get("lost").attempts()).containsExactly("7210#2");
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"cron-job", "cron-job.runs", "con-job.run"})
+  void aDurableSettingThatNearlyNamesAJobStopsStartUp(String name) {
+    onDatabase("punctual.jobs." + name + ".durable=true")
+        .run(
+            context ->
+                assertThat(Apps.failureOf(context))
+                    .contains(name + ".durable matches no job", "punctual.jobs.CronJob.run"));
+  }
+
+  @Test
+  @ExtendWith(OutputCaptureExtension.class)
+  void bootShowsTheRemedyByItself(CapturedOutput output) {
+    assertThatThrownBy(
+        () ->
+            Apps.full(Apps.Scheduling.class)
+                .web(WebApplicationType.NONE)
+                .run(
+                    "--punctual.defaults.durable=true",
+                    "--punctual.store.initialize-schema=never"));
+    assertThat(output.getAll())
+        .containsPattern(
+            "(?s)APPLICATION FAILED TO START.*Description:\\s+The table punctual_schema is missing");
+  }
+
+  @Test
+  @ExtendWith(OutputCaptureExtension.class)
+  void theSettingsOfAFamilyThatARunnerAddsGetNoWarning(CapturedOutput output) {
+    Apps.full(AddsAMember.class)
+        .web(WebApplicationType.NONE)
+        .run("--punctual.jobs.sync.retries=1", "--punctual.jobs.other.retries=1")
+        .close();
+    assertThat(Apps.linesWith(output, "matches no job"))
+        .singleElement()
+        .asString()
+        .contains("punctual.jobs.other");
+  }
+
+  static class AddsAMember {
+    @Bean
+    ApplicationRunner members(Jobs jobs) {
+      return arguments ->
+          jobs.schedule("sync", "a", JobSchedule.cron("0 0 4 * * *"), Apps.NOTHING).isDone();
+    }
+  }
+
+  @Test
+  void theScriptsCanBeRunOnTablesThatAreThere() {
+    onDatabase(DURABLE).run(context -> assertThat(context).hasNotFailed());
+    nodes.database.sql().execute("runscript from 'classpath:/dev/punctual/store/schema-h2.sql'");
+    assertThat(
+            nodes.database.sql().queryForList("select version from punctual_schema", Integer.class))
+        .containsExactly(1);
+  }
+}

@@ -1,0 +1,122 @@
+package dev.punctual.spring.internal.durable;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.punctual.Scheduler;
+import dev.punctual.VirtualTime;
+import dev.punctual.spring.internal.agenda.Event;
+import dev.punctual.spring.internal.cluster.JobLocks;
+import dev.punctual.spring.internal.cluster.LockSource;
+import dev.punctual.spring.internal.cluster.ProviderCalls;
+import dev.punctual.spring.internal.cluster.ShedLockCluster;
+import dev.punctual.spring.internal.cluster.StoreCalls;
+import dev.punctual.spring.internal.runner.Cluster;
+import dev.punctual.spring.internal.runner.Instance;
+import dev.punctual.spring.internal.runner.Job;
+import dev.punctual.spring.internal.settings.JobName;
+import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.settings.SchemaMode;
+import dev.punctual.spring.internal.store.MemoryStore;
+import dev.punctual.spring.internal.timetable.CronTimetable;
+import dev.punctual.spring.internal.timetable.IntervalTimetable;
+import dev.punctual.spring.internal.timetable.Timetable;
+import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobRun;
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.SkipReason;
+import dev.punctual.spring.testing.Apps;
+import dev.punctual.spring.testing.Bare;
+import dev.punctual.spring.testing.Seeds;
+import dev.punctual.spring.testing.Settings;
+import dev.punctual.spring.testing.Store;
+import java.time.Duration;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import net.javacrumbs.shedlock.core.ExtensibleLockProvider;
+import org.junit.jupiter.api.Test;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
+import org.springframework.util.Assert;
+
+/**
+ * One script of slow runs, failures, pauses, requests and reschedules gives a local and a durable
+ * job the same runs.
+ */
+class LocalAndDurableTest {
+  private static final JobName NAME = new JobName("job", "job", null);
+
+  private record Books(List<String> runs, List<Gap> gaps, JobStatus.Counts counts) {}
+
+  @Test
+  void theyMakeTheSameRunsAndLeaveTheSameGaps() {
+    Seeds.each(100, seed -> assertThat(play(seed, true)).isEqualTo(play(seed, false)));
+  }
+
+  private static Timetable draw(Random random) {
+    int seconds = Seeds.oneOf(random, 10, 15, 20);
+    return Seeds.oneOf(
+        random,
+        CronTimetable.of("*/" + seconds + " * * * * *", ZoneOffset.UTC),
+        IntervalTimetable.rate(0, SECONDS.toNanos(seconds)),
+        IntervalTimetable.delay(0, SECONDS.toNanos(seconds)));
+  }
+
+  private static Books play(long seed, boolean durable) {
+    Random random = new Random(seed);
+    VirtualTime time = Apps.midnight();
+    JobSettings settings = Settings.drawn(random, true);
+    StoreCalls calls = new StoreCalls(time, Runnable::run);
+    SingleConnectionDataSource source = new SingleConnectionDataSource("jdbc:h2:mem:", true);
+    Database database = new Database(() -> source, SchemaMode.ALWAYS);
+    JobLocks locks =
+        new ShedLockCluster(
+                LockSource.of((ExtensibleLockProvider) request -> Store.quick().lock(request)),
+                "shop",
+                calls,
+                ProviderCalls.DIRECT,
+                false)
+            .locksOf(NAME, settings);
+    Cluster.Parts parts =
+        durable
+            ? database
+                .store("shop", calls, DurableStore.POLL)
+                .partsOf(NAME, settings, locks, List.of())
+            : new Cluster.Parts(List.of(), new MemoryStore(settings, locks.id()::hashCode));
+    Job job = new Job(NAME, settings, parts.gates(), parts.store(), idle -> {});
+    List<String> runs = new ArrayList<>();
+    Runnable body =
+        () -> {
+          JobRun run = JobRun.current().orElseThrow();
+          Random ofRun = new Random(seed * 1_000 + runs.size());
+          runs.add(run + " at " + time.clock().instant());
+          time.advance(Duration.ofMillis(ofRun.nextInt(ofRun.nextInt(5) == 0 ? 45_000 : 2_000)));
+          Assert.state(ofRun.nextInt(3) > 0, "It fails");
+        };
+    Bare.runner(time)
+        .start(
+            job, new Instance(SkipReason.DECLINED), Bare.asCall(body), draw(random), failure -> {});
+    // The commands come from a scheduler of their own, and so also during a run.
+    try (Scheduler operator = Scheduler.builder().timeSource(time).build()) {
+      for (int command = 0; command < 12; command++) {
+        Event event =
+            Seeds.oneOf(
+                random,
+                Event.PAUSE,
+                Event.RESUME,
+                Event.RESUME,
+                Event.REQUEST,
+                new Event.Reschedule(draw(random)),
+                new Event.Reschedule(null));
+        operator.schedule(() -> job.command(event), random.nextInt(300_000), MILLISECONDS);
+      }
+      time.advance(Duration.ofSeconds(330));
+    }
+    JobStatus status = job.status();
+    source.destroy();
+    assertThat(runs).isNotEmpty();
+    return new Books(runs, status.gaps(), status.counts());
+  }
+}

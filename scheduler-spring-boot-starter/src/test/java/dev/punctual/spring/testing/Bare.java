@@ -1,0 +1,66 @@
+package dev.punctual.spring.testing;
+
+import dev.punctual.Scheduler;
+import dev.punctual.VirtualTime;
+import dev.punctual.spring.internal.runner.Host;
+import dev.punctual.spring.internal.runner.Listeners;
+import dev.punctual.spring.internal.runner.Platform;
+import dev.punctual.spring.internal.runner.Run;
+import dev.punctual.spring.internal.runner.Runner;
+import dev.punctual.spring.jobs.JobRun;
+import java.time.Clock;
+import org.springframework.core.task.TaskDecorator;
+
+/** A runner with no Spring context around it. */
+public final class Bare {
+  private Bare() {}
+
+  public static Runner runner(VirtualTime time) {
+    return runner(time, time.clock());
+  }
+
+  public static Runner runner(VirtualTime time, Clock clock) {
+    Host host =
+        new Host() {
+          @Override
+          public String name() {
+            return "test";
+          }
+
+          @Override
+          public TaskDecorator decorator() {
+            return null;
+          }
+
+          @Override
+          public Throwable refusal() {
+            return null;
+          }
+        };
+    return new Runner(
+        host, Platform.byHand(time), () -> clock, Scheduler.builder(), new Listeners(), "");
+  }
+
+  /** Makes a task tell its run that the job's code has been reached, as a job's own task does. */
+  public static Runnable asCall(Runnable body) {
+    Run.Call call =
+        new Run.Call() {
+          @Override
+          public JobRun.Scope enterTrace() {
+            return () -> {};
+          }
+
+          @Override
+          public boolean wasDeclined() {
+            return false;
+          }
+
+          @Override
+          public void ended(Throwable failure) {}
+        };
+    return () -> {
+      Run.current().called(call);
+      body.run();
+    };
+  }
+}

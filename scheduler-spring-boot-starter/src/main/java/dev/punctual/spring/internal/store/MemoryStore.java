@@ -160,9 +160,9 @@ public final class MemoryStore implements JobStore {
   }
 
   /**
-   * The state of one series. A cron's times are the wall clock's. Those of a rate or a delay go by
-   * the monotonic clock, and only look like the wall clock's: when that is set, they are moved
-   * along.
+   * The state of one series. Its times are read from the monotonic clock, and look like the wall
+   * clock's. The two are compared before each run, so a cron is never early. When the wall clock is
+   * set, what counts elapsed time is moved along with it.
    */
   private final class MemorySeries implements SeriesStore {
     private final Agenda agenda;
@@ -194,10 +194,7 @@ public final class MemoryStore implements JobStore {
       this.time = time;
       this.observer = observer;
       this.wallLeadNanos = time.wallLeadNanos();
-      Instant now =
-          configured.followsWallClock()
-              ? time.clock().instant()
-              : time.steadyInstant(time.nowNanos() + wallLeadNanos);
+      Instant now = time.steadyInstant(time.nowNanos() + wallLeadNanos);
       this.agenda = new Agenda(new Policy(settings, seeds.getAsLong()), now);
       this.state = JobState.startingAt(configured, configured.first(now));
     }
@@ -219,20 +216,18 @@ public final class MemoryStore implements JobStore {
 
     @Override
     public Instant now(long nowNanos) {
-      return state.schedule().followsWallClock()
-          ? time.clock().instant()
-          : time.steadyInstant(nowNanos + wallLeadNanos);
+      return time.steadyInstant(nowNanos + wallLeadNanos);
     }
 
     @Override
     public void followClock() {
-      long stepNanos = time.wallLeadNanos() - wallLeadNanos;
-      if (Math.abs(stepNanos) > CLOCK_NOISE_NANOS) {
-        synchronized (MemoryStore.this) {
-          stepNanos =
-              time.wallLeadNanos() - wallLeadNanos; // Another thread may have followed it first.
+      synchronized (MemoryStore.this) {
+        long stepNanos = time.wallLeadNanos() - wallLeadNanos;
+        if (Math.abs(stepNanos) > CLOCK_NOISE_NANOS) {
           wallLeadNanos += stepNanos;
           apply(new Event.ClockStep(stepNanos), now(time.nowNanos()));
+        } else if (state.schedule().followsWallClock()) {
+          wallLeadNanos += stepNanos;
         }
       }
     }

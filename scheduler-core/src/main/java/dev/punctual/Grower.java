@@ -36,7 +36,7 @@ final class Grower implements Runnable {
   private final BooleanSupplier step = this::step;
   private volatile boolean dismissed;
 
-  private long lookAtNanos;
+  private long checkAtNanos;
   private long checkedAtNanos;
   private int slowChecks;
   private boolean sawFlood;
@@ -74,7 +74,7 @@ final class Grower implements Runnable {
     Thread.interrupted();
     long nowNanos = engine.nowNanos();
     long waitedNanos = patienceEndsNanos();
-    long wakeNanos = Math.max(lookAtNanos, waitedNanos);
+    long wakeNanos = Math.max(checkAtNanos, waitedNanos);
     if (waitedNanos > nowNanos) {
       slowChecks = 0; // Nothing waits, so the next wait is judged by itself.
       sawFlood = false;
@@ -82,11 +82,11 @@ final class Grower implements Runnable {
     }
     if (wakeNanos <= nowNanos) {
       long pauseNanos = check(nowNanos) ? CLOSE_CHECK_NANOS : CASUAL_CHECK_NANOS;
-      lookAtNanos = Nanos.after(engine.nowNanos(), pauseNanos);
+      checkAtNanos = Nanos.after(engine.nowNanos(), pauseNanos);
       return !dismissed;
     }
     alarm.set(wakeNanos);
-    if (Math.max(lookAtNanos, patienceEndsNanos()) >= wakeNanos && !dismissed) {
+    if (Math.max(checkAtNanos, patienceEndsNanos()) >= wakeNanos && !dismissed) {
       engine.time.parkNanos(wakeNanos == Nanos.NEVER ? Long.MAX_VALUE : wakeNanos - nowNanos);
     }
     return !dismissed;
@@ -98,7 +98,7 @@ final class Grower implements Runnable {
 
   /** Wakes or adds a worker if one is needed. Returns whether to check again soon. */
   private boolean check(long nowNanos) {
-    Level load = pool.sampleLoad(nowNanos - checkedAtNanos);
+    Level load = pool.sampleLoad(nowNanos, nowNanos - checkedAtNanos);
     checkedAtNanos = nowNanos;
     boolean held = isHeld(load);
     if (load != Level.QUICK && pool.passOnNextDeadline()) {

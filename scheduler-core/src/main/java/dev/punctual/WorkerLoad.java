@@ -41,9 +41,11 @@ final class WorkerLoad extends CacheLinePadding {
   /** Guarded by the pool's monitor. */
   private long edgesAtLastSample;
 
-  // Touched only by the worker.
+  // Written only by the worker. A sample may read an old value, which can only misjudge it once.
   private long edgesAtLastIdle = -1;
   private long awakeSinceNanos;
+
+  // Touched only by the worker.
   private long lastIdleNanos;
   private boolean quick;
 
@@ -98,10 +100,15 @@ final class WorkerLoad extends CacheLinePadding {
     return (long) EDGES.getOpaque(this) > 0;
   }
 
-  /** For another thread, which last asked so long ago. */
-  Level sample(Thread worker, long sinceNanos) {
+  /**
+   * For another thread, which last asked so long ago. Only the time since the worker woke counts,
+   * or every burst after a quiet second would look slow at first, and would be shared out for
+   * nothing.
+   */
+  Level sample(Thread worker, long nowNanos, long sinceLastNanos) {
     long seen = (long) EDGES.getOpaque(this);
-    long runs = (seen - edgesAtLastSample) / 2;
+    long runs = (seen - Math.max(edgesAtLastSample, edgesAtLastIdle)) / 2;
+    long sinceNanos = Math.max(0, Math.min(sinceLastNanos, nowNanos - awakeSinceNanos));
     edgesAtLastSample = seen;
     if (runs > 1 + sinceNanos / QUICK_RUN_NANOS) {
       return Level.QUICK;

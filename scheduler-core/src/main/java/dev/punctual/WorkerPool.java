@@ -177,11 +177,11 @@ final class WorkerPool {
   }
 
   /** For the grower, which last asked so long ago. */
-  synchronized Level sampleLoad(long sinceNanos) {
+  synchronized Level sampleLoad(long nowNanos, long sinceNanos) {
     Level least = Level.PARKED;
     for (int i = 0; i < workers.size(); i++) {
       Worker worker = workers.get(i);
-      Level level = worker.load.sample(worker.thread, sinceNanos);
+      Level level = worker.load.sample(worker.thread, nowNanos, sinceNanos);
       least = level.compareTo(least) < 0 ? level : least;
     }
     return least;

@@ -40,7 +40,7 @@
       <scope>runtime</scope>
     </dependency>
 
-    <!-- For durable jobs. The cluster profile uses PostgreSQL in place of H2. -->
+    <!-- For the job that is once per cluster in the cluster profile, which uses PostgreSQL in place of H2. -->
     <dependency>
       <groupId>net.javacrumbs.shedlock</groupId>
       <artifactId>shedlock-provider-jdbc-template</artifactId>

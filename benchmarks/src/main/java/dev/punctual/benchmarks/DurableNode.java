@@ -55,7 +55,7 @@ final class DurableNode implements OnDatabase.Node {
   public long countDueAfter(Instant instant) {
     return requireNonNull(
         sql.queryForObject(
-            "select count(*) from punctual_job where next_slot > ?",
+            "select count(*) from punctual_job_state where next_slot > ?",
             Long.class,
             instant.toEpochMilli()));
   }

@@ -77,7 +77,7 @@ class DatabaseMatrix {
                   + ";DB_CLOSE_DELAY=-1;MODE="
                   + driver.substring("h2-".length());
         };
-    for (String table : List.of("punctual_run", "punctual_job", "punctual_schema", "shedlock")) {
+    for (String table : List.of("punctual_job_run", "punctual_job_state", "punctual_node", "punctual_group", "punctual_version", "shedlock")) {
       sql(url).execute("drop table if exists " + table);
     }
     return url;
@@ -159,7 +159,7 @@ class DatabaseMatrix {
         assertThat(
                 sql(url)
                     .queryForList(
-                        "select table_schema from information_schema.tables where table_name in ('shedlock', 'punctual_job')",
+                        "select table_schema from information_schema.tables where table_name in ('shedlock', 'punctual_job_state')",
                         String.class))
             .containsExactly("tenant", "tenant");
       }

@@ -1,5 +1,8 @@
 package dev.punctual.billing;
 
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.transaction.annotation.Transactional;
+
 import dev.punctual.spring.jobs.JobRun;
 import java.sql.Connection;
 import java.time.Instant;
@@ -11,10 +14,14 @@ import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.annotation.Scheduled;
 
-/** An application with a durable job of every second, for the check that crashes it. */
+/** An application with two durable jobs of every second, one of them transactional, for the checks that crash and upgrade it. */
 @EnableAutoConfiguration
 @EnableScheduling
 public class Billing {
+private final JdbcTemplate database;
+
+Billing(JdbcTemplate database) { this.database = database; }
+
   public static void main(String[] arguments) throws Exception {
     DataSource pool =
         new SpringApplicationBuilder(Billing.class)
@@ -26,7 +33,10 @@ public class Billing {
                 "punctual.store.initialize-schema=always",
                 "punctual.defaults.durable=true",
                 "punctual.defaults.lock-at-most-for=5s",
-                "punctual.jobs.billing.charge.missed-runs=catch-up")
+                "punctual.jobs.billing.charge.missed-runs=catch-up",
+"punctual.jobs.billing.book.missed-runs=catch-up",
+"punctual.jobs.billing.book.retries=20",
+"punctual.jobs.billing.book.retry-delay=100ms")
             .run()
             .getBean(DataSource.class);
     System.out.println("READY");
@@ -43,7 +53,20 @@ public class Billing {
   @Scheduled(cron = "* * * * * *")
   void charge() throws InterruptedException {
     JobRun run = JobRun.current().orElseThrow();
-    System.out.println("BEGAN " + run.slot().getEpochSecond());
+    work("BEGAN", run);
+}
+
+/** Nothing but Punctual keeps a slot from being booked twice. */
+@Transactional
+@Scheduled(cron = "* * * * * *")
+void book() throws InterruptedException {
+JobRun run = JobRun.current().orElseThrow();
+database.update("insert into booking (slot) values (?)", run.slot().getEpochSecond());
+work("BOOKING", run);
+}
+
+private static void work(String what, JobRun run) throws InterruptedException {
+System.out.println(what + " " + run.slot().getEpochSecond());
     // Long enough to be hit by a fault, unless it has to catch up.
     Thread.sleep(run.slot().isAfter(Instant.now().minusSeconds(1)) ? 400 : 0);
   }

@@ -1,4 +1,6 @@
 package dev.punctual.sample;
+import static dev.punctual.sample.BillingNode.CHARGE;
+import static dev.punctual.sample.BillingNode.BOOK;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -30,12 +32,12 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.jdbc.core.RowCallbackHandler;
 
 /**
- * Three processes share a durable job of every second, through faults in a seeded order. {@code
+ * Three processes share two durable jobs of every second, through faults in a seeded order. {@code
  * -Dseed=} picks another.
  */
 @Execution(ExecutionMode.CONCURRENT)
 class CrashCheck {
-  private static final Pattern BEGAN = Pattern.compile("BEGAN (\\d+)\\R");
+  
   private static final Duration PAST_THE_LEASE = Duration.ofSeconds(7);
   private static final long SEED = Long.getLong("seed", 1);
 
@@ -49,96 +51,82 @@ class CrashCheck {
   @TempDir Path logs;
 
   private final Random random = new Random(SEED);
-  private final List<Jvm> all = new CopyOnWriteArrayList<>();
+  private final List<BillingNode> all = new CopyOnWriteArrayList<>();
   private final Map<Long, Recorded> history = new TreeMap<>();
 
   /** The slots whose node was killed or frozen while it may not have recorded their end. */
   private final Set<Long> struck = new TreeSet<>();
 
   private DatabaseServer database;
+private FaultyProxy network;
 
-  @AfterEach
-  void stopEverything() throws Exception {
-    all.forEach(Jvm::close);
-    database.close();
-  }
+@AfterEach
+void stopEverything() throws Exception {
+all.forEach(Jvm::close);
+network.close();
+database.close();
+}
 
-  private static List<Long> slotsOf(Jvm node) {
-    return BEGAN.matcher(node.log()).results().map(run -> Long.valueOf(run.group(1))).toList();
-  }
+private List<BillingNode> alive() { return all.stream().filter(node -> node.process.isAlive()).toList(); }
 
-  private static long lastSlotOf(Jvm node) {
-    return slotsOf(node).stream().reduce(0L, Math::max);
-  }
+private void fillUpToThree() throws IOException {
+while (alive().size() < 3) {
+all.add(new BillingNode(logs.resolve("node" + all.size()), network.url(), System.getProperty("java.class.path")));
+}
+alive().forEach(BillingNode::awaitReady);
+}
 
-  private List<Jvm> alive() {
-    return all.stream().filter(node -> node.process.isAlive()).toList();
-  }
+/** Returns a node that has just begun a job's current slot. */
+private BillingNode holder(String job) {
+long slot = Instant.now().getEpochSecond() + 1;
+return Jvm.patiently().pollInterval(Duration.ofMillis(20))
+.until(() -> alive().stream().filter(node -> node.lastSlotOf(job) >= slot).findAny(), Optional::isPresent).orElseThrow();
+}
 
-  private Jvm launch() throws IOException {
-    Jvm node =
-        new Jvm(
-            logs.resolve("node" + all.size()),
-            Stream.of("spring.datasource.url=" + database.url()),
-            "-cp",
-            System.getProperty("java.class.path"),
-            Billing.class.getName());
-    all.add(node);
-    return node;
-  }
+private void kill(BillingNode node) {
+node.close();
+struck.add(node.lastSlotOf(CHARGE));
+}
 
-  private void fillUpToThree() throws IOException {
-    while (alive().size() < 3) {
-      launch();
-    }
-    alive().forEach(node -> node.awaitLog(Pattern.compile("READY")));
-  }
+private void killTheHolder(String job) throws IOException {
+kill(holder(job));
+fillUpToThree();
+}
 
-  /** Returns a node that has just begun the current slot. */
-  private Jvm holder() {
-    long slot = Instant.now().getEpochSecond() + 1;
-    return Jvm.patiently()
-        .pollInterval(Duration.ofMillis(20))
-        .until(
-            () -> alive().stream().filter(node -> lastSlotOf(node) >= slot).findAny(),
-            Optional::isPresent)
-        .orElseThrow();
-  }
+private void freezeTheHolder(String job) throws Exception {
+BillingNode frozen = holder(job);
+frozen.signal("STOP");
+struck.add(frozen.lastSlotOf(CHARGE));
+// Another node takes over, unless the frozen one has the row locked, as in the midst of its commit.
+Thread.sleep(PAST_THE_LEASE.multipliedBy(2).toMillis());
+frozen.signal("CONT");
+}
 
-  private void kill(Jvm node) {
-    node.close();
-    struck.add(lastSlotOf(node));
-  }
+private void restartOneByOne() throws Exception {
+for (BillingNode node : alive()) {
+node.closeCleanly();
+fillUpToThree();
+}
+}
 
-  private void killTheHolder() throws IOException {
-    kill(holder());
-    fillUpToThree();
-  }
+private void killAll() throws Exception {
+alive().forEach(this::kill);
+Thread.sleep(3_000);
+fillUpToThree();
+}
 
-  private void freezeTheHolder() throws Exception {
-    Jvm frozen = holder();
-    frozen.signal("STOP");
-    struck.add(lastSlotOf(frozen));
-    holder(); // Another has taken over.
-    frozen.signal("CONT");
-  }
+/** A node whose connections fall silent may lose its lease. One that only loses answers keeps it. */
+private void spoilTheNetwork(FaultyProxy.Mode mode) throws InterruptedException {
+long from = Instant.now().getEpochSecond();
+network.mode = mode;
+Thread.sleep(mode == FaultyProxy.Mode.SLOW ? 5_000 : 12_000);
+network.mode = FaultyProxy.Mode.SOUND;
+if (mode == FaultyProxy.Mode.FALLS_SILENT) {
+LongStream.rangeClosed(from, Instant.now().getEpochSecond()).forEach(struck::add);
+}
+}
 
-  private void restartOneByOne() throws Exception {
-    for (Jvm node : alive()) {
-      node.process.toHandle().destroy();
-      node.process.waitFor();
-      fillUpToThree();
-    }
-  }
-
-  private void killAll() throws Exception {
-    alive().forEach(this::kill);
-    Thread.sleep(3_000);
-    fillUpToThree();
-  }
-
-  private void restartTheDatabase() throws Exception {
-    holder();
+private void restartTheDatabase() throws Exception { holder(CHARGE);
     database.stop();
     Thread.sleep(PAST_THE_LEASE.toMillis());
     database.start();
@@ -152,7 +140,7 @@ class CrashCheck {
     }
     long from = Instant.now().getEpochSecond();
     Thread.sleep(PAST_THE_LEASE.toMillis());
-    assertThat(alive().stream().map(CrashCheck::lastSlotOf))
+    assertThat(alive().stream().map(node -> node.lastSlotOf(CHARGE)))
         .as("runs go on")
         .anyMatch(slot -> slot >= from + 3);
   }
@@ -174,9 +162,8 @@ class CrashCheck {
               database
                   .sql()
                   .query(
-                      "select r.* from punctual_run r join punctual_job j on j.id = r.job_id where j.name = 'Billing.charge'",
-                      keep);
-              return history.containsValue(new Recorded(slot, "success"));
+                      "select r.* from punctual_job_run r join punctual_job_state j on j.id = r.job_id where j.name = 'Billing.charge' and r.outcome is not null", keep);
+return history.containsValue(new Recorded(slot, "success")) && BillingNode.bookings(database).stream().anyMatch(booked -> booked >= slot);
             });
   }
 
@@ -186,12 +173,14 @@ class CrashCheck {
   void everySlotHasOneSuccessAndOnlyANodeThatWasStruckCausesARepeat(String product)
       throws Exception {
     database = product.equals("MariaDB") ? new MariaDb(data) : new Postgres(data);
-    fillUpToThree();
+network = new FaultyProxy(database.url(), SEED);
+BillingNode.createTable(database);
+fillUpToThree();
     long first = Instant.now().getEpochSecond() + 1;
     List<Fault> faults =
         Arrays.asList(
-            this::killTheHolder,
-            this::freezeTheHolder,
+            () -> killTheHolder(CHARGE), () -> killTheHolder(BOOK), () -> freezeTheHolder(CHARGE), () -> freezeTheHolder(BOOK),
+() -> spoilTheNetwork(FaultyProxy.Mode.LOSES_ANSWERS), () -> spoilTheNetwork(FaultyProxy.Mode.FALLS_SILENT), () -> spoilTheNetwork(FaultyProxy.Mode.SLOW),
             this::restartOneByOne,
             this::killAll,
             this::restartTheDatabase,
@@ -206,8 +195,7 @@ class CrashCheck {
     catchUp(last);
 
     List<Long> slots = LongStream.rangeClosed(first, last).boxed().toList();
-    List<Long> bodies = all.stream().flatMap(node -> slotsOf(node).stream()).toList();
-    List<Long> repeated =
+    List<Long> bodies = all.stream().flatMap(node -> node.slotsOf(CHARGE).stream()).toList(); List<Long> repeated =
         slots.stream().filter(slot -> Collections.frequency(bodies, slot) > 1).toList();
     System.out.printf(
         "%s, seed %d: %d slots on %d processes; %d bodies ran twice, and %d runs were taken over%n",
@@ -223,9 +211,12 @@ class CrashCheck {
                 .map(Recorded::slot))
         .filteredOn(slots::contains)
         .isEqualTo(slots);
-    assertThat(bodies).containsAll(slots);
+    assertThat(BillingNode.bookings(database)).filteredOn(slots::contains).isEqualTo(slots);
+assertThat(all.stream().flatMap(node -> node.slotsOf(BOOK).stream()).filter(slots::contains)).as("bookings that began").hasSizeGreaterThan(slots.size());
+assertThat(network.faults).hasPositiveValue();
+assertThat(bodies).containsAll(slots);
     assertThat(repeated).isNotEmpty().isSubsetOf(struck);
-    assertThat(database.sql().queryForList("select error_message from punctual_run", String.class))
+    assertThat(database.sql().queryForList("select error_message from punctual_job_run", String.class))
         .contains("? 東京 \uD83D\uDE00");
   }
 }

@@ -41,6 +41,7 @@ class ArchitectureTest {
           List.of(".runner"),
           List.of(".discovery", ".cluster", ".transactions"),
           List.of(".durable", ".scheduler"),
+          List.of(".database"),
           List.of(""),
           List.of(".metrics", ".actuator", ".test"),
           List.of(".autoconfigure"));
@@ -155,14 +156,14 @@ class ArchitectureTest {
 
   @ParameterizedTest
   @CsvSource({
-    "net.javacrumbs.., .cluster .durable",
-    "org.springframework.jdbc.., .durable",
-    "com.zaxxer.., .durable",
-    "org.apache.tomcat.., .durable",
+    "net.javacrumbs.., .cluster .database",
+    "org.springframework.jdbc.., .database",
+    "com.zaxxer.., .database",
+    "org.apache.tomcat.., .database",
     "io.micrometer.core.., .metrics",
     "io.micrometer.observation.., .discovery",
     "org.springframework.boot.actuate.., .actuator",
-    "org.springframework.transaction.., .transactions .durable",
+    "org.springframework.transaction.., .transactions .database",
     "org.springframework.test.., .test",
     "reactor.., .discovery .actuator",
     "org.springframework.security.., .actuator",

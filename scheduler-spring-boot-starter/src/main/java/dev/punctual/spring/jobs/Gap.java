@@ -20,9 +20,12 @@ public record Gap(Instant first, Instant last, long slots, Reason reason) {
     STOPPED,
     /** It passed while the job was behind or no node was up, or its run could not start in time. */
     MISSED,
-    /** It fell due while the job was paused. */
+    /** It fell due while the job was paused, or was switched off on every node. */
     PAUSED,
-    /** An aspect or a task decorator did not call the job's method. */
+    /**
+     * An aspect or a task decorator did not call the job's method, or a durable job's {@code
+     * SchedulerLock} was taken.
+     */
     DECLINED,
     /** The lock store could not be reached for as long as the slot could be claimed. */
     LOCK_ERROR

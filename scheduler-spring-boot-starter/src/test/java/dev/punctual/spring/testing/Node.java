@@ -14,6 +14,7 @@ import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.autoconfigure.task.TaskSchedulingAutoConfiguration;
 import org.springframework.boot.test.util.TestPropertyValues;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
+import org.springframework.util.ClassUtils;
 
 /** One instance of an application on a database, with a job that is called {@link #JOB}. */
 public final class Node implements AutoCloseable {
@@ -26,7 +27,10 @@ public final class Node implements AutoCloseable {
   public final Probe job;
   public final Jobs jobs;
 
-  /** Takes a null time for the real one. A setting with no dot is the job's. */
+  /**
+   * Takes a null time for the real one. A setting with no dot is the job's, and {@code
+   * context.beans} names further classes.
+   */
   public Node(Outage shared, VirtualTime time, String... settings) {
     this.database = shared.another();
     this.time = time;
@@ -38,6 +42,10 @@ public final class Node implements AutoCloseable {
         .applyTo(context);
     context.setClassLoader(Apps.WITHOUT_INTEGRATION);
     context.register(Apps.Scheduling.class, Probe.CronJob.class, Starter.class);
+    for (String bean :
+        context.getEnvironment().getProperty("context.beans", String[].class, new String[0])) {
+      context.register(ClassUtils.resolveClassName(bean, null));
+    }
     context.registerBean(SimpleMeterRegistry.class, () -> new SimpleMeterRegistry());
     context.registerBean(DataSource.class, () -> database);
     if (time != null) {

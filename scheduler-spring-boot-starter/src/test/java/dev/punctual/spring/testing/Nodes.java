@@ -34,6 +34,13 @@ public final class Nodes implements AfterEachCallback {
     database.sql().update("update shedlock set lock_until = locked_at, locked_by = 'nobody'");
   }
 
+  /**
+   * Makes every node look as if it had not been heard of for an hour. One that lives soon shows it.
+   */
+  public void expireLeases() {
+    database.sql().update("update punctual_node set renewed_at = renewed_at - 3600000");
+  }
+
   @Override
   public void afterEach(ExtensionContext test) {
     for (Node node : started) {

@@ -21,7 +21,7 @@ public final class Outage extends DelegatingDataSource {
   public volatile boolean down;
   private volatile String losingMethod;
   private final AtomicBoolean losesAnswer = new AtomicBoolean();
-  private final AtomicReference<Runnable> onNextLock = new AtomicReference<>(Apps.NOTHING);
+  private final AtomicReference<Runnable> onNextChange = new AtomicReference<>(Apps.NOTHING);
 
   public Outage() {
     this(new DriverManagerDataSource("jdbc:h2:mem:" + UUID.randomUUID() + ";DB_CLOSE_DELAY=-1"));
@@ -36,8 +36,8 @@ public final class Outage extends DelegatingDataSource {
     return new Outage(getTargetDataSource());
   }
 
-  public void onNextLock(Runnable action) {
-    onNextLock.set(action);
+  public void onNextChange(Runnable action) {
+    onNextChange.set(action);
   }
 
   /** Lets the next write go through, and then fails as if the connection had been reset. */
@@ -59,7 +59,10 @@ public final class Outage extends DelegatingDataSource {
           boolean stored =
               method.getName().equals("commit")
                   || (method.getName().equals("executeUpdate") && connection.getAutoCommit());
-          if (stored && method.getName().matches(losingMethod) && losesAnswer.getAndSet(false)) {
+          if (stored
+              && losesAnswer.get()
+              && method.getName().matches(losingMethod)
+              && losesAnswer.getAndSet(false)) {
             throw new SQLException("Connection reset", "08006");
           }
           return result instanceof PreparedStatement statement
@@ -81,10 +84,10 @@ public final class Outage extends DelegatingDataSource {
     }
     connections.incrementAndGet();
     if (StackWalker.getInstance()
-        .walk(frames -> frames.anyMatch(frame -> frame.getMethodName().equals("doLock")))) {
-      onNextLock.getAndSet(Apps.NOTHING).run();
+        .walk(frames -> frames.anyMatch(frame -> frame.getMethodName().equals("transact")))) {
+      onNextChange.getAndSet(Apps.NOTHING).run();
     }
     Connection connection = super.getConnection();
-    return losesAnswer.get() ? losingAnswers(Connection.class, connection, connection) : connection;
+    return losingAnswers(Connection.class, connection, connection);
   }
 }

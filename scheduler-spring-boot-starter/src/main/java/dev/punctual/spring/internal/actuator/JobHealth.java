@@ -17,7 +17,7 @@ import org.springframework.context.annotation.ConditionContext;
 import org.springframework.core.type.AnnotatedTypeMetadata;
 
 /**
- * Lists overdue and stuck jobs. It says DOWN while a durable job cannot reach its store, or past a
+ * Lists overdue and stuck jobs. It says DOWN while no durable job can reach its store, or past a
  * limit that the user has set.
  */
 public final class JobHealth {
@@ -62,7 +62,9 @@ public final class JobHealth {
     details.put("longestOverdueMillis", longest.toMillis());
     Optional<String> storeError =
         all.stream().filter(JobStatus::isCutOff).findAny().map(JobStatus::storeError);
-    boolean cutOff = all.stream().anyMatch(job -> job.isCutOff() && job.durable() != null);
+    // Trouble with one job's row is no reason to take the node out of service.
+    List<JobStatus> durable = all.stream().filter(job -> job.durable() != null).toList();
+    boolean cutOff = !durable.isEmpty() && durable.stream().allMatch(JobStatus::isCutOff);
     storeError.ifPresent(error -> details.put("storeError", error));
     return new Report(isTooLong(longest) || cutOff ? "DOWN" : "UP", details);
   }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.internal.discovery.JobCatalog;
+import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.runner.Job;
 import dev.punctual.spring.internal.runner.Run;
 import dev.punctual.spring.internal.scheduler.Schedulers;
@@ -32,6 +33,7 @@ public final class Views {
   private final Schedulers schedulers;
   private final Jobs jobs;
   private final JobCatalog catalog;
+  private final Cluster cluster;
   private final String application;
   private final boolean writable;
 
@@ -41,7 +43,13 @@ public final class Views {
    * @param writable whether the endpoint's access allows changes
    */
   public Views(
-      Schedulers schedulers, Jobs jobs, JobCatalog catalog, String application, boolean writable) {
+      Schedulers schedulers,
+      Jobs jobs,
+      JobCatalog catalog,
+      Cluster cluster,
+      String application,
+      boolean writable) {
+    this.cluster = cluster;
     this.schedulers = schedulers;
     this.jobs = jobs;
     this.catalog = catalog;
@@ -113,6 +121,7 @@ public final class Views {
     json.put("now", Json.of(now));
     json.put("zone", zone.normalized().equals(ZoneOffset.UTC) ? "UTC" : zone.getId());
     json.put("writable", writable);
+    json.put("nodes", Json.of(cluster.nodes()));
     json.put("summary", Descriptions.summaryOf(all, now));
     json.put("schedulers", schedulers.all().stream().map(Descriptions::of).toList());
     return json;

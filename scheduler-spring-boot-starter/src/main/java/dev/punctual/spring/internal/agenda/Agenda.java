@@ -24,17 +24,22 @@ public final class Agenda {
   public static final int MOST_TAKEOVERS = 3;
 
   private final Policy policy;
-  private final Instant since;
+  private final Instant joinedAt;
 
   /**
    * Creates the agenda of one job.
    *
-   * @param since when this process got the job. Under {@code skip}, it makes up no slot from
+   * @param joinedAt when this process got the job. Under {@code skip}, it makes up no slot from
    *     before.
    */
-  public Agenda(Policy policy, Instant since) {
+  public Agenda(Policy policy, Instant joinedAt) {
     this.policy = policy;
-    this.since = since;
+    this.joinedAt = joinedAt;
+  }
+
+  /** Returns when this process got the job. */
+  public Instant joinedAt() {
+    return joinedAt;
   }
 
   /** Returns what is to be done next, or null if nothing is until an event. */
@@ -48,19 +53,13 @@ public final class Agenda {
         JobState.Entry entry = state.pending().get(i);
         if (entry.cause() == Cause.TAKEOVER
             && !isHeldByPause(state, entry.attempt(), entry.cause())) {
-          return new Step.Plan(
-              entry.attempt(), entry.cause(), earlier(entry.time(), now), null, null, schedule);
+          return new Step.Plan(entry.attempt(), entry.cause(), entry.time(), null, schedule);
         }
       }
       Instant request = state.request();
       if (request != null) {
         return new Step.Plan(
-            Attempt.first(request, true),
-            Cause.REQUEST,
-            earlier(request, now),
-            null,
-            null,
-            schedule);
+            Attempt.first(request, true), Cause.REQUEST, earlier(request, now), null, schedule);
       }
     }
     Instant slotDue = slotDue(state);
@@ -73,9 +72,9 @@ public final class Agenda {
     JobState.Entry retry = state.retry();
     if (retry != null
         && (slotDue == null || (now.isBefore(slotDue) && retry.time().isBefore(slotDue)))) {
-      return new Step.Plan(retry.attempt(), Cause.RETRY, retry.time(), null, slotDue, schedule);
+      return new Step.Plan(retry.attempt(), Cause.RETRY, retry.time(), slotDue, schedule);
     }
-    return state.nextSlot() == null ? null : planSlot(schedule, state.nextSlot(), now);
+    return state.nextSlot() == null ? null : planSlot(state, state.nextSlot(), now);
   }
 
   /** Returns the state after an event. */
@@ -125,7 +124,7 @@ public final class Agenda {
       return Stream.empty();
     }
     Instant due =
-        planSlot(schedule, slot, now) instanceof Step.Plan plan
+        planSlot(state, slot, now) instanceof Step.Plan plan
             ? plan.due()
             : policy.due(schedule, slot);
     Instant lastPast =
@@ -139,10 +138,11 @@ public final class Agenda {
     return state.nextSlot() == null ? null : policy.due(state.schedule(), state.nextSlot());
   }
 
-  private Step planSlot(Timetable schedule, Instant first, Instant now) {
+  private Step planSlot(JobState state, Instant first, Instant now) {
+    Timetable schedule = state.schedule();
     Timetable.Stretch missed = expired(schedule, first, now);
     Instant slot = missed == null ? first : schedule.after(missed.last());
-    Instant writeOff = missed == null ? Instant.MAX : writeOffTime(first, now);
+    Instant writeOff = missed == null ? Instant.MAX : countsAsMissedFrom(first, now);
     if (slot == null) {
       return new Step.Settle(writeOff);
     }
@@ -156,7 +156,7 @@ public final class Agenda {
       }
     }
     Instant due = slot.plusNanos(jitterNanos);
-    if (due.isAfter(now) && writeOff.isBefore(due)) {
+    if (isPastStartLimit(first, now) || (due.isAfter(now) && writeOff.isBefore(due))) {
       return new Step.Settle(writeOff);
     }
     Duration limit = policy.settings.startLimit();
@@ -166,7 +166,8 @@ public final class Agenda {
         due,
         missed,
         limit == null ? null : slot.plus(limit),
-        schedule);
+        schedule,
+        slot.equals(state.lastTaken()));
   }
 
   /** Returns the slots, from one on, that this process will never start. */
@@ -176,11 +177,11 @@ public final class Agenda {
             ? schedule.upTo(
                 slot, now.minus(requireNonNull(policy.settings.startLimit())).minusNanos(1))
             : null;
-    if (slot.isBefore(since)
-        && !now.isBefore(since)
+    if (slot.isBefore(joinedAt)
+        && !now.isBefore(joinedAt)
         && policy.missedRuns(schedule) == MissedRuns.SKIP
-        && policy.due(schedule, slot).isBefore(since)) {
-      Timetable.Stretch beforeStart = policy.dueBy(schedule, slot, since.minusNanos(1));
+        && policy.due(schedule, slot).isBefore(joinedAt)) {
+      Timetable.Stretch beforeStart = policy.dueBy(schedule, slot, joinedAt.minusNanos(1));
       return tooOld != null && tooOld.count() > beforeStart.count() ? tooOld : beforeStart;
     }
     return tooOld;
@@ -192,7 +193,7 @@ public final class Agenda {
   }
 
   /** A slot from before this process started may be about to run on a node that was up. */
-  private Instant writeOffTime(Instant slot, Instant now) {
+  private Instant countsAsMissedFrom(Instant slot, Instant now) {
     return isPastStartLimit(slot, now) ? now : slot.plus(policy.settings.lease());
   }
 
@@ -202,10 +203,12 @@ public final class Agenda {
       transition.correctClock();
     } else if (state.paused()) {
       transition.passPausedSlots();
-    } else if (slot != null && state.running() == null && !writeOffTime(slot, now).isAfter(now)) {
+    } else if (slot != null
+        && state.running() == null
+        && !countsAsMissedFrom(slot, now).isAfter(now)) {
       Timetable.Stretch missed = expired(state.schedule(), slot, now);
       if (missed != null) {
-        transition.pass(missed, Gap.Reason.MISSED);
+        transition.passOver(missed, Gap.Reason.MISSED);
       }
     }
   }

@@ -8,7 +8,7 @@ import java.time.Instant;
  * @param slot the slot, or the time of the request
  * @param number which attempt this is, from 1
  * @param failures how many of those before it failed or timed out
- * @param losses how many of those before it were cut short, by a node that closed or was lost
+ * @param losses how many of those before it were on a node that was lost
  */
 public record Attempt(Instant slot, int number, boolean onRequest, int failures, int losses) {
   public static Attempt first(Instant slot, boolean onRequest) {
@@ -17,6 +17,10 @@ public record Attempt(Instant slot, int number, boolean onRequest, int failures,
 
   Attempt afterFailure() {
     return new Attempt(slot, number + 1, onRequest, failures + 1, losses);
+  }
+
+  Attempt afterStop() {
+    return new Attempt(slot, number + 1, onRequest, failures, losses);
   }
 
   Attempt afterLoss() {

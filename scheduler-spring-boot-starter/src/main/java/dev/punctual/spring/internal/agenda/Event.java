@@ -12,6 +12,7 @@ public sealed interface Event {
   Event SETTLE = Plain.SETTLE;
   Event GIVE_BACK = Plain.GIVE_BACK;
   Event ABANDON = Plain.ABANDON;
+  Event SWITCH_ON = Plain.SWITCH_ON;
 
   /** The events that need no more than their name. */
   enum Plain implements Event {
@@ -23,6 +24,8 @@ public sealed interface Event {
     SETTLE,
     /** The attempt that was taken will not start after all. */
     GIVE_BACK,
+    /** The job was switched off on every node, and no longer is. */
+    SWITCH_ON,
     /** The schedule is cancelled, and nobody else knows of its state. */
     ABANDON
   }

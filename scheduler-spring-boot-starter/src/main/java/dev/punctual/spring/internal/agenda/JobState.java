@@ -8,7 +8,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Where one schedule of a job stands. Each of its slots is in exactly one place: at or after {@code
- * nextSlot}, in {@code running} or {@code pending}, in a gap, or done.
+ * nextSlot}, in {@code running} or {@code pending}, in a gap, or done. Only a run that overlaps the
+ * next is in none, until it ends.
  *
  * @param configured the schedule that the application was started with
  * @param changed the one that replaces it since a change at run time

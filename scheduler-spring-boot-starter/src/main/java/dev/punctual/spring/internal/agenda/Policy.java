@@ -42,6 +42,14 @@ public final class Policy {
     return missedRuns(settings, schedule);
   }
 
+  /**
+   * Tells whether another node may have made a run whose method was locked. A durable slot is given
+   * to one node only.
+   */
+  boolean lockedMeansElsewhere() {
+    return !settings.isDurable();
+  }
+
   /** Returns when a slot is due, which is before the next slot whatever its jitter. */
   Instant due(Timetable schedule, Instant slot) {
     return slot.plusNanos(jitterNanos(schedule, slot));

@@ -16,6 +16,8 @@ public enum Result {
   CONTINUES,
   /** Another node has the slot, or is still running the job. */
   LOCKED,
+  /** The method's own {@code SchedulerLock} was taken, so it was not called. */
+  METHOD_LOCKED,
   /** The lock store could not be reached. */
   LOCK_ERROR,
   /** This node came too late to know whether another has made the run. */

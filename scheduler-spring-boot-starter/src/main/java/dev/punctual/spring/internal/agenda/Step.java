@@ -18,6 +18,7 @@ public sealed interface Step {
    * @param missed the slots that are passed over on the way to it
    * @param lastChance after when it is too late to start; null if it never is
    * @param schedule the schedule under which it was planned
+   * @param wasTakenBefore whether a node has had this first attempt, and has given it back
    */
   record Plan(
       Attempt attempt,
@@ -25,6 +26,17 @@ public sealed interface Step {
       Instant due,
       Timetable.@Nullable Stretch missed,
       @Nullable Instant lastChance,
-      Timetable schedule)
-      implements Step {}
+      Timetable schedule,
+      boolean wasTakenBefore)
+      implements Step {
+    /** Plans an attempt that passes over no slot. */
+    Plan(
+        Attempt attempt,
+        Cause cause,
+        Instant due,
+        @Nullable Instant lastChance,
+        Timetable schedule) {
+      this(attempt, cause, due, null, lastChance, schedule, false);
+    }
+  }
 }

@@ -7,6 +7,7 @@ import dev.punctual.MissedRuns;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.Gap;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
@@ -17,6 +18,8 @@ import org.jspecify.annotations.Nullable;
 
 /** One event at work on a copy of a {@link JobState}, whose components its fields are. */
 final class Transition {
+  private static final Duration WAIT_FOR_METHOD_LOCK = Duration.ofSeconds(10);
+
   private final Policy policy;
   private final Instant now;
 
@@ -35,6 +38,7 @@ final class Transition {
   private long missed;
   private long skippedInPause;
   private boolean correctedClock;
+  private boolean mayMerge = true;
 
   Transition(JobState state, Policy policy, Instant now) {
     this.policy = policy;
@@ -71,6 +75,7 @@ final class Transition {
     if (event instanceof Event.End end) {
       end(end.result());
     } else if (event instanceof Event.LateEnd end) {
+      mayMerge = !schedule().isFixedDelay(); // The runs that overlap this one are in no state.
       close(end.attempt(), end.result());
     } else if (event instanceof Event.OtherRunEnded other) {
       skipSlotsOfRun(other.start(), now);
@@ -88,6 +93,8 @@ final class Transition {
       request = requireNonNullElse(request, now.truncatedTo(ChronoUnit.MILLIS));
     } else if (event == Event.GIVE_BACK) {
       giveBack();
+    } else if (event == Event.SWITCH_ON) {
+      passPausedSlots();
     } else if (event == Event.ABANDON) {
       abandon();
     }
@@ -105,7 +112,7 @@ final class Transition {
       case SLOT -> {
         dropRetry();
         if (plan.missed() != null) {
-          pass(plan.missed(), Gap.Reason.MISSED);
+          passOver(plan.missed(), Gap.Reason.MISSED);
         }
         lastTaken = attempt.slot();
         nextSlot = nextWhileRunning(attempt.slot());
@@ -150,9 +157,18 @@ final class Transition {
     }
     running = null;
     Attempt attempt = ended.attempt();
-    if ((result == Result.STOPPED || result == Result.NODE_LOST)
-        && attempt.losses() < Agenda.MOST_TAKEOVERS) {
-      addPending(new JobState.Entry(attempt.afterLoss(), Cause.TAKEOVER, now));
+    if (result == Result.STOPPED
+        || (result == Result.NODE_LOST && attempt.losses() < Agenda.MOST_TAKEOVERS)) {
+      addPending(
+          new JobState.Entry(
+              result == Result.STOPPED ? attempt.afterStop() : attempt.afterLoss(),
+              Cause.TAKEOVER,
+              now));
+      return;
+    }
+    if (result == Result.METHOD_LOCKED && attempt.number() > 1) {
+      // The attempt before it may have left the lock, which lapses in the end.
+      addPending(new JobState.Entry(attempt, ended.cause(), now.plus(WAIT_FOR_METHOD_LOCK)));
       return;
     }
     // The schedule goes on as if the run had had no jitter, so that jitter causes no drift.
@@ -197,6 +213,7 @@ final class Transition {
           case SUCCEEDED -> null;
           case STOPPED -> Gap.Reason.STOPPED;
           case LOCKED -> attempt.number() == 1 ? null : Gap.Reason.FAILED;
+          case METHOD_LOCKED -> policy.lockedMeansElsewhere() ? null : Gap.Reason.DECLINED;
           case LOCK_ERROR -> Gap.Reason.LOCK_ERROR;
           case DECLINED -> Gap.Reason.DECLINED;
           case TOO_LATE -> Gap.Reason.MISSED;
@@ -221,7 +238,7 @@ final class Transition {
         && policy.missedRuns(schedule()) == MissedRuns.SKIP) {
       Instant due = policy.due(schedule(), slot);
       if (due.isAfter(start) && !due.isAfter(now)) {
-        pass(schedule().upTo(slot, end.minusNanos(1)), Gap.Reason.MISSED);
+        passOver(schedule().upTo(slot, end.minusNanos(1)), Gap.Reason.MISSED);
       }
     }
   }
@@ -232,7 +249,7 @@ final class Transition {
   void passPausedSlots() {
     Instant slot = nextSlot;
     if (slot != null && !schedule().isOneTime() && !policy.due(schedule(), slot).isAfter(now)) {
-      pass(policy.dueBy(schedule(), slot, now), Gap.Reason.PAUSED);
+      passOver(policy.dueBy(schedule(), slot, now), Gap.Reason.PAUSED);
     }
   }
 
@@ -277,13 +294,16 @@ final class Transition {
 
   private void passOwedSlots() {
     if (nextSlot != null && !nextSlot.isAfter(now)) {
-      pass(schedule().upTo(nextSlot, now), paused ? Gap.Reason.PAUSED : Gap.Reason.MISSED);
+      passOver(schedule().upTo(nextSlot, now), paused ? Gap.Reason.PAUSED : Gap.Reason.MISSED);
     }
   }
 
   // The clock.
 
   private void followClock(long stepNanos) {
+    if (schedule().followsWallClock() && -stepNanos > Timebase.CORRECTION.toNanos()) {
+      correctClock();
+    }
     UnaryOperator<Instant> along = time -> time.plusNanos(stepNanos);
     if (!schedule().followsWallClock()) {
       nextSlot = nextSlot == null ? null : along.apply(nextSlot);
@@ -308,7 +328,7 @@ final class Transition {
   // The books.
 
   /** Moves the next slot past some slots that get no run. A retry ends when they fall due. */
-  void pass(Timetable.Stretch slots, Gap.Reason reason) {
+  void passOver(Timetable.Stretch slots, Gap.Reason reason) {
     dropRetry();
     countAsSkipped(slots, reason);
     nextSlot = schedule().after(slots.last());
@@ -362,7 +382,8 @@ final class Transition {
             .map(JobState.Entry::attempt)
             .filter(attempt -> !attempt.onRequest())
             .map(Attempt::slot);
-    return (schedule().isFixedDelay() || newer.first().equals(schedule().after(older.last())))
+    return mayMerge
+        && (schedule().isFixedDelay() || newer.first().equals(schedule().after(older.last())))
         && Stream.concat(Stream.ofNullable(lastDone), open)
             .noneMatch(slot -> slot.isAfter(older.last()) && slot.isBefore(newer.first()));
   }

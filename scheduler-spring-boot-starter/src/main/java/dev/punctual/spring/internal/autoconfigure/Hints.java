@@ -1,6 +1,7 @@
 package dev.punctual.spring.internal.autoconfigure;
 
 import dev.punctual.spring.internal.actuator.Page;
+import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.runner.JobSnapshot;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.settings.PunctualProperties;
@@ -46,7 +47,7 @@ final class Hints extends BindableRuntimeHintsRegistrar {
   public void registerHints(RuntimeHints hints, @Nullable ClassLoader classLoader) {
     super.registerHints(hints, classLoader);
     registerComponents(hints, PunctualProperties.class);
-    List.of(JobSettings.class, JobSnapshot.class, EndedRun.class, Gap.class)
+    List.of(JobSettings.class, JobSnapshot.class, EndedRun.class, Gap.class, Cluster.Node.class)
         .forEach(record -> registerComponents(hints, record));
     hints
         .reflection()

@@ -10,6 +10,7 @@ import dev.punctual.spring.internal.actuator.PunctualEndpoint;
 import dev.punctual.spring.internal.actuator.StrictBody;
 import dev.punctual.spring.internal.actuator.Views;
 import dev.punctual.spring.internal.discovery.JobCatalog;
+import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.scheduler.Schedulers;
 import dev.punctual.spring.internal.settings.PropertyReader;
 import org.springframework.beans.factory.ObjectProvider;
@@ -69,6 +70,7 @@ public final class PunctualActuatorAutoConfiguration {
         Schedulers schedulers,
         @Qualifier("punctualJobs") Jobs jobs,
         JobCatalog catalog,
+        Cluster cluster,
         ObjectProvider<EndpointAccessResolver> access,
         Environment environment) {
       boolean writable =
@@ -79,7 +81,7 @@ public final class PunctualActuatorAutoConfiguration {
 
       return new PunctualEndpoint(
           jobs,
-          new Views(schedulers, jobs, catalog, application, writable),
+          new Views(schedulers, jobs, catalog, cluster, application, writable),
           new Page(pathIn(environment)));
     }
 

@@ -21,9 +21,7 @@ import org.jspecify.annotations.Nullable;
  * long as it does. A {@link Claim} says that this node has one run, and outlives it. Methods that
  * take a lock wait for the store, and return null if it is taken.
  */
-public final class JobLocks {
-  /** How long a node that has a claim, and then finds the run lock taken, takes to give it back. */
-  public static final Duration GIVING_BACK = Duration.ofSeconds(1);
+final class JobLocks {
 
   final JobName job;
   private final JobSettings settings;
@@ -38,20 +36,15 @@ public final class JobLocks {
     this.id = names.run(job);
   }
 
-  /** Returns the name of the run lock, which tells the job from all others of any application. */
-  public String id() {
-    return id;
-  }
-
   /** Says what a run waits for while the store is slow. */
   @Override
   public String toString() {
     return "its lock store, " + locks;
   }
 
-  public @Nullable HeldLock takeRunLock(Executor context) {
+  @Nullable HeldLock takeRunLock(Executor context) {
     requireLasting(context);
-    HeldLock held = take(id(), settings.lease(), Duration.ZERO, context);
+    HeldLock held = take(id, settings.lease(), Duration.ZERO, context);
     return held == null ? null : held.keptAlive();
   }
 
@@ -75,7 +68,7 @@ public final class JobLocks {
 
   /** The same for the run lock. */
   boolean isReleasing() {
-    return locks.unreleased.containsKey(id());
+    return locks.unreleased.containsKey(id);
   }
 
   private String nameOf(Claim claim) {
@@ -93,30 +86,6 @@ public final class JobLocks {
               + job.shared()
               + ".lock-at-most-for above its longest run");
     }
-  }
-
-  /**
-   * For a durable job, whose run lock the caller holds: keeps the nodes on which it is still only
-   * once per cluster from repeating a slot.
-   *
-   * @return false if such a node has the slot's claim
-   */
-  public boolean claimFromPlainNodes(Gate.Applicant run) {
-    Clock clock = run.time().clock();
-    // From the slot itself, so that neither jitter nor a wait makes it reach into the next one.
-    Claim claim = claimOf(run, run.run().slot(), null);
-    Instant asked = clock.instant();
-    if (!asked.isBefore(claim.end())) {
-      return true;
-    }
-    Taken taken = take(claim, clock, Runnable::run, false);
-    if (taken != null) {
-      // A hold counts from the store's answer. One that began late could outlast its slot.
-      Instant late = claim.isOfCron() ? claim.lastChance() : asked.plus(GIVING_BACK.dividedBy(2));
-      CompletableFuture<Void> unused =
-          clock.instant().isAfter(late) ? taken.giveBack() : taken.keep();
-    }
-    return taken != null;
   }
 
   /** Returns the claim of a first attempt at a slot, and null for any other run. */

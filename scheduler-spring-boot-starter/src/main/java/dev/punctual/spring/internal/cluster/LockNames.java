@@ -12,14 +12,14 @@ import org.springframework.util.DigestUtils;
  * The names of a job's locks, which fit ShedLock's usual column of 64 characters. Nodes of
  * different releases must agree on them, so their form is fixed.
  */
-record LockNames(String application) {
+public record LockNames(String application) {
   private static final int READABLE_LENGTH = 42;
   private static final int READABLE_LENGTH_OF_FAMILY = 32;
 
   /**
    * At most 55 characters: a part for people, and a hash that tells apart what that part does not.
    */
-  String run(JobName job) {
+  public String run(JobName job) {
     String family = job.family();
     return family == null ? of(job.stored()) : prefixOf(family) + hash(job.stored(), 12);
   }
@@ -41,7 +41,7 @@ record LockNames(String application) {
   }
 
   /** No job's name has a blank, so no job has this lock. */
-  String group(String group) {
+  public String group(String group) {
     return of("group " + JobNames.key(group));
   }
 

@@ -13,6 +13,7 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import net.javacrumbs.shedlock.core.LockProvider;
 import org.jspecify.annotations.Nullable;
 
@@ -81,7 +82,7 @@ public final class ShedLockCluster {
   }
 
   /** Returns a job's locks, and refuses the job if they could lapse during a run. */
-  public JobLocks locksOf(JobName job, JobSettings settings) {
+  private JobLocks locksOf(JobName job, JobSettings settings) {
     JobLocks ofJob = new JobLocks(job, settings, locks, names);
     ofJob.refuseIfUnfit();
     return ofJob;
@@ -115,6 +116,26 @@ public final class ShedLockCluster {
             run -> new RunLockWait(run, ofJob, settings, locks, contextOf(run, settings))));
     gates.addAll(group);
     return gates;
+  }
+
+  /**
+   * Returns the last gate of a durable job.
+   *
+   * @param whileNew gives the cluster for as long as some node may still run the job only once per
+   *     cluster, and then null
+   */
+  public static Gate handoverGateFor(
+      JobName job,
+      JobSettings settings,
+      StoreCalls calls,
+      Supplier<@Nullable ShedLockCluster> whileNew) {
+    return new HandoverGate(
+        () -> {
+          ShedLockCluster cluster = whileNew.get();
+          return cluster == null ? null : new JobLocks(job, settings, cluster.locks, cluster.names);
+        },
+        calls,
+        settings);
   }
 
   /** Returns the gate at which a job takes turns with its group on other nodes. */

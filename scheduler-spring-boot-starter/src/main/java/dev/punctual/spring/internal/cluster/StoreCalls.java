@@ -1,5 +1,6 @@
 package dev.punctual.spring.internal.cluster;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
@@ -38,7 +39,7 @@ import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 public final class StoreCalls {
   private static final int MOST_AT_ONCE = 32;
   private static final int MOST_WHILE_HANGING = 2;
-  private static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
+  public static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
 
   private final TimeSource time;
   private final Scheduler timers;
@@ -63,16 +64,44 @@ public final class StoreCalls {
   }
 
   public StoreCalls(TimeSource time, Executor threads) {
+    this(
+        time,
+        threads,
+        () ->
+            Scheduler.builder()
+                .timeSource(time)
+                .threadFactory(daemons())
+                .rejectionHandler((task, shutDown) -> task.cancel(false))
+                .build());
+  }
 
+  /**
+   * Creates it with timers that the caller knows of.
+   *
+   * @param timers makes a scheduler on the same time
+   */
+  public StoreCalls(TimeSource time, Executor threads, Supplier<Scheduler> timers) {
     this.time = time;
     this.threads = threads;
-    Scheduler.Builder builder =
-        Scheduler.builder()
-            .timeSource(time)
-            .threadFactory(daemons())
-            .rejectionHandler((task, shutDown) -> task.cancel(false));
-    this.timers = builder.build();
-    this.timersWhileStarted = builder.build();
+    this.timers = timers.get();
+    this.timersWhileStarted = timers.get();
+  }
+
+  /** Waits for an answer by this clock, which for a test's means advancing it. */
+  @SuppressWarnings("FutureReturnValueIgnored")
+  public <T> T await(CompletableFuture<T> answer) {
+    Thread waiter = Thread.currentThread();
+    answer.whenComplete((done, failure) -> time.unpark(waiter));
+    boolean interrupted = false;
+    while (!answer.isDone() && !timers.isShutdown()) {
+      interrupted |= Thread.interrupted();
+      time.parkNanos(MILLISECONDS.toNanos(10));
+    }
+    if (interrupted) {
+      waiter.interrupt();
+    }
+    answer.completeExceptionally(new IllegalStateException("The application has closed"));
+    return answer.join();
   }
 
   /**
@@ -211,11 +240,6 @@ public final class StoreCalls {
     /** Returns whether the task will now never start. */
     public boolean cancel() {
       return task.cancelIfPending();
-    }
-
-    /** Makes the task due after another delay, if it has not started. */
-    public void moveTo(Duration delay) {
-      task.reschedule(Math.max(0, NANOSECONDS.convert(delay)), NANOSECONDS);
     }
   }
 

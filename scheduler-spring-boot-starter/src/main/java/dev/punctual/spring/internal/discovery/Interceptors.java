@@ -188,7 +188,9 @@ final class Interceptors {
     if (call != null) {
       call.reached = true;
     }
-    return invocation.proceed();
+    return ((ProxyMethodInvocation) invocation).getUserAttribute(RUN) instanceof Run run
+        ? run.callMethod(invocation::proceed)
+        : invocation.proceed();
   }
 
   /** Spring's interceptor is about to wait on this thread too. */

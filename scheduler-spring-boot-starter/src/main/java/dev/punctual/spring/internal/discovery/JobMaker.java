@@ -71,6 +71,11 @@ final class JobMaker {
   Job make(JobName name, JobConfiguration.OfJob configured, int schedules, Timetable timetable) {
     JobSettings settings = configured.effective();
     if (settings.disabled()) {
+      // A default that switches every job off marks a replica that leaves them to others.
+      Cluster nodes = settings.isDurable() && configured.own().disabled() ? cluster.get() : null;
+      if (nodes != null) {
+        nodes.switchedOff(name, settings);
+      }
       return new Job(name, settings, List.of(), inMemory(settings), whenCancelled);
     }
     if (settings.isDurable()

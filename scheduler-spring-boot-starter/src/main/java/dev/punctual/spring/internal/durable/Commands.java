@@ -1,22 +1,24 @@
 package dev.punctual.spring.internal.durable;
 
-import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.agenda.Event;
-import dev.punctual.spring.internal.support.Failures;
+import dev.punctual.spring.internal.cluster.StoreFailures;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.StoreUnavailableException;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
+import org.springframework.util.Assert;
 
-/** What the application asks of one durable job. The caller waits for the database. */
+/** What the application asks of a durable job. */
 final class Commands {
   /** Longer than another node may act on what it last read. */
-  private static final Duration LONGEST_WAIT_FOR_PAUSE = DurableAttempt.FRESHNESS.plusSeconds(1);
+  private static final Duration LONGEST_WAIT = Membership.FRESHNESS.plusSeconds(1);
 
-  private static final Duration PAUSE_POLL = Duration.ofMillis(50);
+  private static final Duration AGAIN = Duration.ofMillis(50);
 
   private final DurableJob job;
   private final DurableStore store;
@@ -27,60 +29,95 @@ final class Commands {
   }
 
   List<PastRun> history() {
-    return await("its history cannot be read", () -> store.tables.history(job.locks.id()));
+    return await(
+        "its history cannot be read",
+        () -> store.calls.urgently(store.members.patience(), () -> store.tables.history(job.id())));
   }
 
-  void apply(Event asked) {
+  void apply(Event event) {
+    await("the change may not have been made", () -> send(event));
+  }
+
+  /** Completes once the event holds on every node. */
+  CompletableFuture<Boolean> send(Event asked) {
     Event event =
         asked instanceof Event.Reschedule change && change.schedule() != null
-            ? new Event.Reschedule(Schedules.asStored(change.schedule()))
+            ? new Event.Reschedule(ScheduleText.asStored(change.schedule()))
             : asked;
-    await(
-        "the change may not have been made",
-        () -> job.copy().change(edit -> edit.apply(event, job.now())) != null);
-    if (event == Event.PAUSE) {
-      awaitStartOrEnd();
-    }
+    return until(
+            LONGEST_WAIT,
+            () ->
+                job.row() == null
+                    ? CompletableFuture.completedFuture(false)
+                    : store
+                        .writer
+                        .write(job, false, (edit, run) -> edit.apply(event))
+                        .thenApply(Writer.Answer.DONE::equals))
+        .thenCompose(
+            stored -> {
+              Assert.state(
+                  stored,
+                  () ->
+                      requireNonNullElse(
+                          job.storeError(),
+                          "Its row is locked, or a node of an earlier release still has the job"));
+              return event == Event.PAUSE
+                  ? until(LONGEST_WAIT, this::hasNoRunThatMayStart)
+                  : CompletableFuture.completedFuture(true);
+            });
   }
 
   /**
    * Another node that took a run before the pause may not have started it yet. It gives the run
    * back when it reads of the pause, and starts none unless it has read the database lately.
    */
-  private void awaitStartOrEnd() {
-    JobRow row = requireNonNull(job.copy().row());
-    long endNanos = System.nanoTime() + LONGEST_WAIT_FOR_PAUSE.toNanos();
-    while (row.state().paused()
-        && row.holder() != null
-        && !row.holder().started()
-        && !job.isOwn(row.holder())
-        && endNanos - System.nanoTime() > 0) {
-      try {
-        Thread.sleep(PAUSE_POLL.toMillis());
-      } catch (InterruptedException impatient) {
-        Thread.currentThread().interrupt();
-        throw new IllegalStateException(
-            "Job "
-                + job.name.shown()
-                + " is paused, but a run that was taken before may still start",
-            impatient);
-      }
-      row = await("a run that was taken before the pause may still start", job.copy()::read);
+  private CompletableFuture<Boolean> hasNoRunThatMayStart() {
+    JobRow row = job.row();
+    JobRow.Holder holder = row == null || !row.state().paused() ? null : row.holder();
+    if (holder == null || holder.started() || holder.node().equals(store.members.self().id())) {
+      return CompletableFuture.completedFuture(true);
     }
+    return store
+        .calls
+        .urgently(store.members.patience(), () -> store.tables.read(List.of(job.id())))
+        .thenApply(
+            rows -> {
+              rows.forEach(job::see);
+              return false;
+            });
   }
 
-  private <T> T await(String consequence, Supplier<T> call) {
+  /** Asks again and again, and answers false if the time is up first. */
+  @SuppressWarnings("FutureReturnValueIgnored")
+  private CompletableFuture<Boolean> until(
+      Duration left, Supplier<CompletableFuture<Boolean>> question) {
+    long startNanos = store.calls.nowNanos();
+    return question
+        .get()
+        .thenCompose(
+            yes -> {
+              if (yes || left.isNegative()) {
+                return CompletableFuture.completedFuture(yes);
+              }
+              CompletableFuture<Boolean> later = new CompletableFuture<>();
+              store.calls.after(AGAIN, () -> later.complete(true));
+              return later.thenCompose(
+                  due -> until(left.minusNanos(store.calls.nowNanos() - startNanos), question));
+            });
+  }
+
+  private <T> T await(String consequence, Supplier<CompletableFuture<T>> call) {
     String failing = "The store of job " + job.name.shown() + " is down, so " + consequence + ": ";
-    String known = store.polls.error();
+    String known = store.members.error();
     if (known != null) {
-      store.pollSoon();
       throw new StoreUnavailableException(failing + known, null);
     }
     try {
-      return store.calls.urgently(job.patience(), call).join();
+      return store.calls.await(call.get());
     } catch (CompletionException failure) {
       store.pollSoon();
-      throw new StoreUnavailableException(failing + Failures.rootOf(failure), failure.getCause());
+      throw new StoreUnavailableException(
+          failing + StoreFailures.describe(failure), failure.getCause());
     }
   }
 }

@@ -3,13 +3,13 @@ package dev.punctual.spring.internal.durable;
 import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.internal.agenda.Agenda;
+import dev.punctual.spring.internal.agenda.Attempt;
 import dev.punctual.spring.internal.agenda.Change;
 import dev.punctual.spring.internal.agenda.Event;
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Policy;
 import dev.punctual.spring.internal.agenda.Result;
 import dev.punctual.spring.internal.agenda.Step;
-import dev.punctual.spring.internal.cluster.JobLocks;
-import dev.punctual.spring.internal.cluster.StoreCalls;
 import dev.punctual.spring.internal.cluster.StoreFailures;
 import dev.punctual.spring.internal.runner.Gate;
 import dev.punctual.spring.internal.settings.JobName;
@@ -23,82 +23,75 @@ import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.SkipReason;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BiFunction;
-import java.util.function.Predicate;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One durable job on this node: its store, and the last of its gates. Each attempt that it makes is
- * a {@link DurableAttempt}, and each check of another node's attempt a {@link DeadNodeCheck}.
+ * One durable job on this node: its copy of the row, which all of its series share, and the gate
+ * that takes a run.
  */
-final class DurableJob implements JobStore, Gate {
-  /** Just over the time between polls, which usually bring the answer first. */
-  private static final Duration FIRST_RECHECK = Duration.ofMillis(2_500);
+final class DurableJob implements JobStore, SeriesStore, Gate, Writer.Subject {
+  private static final Backoff HOLD_OFF =
+      new Backoff(Duration.ofMillis(250), Duration.ofSeconds(4));
 
-  private static final long TOKENS = 1 << 16;
+  /** So many tries take longer than any other node's transaction should. */
+  private static final int TRIES_UNTIL_BLOCKED = 5;
 
   final DurableStore store;
   final JobName name;
   final JobSettings settings;
-  final JobLocks locks;
+  private final String id;
 
-  /**
-   * Its upper bits mark this job's attempts in this process, and the lower ones tell them apart.
-   */
-  private final long firstToken =
-      ThreadLocalRandom.current().nextLong(TOKENS, Long.MAX_VALUE) & -TOKENS;
-
-  // Set when a series is opened.
-  private volatile @Nullable RowCopy copy;
+  // Set when a series is opened. A job that is switched off here has none, and no schedule of its
+  // own.
+  private volatile @Nullable Timetable own;
+  private volatile @Nullable Timebase time;
   private volatile @Nullable Observer observer;
+  private volatile long firstDelayNanos;
+  private volatile long openedAtNanos;
 
   // Written under the monitor, which is never held for a call to the store or to the observer.
+  private volatile @Nullable JobRow row;
+  private volatile @Nullable Agenda agenda;
   private volatile @Nullable DurableAttempt active;
   private volatile Instant heldOffUntil = Instant.MIN;
-  private volatile int refusals;
-  private long attempts;
-  private long nextCheckNanos;
-
-  /** Why this job's last call to a store failed, if it did. Written by whoever made the call. */
   private volatile @Nullable String error;
+  private volatile int refusals;
+  private volatile boolean maintaining;
+  private volatile @Nullable EndedRun lastRun;
+  private volatile @Nullable EndedRun lastFailure;
+  private long summarizedUpTo;
+  private boolean doubtsCopy;
+  private boolean lookedUp;
+  private @Nullable ScheduleDispute dispute;
 
-  /** Since when the lock store has answered; {@link Timebase#NEVER} if its last call failed. */
-  private volatile long locksUpSinceNanos;
-
-  /** Whether a change that belongs to no run is on its way. */
-  private final AtomicBoolean maintaining = new AtomicBoolean();
-
-  DurableJob(DurableStore store, JobName name, JobSettings settings, JobLocks locks) {
+  DurableJob(DurableStore store, String id, JobName name, JobSettings settings) {
     this.store = store;
+    this.id = id;
     this.name = name;
     this.settings = settings;
-    this.locks = locks;
-    this.nextCheckNanos = store.calls.nowNanos();
-    this.locksUpSinceNanos = store.calls.nowNanos() - PollHistory.settlingNanos(settings.lease());
   }
 
   @Override
   public SeriesStore open(
-      Timetable configured, Object instance, Timebase time, Observer newObserver) {
+      Timetable configured, Object instance, Timebase clocks, Observer newObserver) {
+    own = ScheduleText.asStored(configured);
+    firstDelayNanos = configured.firstDelayNanos();
+    time = clocks;
     observer = newObserver;
-    RowCopy known = copy;
-    if (known == null || !known.own.timetable.isSameAs(Schedules.asStored(configured))) {
-      copy =
-          new RowCopy(locks.id(), name, settings, configured, time, store.tables, this::rowChanged);
-    }
+    openedAtNanos = store.calls.nowNanos();
     store.add(this);
-    maintain();
-    return new Shared();
+    return this;
   }
 
   @Override
@@ -106,238 +99,353 @@ final class DurableJob implements JobStore, Gate {
     store.remove(this);
   }
 
-  RowCopy copy() {
-    return requireNonNull(copy);
+  @Override
+  public String id() {
+    return id;
   }
 
   Instant now() {
-    return copy().time.clock().instant();
+    Timebase clocks = time;
+    return clocks == null ? store.members.clock.now() : store.members.clock.nowFor(clocks.clock());
   }
 
-  Duration patience() {
-    return StoreCalls.patienceFor(settings.lease());
+  boolean goesByDatabaseClock() {
+    Timebase clocks = time;
+    return clocks != null && store.members.clock.replaces(clocks.clock());
+  }
+
+  /** Returns when this process got the job, which only the database's clock can tell. */
+  private Instant openedAt() {
+    return now().minusNanos(store.calls.nowNanos() - openedAtNanos).truncatedTo(ChronoUnit.MILLIS);
+  }
+
+  private @Nullable Instant firstSlot(Instant from) {
+    Timetable schedule = requireNonNull(own);
+    if (schedule.followsWallClock()) {
+      return schedule.after(from);
+    }
+    return Collections.max(
+        List.of(from, openedAt().plusNanos(firstDelayNanos).truncatedTo(ChronoUnit.MILLIS)));
   }
 
   // The row.
 
-  boolean isOwn(JobRow.Holder holder) {
-    return (holder.token() & -TOKENS) == firstToken;
+  /** Returns null until the job has been registered. */
+  @Nullable JobRow row() {
+    return row;
   }
 
-  /** A mark of this node's own that no run here stands for is from a call that seemed to fail. */
-  void dropOwnMark(Edit edit) {
-    if (edit.holder != null && isOwn(edit.holder) && !edit.holder.started()) {
-      edit.apply(Event.GIVE_BACK, now());
+  /** Returns the row of a job that is new, or whose row was deleted. Neither makes up anything. */
+  Tables.@Nullable NewJob asNew() {
+    Timetable schedule = own;
+    if (schedule == null) {
+      return null;
+    }
+    Instant now = now().truncatedTo(ChronoUnit.MILLIS);
+    Instant first = agenda == null ? firstSlot(openedAt()) : schedule.after(now);
+    return new Tables.NewJob(
+        name, settings.lease(), JobRow.of(id, JobState.startingAt(schedule, first), now));
+  }
+
+  synchronized void wasLookedUp() {
+    lookedUp = true;
+  }
+
+  synchronized void notRegistered(Throwable failure) {
+    if (row == null) {
+      error = StoreFailures.describe(failure);
     }
   }
 
-  private void rowChanged(@Nullable Edit edit) {
-    resume();
-    Observer told = requireNonNull(observer);
+  /** Accepts a row from a query, unless the copy is newer. */
+  void see(JobRow read) {
+    synchronized (this) {
+      if (row != null && read.revision() <= row.revision()) {
+        return;
+      }
+      keep(read);
+    }
+    changed();
+  }
+
+  @Override
+  public void written(@Nullable JobRow locked, @Nullable Edit edit) {
+    synchronized (this) {
+      // A poll may have brought a later row meanwhile. If the copy is still the later one next
+      // time, a backup was restored.
+      boolean isOlder = locked != null && row != null && locked.revision() < row.revision();
+      if (!isOlder || doubtsCopy) {
+        keep(locked);
+      } else {
+        doubtsCopy = true;
+      }
+      if (edit != null && summarizedUpTo == edit.before.past().lastRun()) {
+        edit.ended.forEach(this::summarize);
+      }
+    }
+    Observer told = observer;
     for (Change change : edit == null ? List.<Change>of() : edit.changes) {
-      told.skipped(SkipReason.MISSED, change.missed());
-      told.skipped(SkipReason.PAUSED, change.skippedInPause());
+      if (told != null) {
+        told.skipped(SkipReason.MISSED, change.missed());
+        told.skipped(SkipReason.PAUSED, change.skippedInPause());
+      }
       store.losses.report(name, change, store.calls.nowNanos());
     }
-    DurableAttempt attempt = active;
-    if (attempt != null && attempt.isTakenOver()) {
-      told.takenOver(attempt.plan.attempt());
+    if (edit != null) {
+      store.losses.report(name, edit);
     }
-    if (needsWatching()) {
-      store.pollSoon();
-    }
-    told.changed();
+    changed();
   }
 
-  /** Tells whether the job waits for something that only a poll can show. */
-  boolean needsWatching() {
-    JobRow row = copy().row();
-    return row == null
-        || refusals > 0
-        || (row.holder() != null && active == null)
-        || row.disputedAt() != null;
-  }
-
-  private synchronized void resume() {
+  private void keep(@Nullable JobRow newer) {
+    row = newer;
+    doubtsCopy = false;
     heldOffUntil = Instant.MIN;
     refusals = 0;
-    error = null;
+    error = newer == null ? null : newer.unreadable();
+    if (agenda == null && newer != null) {
+      // Every node has the same seed, or the one that drew the least jitter would always win.
+      agenda = new Agenda(new Policy(settings, id.hashCode()), openedAt());
+    }
+  }
+
+  /** Tells the series, and has the polls attend to the job if it needs them. */
+  void changed() {
+    JobRow known = row;
+    DurableAttempt attempt = active;
+    Observer told = observer;
+    if (known != null && attempt != null && told != null && attempt.isTakenOver(known)) {
+      told.takenOver(attempt.plan.attempt());
+    }
+    if (needsAttention()) {
+      store.watch(this);
+    }
+    if (told != null) {
+      told.changed();
+    }
+  }
+
+  @Override
+  public Edit edit(JobRow locked) {
+    synchronized (this) {
+      if (agenda == null) {
+        keep(locked);
+      }
+    }
+    return new Edit(locked, agenda(), now());
+  }
+
+  // What the polls attend to.
+
+  synchronized boolean needsAttention() {
+    JobRow known = row;
+    if (known == null) {
+      return own != null || !lookedUp; // A job that is switched off here makes no row.
+    }
+    return known.unreadable() == null
+        && (isBehind() || (known.holder() != null && active == null) || isDisputed(known));
+  }
+
+  private boolean isDisputed(JobRow known) {
+    Timetable schedule = own;
+    return schedule == null
+        ? !known.challenge().switchedOff()
+        : !known.challenge().equals(JobRow.Challenge.NONE)
+            || !schedule.isSameAs(known.state().configured());
+  }
+
+  /** Tells whether the row has a run that the summary does not know of. */
+  synchronized boolean isBehind() {
+    JobRow known = row;
+    return known != null && own != null && known.past().lastRun() != summarizedUpTo;
+  }
+
+  private void summarize(long number, EndedRun run) {
+    summarizedUpTo = number;
+    lastRun = run.withoutStackTrace();
+    lastFailure = run.isFailure() ? run : lastFailure;
+  }
+
+  synchronized void summarize(JobRow.Past past, Map<Tables.RunKey, EndedRun> runs) {
+    summarizedUpTo = past.lastRun();
+    lastRun = runs.get(new Tables.RunKey(id, past.lastRun()));
+    lastFailure = runs.get(new Tables.RunKey(id, past.lastFailure()));
   }
 
   /**
-   * This node could not do what was due, and leaves it for twice as long each time unless the row
-   * changes.
+   * Ends a run whose node is gone, and takes part in a dispute. It does not wait for the database.
    */
-  private synchronized void holdOff() {
-    Duration first = error != null ? Duration.ofSeconds(1) : FIRST_RECHECK;
-    heldOffUntil = now().plus(new Backoff(first, settings.lease().dividedBy(3)).after(++refusals));
-  }
-
-  /** Makes the changes that belong to no run, if there are any. It does not wait for them. */
   void maintain() {
-    JobRow row = copy().row();
-    if (row == null) {
-      inBackground(store.calls::inOrder, () -> copy().read());
+    JobRow known = row;
+    if (known == null || known.unreadable() != null) {
       return;
     }
-    Predicate<Edit> dispute =
-        edit ->
-            copy()
-                .own
-                .settleDispute(
-                    edit, now(), store.idlePoll, () -> store.isSteady(OwnSchedule.DISPUTE));
-    if (dispute.test(copy().editOf(row))) {
-      // A dispute must be answered in time, however many jobs wait to be registered.
-      inBackground(store.calls::urgently, () -> copy().change(dispute));
-    } else if (isCheckDue(row)) {
-      inBackground(store.calls::inOrder, () -> DeadNodeCheck.run(this));
+    Edit trial = edit(known);
+    repair(trial, null, known.runs());
+    if (trial.changesAnything()) {
+      boolean endsRun = known.holder() != null && trial.holder == null;
+      inBackground(endsRun, (edit, run) -> repair(edit, run, endsRun ? known.runs() : 0));
+    } else if (isDisputed(known)) {
+      dispute().warn(known, own);
     }
   }
 
-  /** Another node's run is checked six times a lease, unless it is over within moments. */
-  private synchronized boolean isCheckDue(JobRow row) {
-    JobState.Entry running = row.state().running();
-    long nowNanos = store.calls.nowNanos();
-    if (running == null
-        || active != null
-        || nowNanos - nextCheckNanos < 0
-        || now().isBefore(running.time().plus(FIRST_RECHECK))) {
-      return false;
+  /**
+   * Makes the changes that no run of this node stands for.
+   *
+   * @param lockedRun the number of the run whose row the transaction was asked to lock
+   */
+  private void repair(Edit edit, @Nullable Outcome outcome, long lockedRun) {
+    JobRow.Holder holder = edit.holder;
+    if (holder != null && edit.runs() == lockedRun && own != null) {
+      if (!holder.node().equals(store.members.self().id())) {
+        if (store.members.isGone(holder.node(), settings.lease())) {
+          endLostRun(edit, holder, outcome == Outcome.SUCCESS);
+        }
+      } else if (active == null) {
+        edit.giveBack(); // It was taken by a transaction whose answer was lost.
+      }
     }
-    nextCheckNanos = nowNanos + settings.lease().dividedBy(6).toNanos();
-    return true;
+    if (isDisputed(edit.before) && (store.isReady() || edit.state.configured().equals(own))) {
+      dispute().move(edit, own, this::firstSlot);
+    }
+  }
+
+  /**
+   * How long a run that was lost went on is not known. A success that it has committed stays as it
+   * was stored.
+   */
+  private void endLostRun(Edit edit, JobRow.Holder holder, boolean succeeded) {
+    JobState.Entry lost = requireNonNull(edit.state.running());
+    Attempt attempt = lost.attempt();
+    String node = store.members.nameOf(holder.node());
+    String message =
+        "Node " + node + " lost its lease and recorded no end. It died, or was frozen or cut off";
+    EndedRun run =
+        new EndedRun(
+            attempt.slot(),
+            lost.time(),
+            node,
+            attempt.number(),
+            attempt.onRequest(),
+            Outcome.FAILURE,
+            Duration.ZERO,
+            Duration.ZERO,
+            new PastRun.Failure("NodeLost", message, null),
+            null);
+    edit.end(
+        succeeded ? Result.SUCCEEDED : Result.NODE_LOST,
+        succeeded ? run.asSuccess() : run,
+        edit.now());
+    if (succeeded) {
+      edit.ended.clear();
+    }
+  }
+
+  private synchronized ScheduleDispute dispute() {
+    if (dispute == null) {
+      dispute = new ScheduleDispute(name, settings.lease(), store.members);
+    }
+    return dispute;
   }
 
   @SuppressWarnings("FutureReturnValueIgnored")
-  private void inBackground(
-      BiFunction<Duration, Supplier<Boolean>, CompletableFuture<Boolean>> lane, Runnable call) {
-    if (!maintaining.compareAndSet(false, true)) {
-      return;
+  private void inBackground(boolean locksRun, Writer.Operation operation) {
+    synchronized (this) {
+      if (maintaining || heldOffUntil.isAfter(now()) || store.members.error() != null) {
+        return;
+      }
+      maintaining = true;
     }
-
-    lane.apply(
-            patience(),
-            () -> {
-              call.run();
-              return true;
-            })
+    store
+        .writer
+        .write(this, locksRun, operation)
         .whenComplete(
-            (done, failure) -> {
-              if (failure != null) {
-                failed(failure);
-              }
-              maintaining.set(false);
-              requireNonNull(observer).changed();
+            (answer, failure) -> {
+              noteResult(answer, failure);
+              maintaining = false;
+              changed();
             });
   }
 
-  private void settle() {
-    if (store.polls.error() != null || heldOffUntil.isAfter(now())) {
+  /**
+   * After a change that could not be made, the job waits twice as long each time, or until its row
+   * changes.
+   */
+  void noteResult(Writer.@Nullable Answer answer, @Nullable Throwable failure) {
+    if (answer == Writer.Answer.DONE || answer == Writer.Answer.NO_ROW) {
       return;
     }
-    inBackground(
-        store.calls::inOrder,
+    boolean warns;
+    synchronized (this) {
+      heldOffUntil = now().plus(HOLD_OFF.after(++refusals));
+      warns = error == null && store.members.error() == null;
+      if (failure != null) {
+        error = StoreFailures.describe(failure);
+      } else if (refusals >= TRIES_UNTIL_BLOCKED) {
+        error =
+            "Its row is locked by a transaction that does not end, as of a node that has fallen silent";
+      }
+      warns &= error != null;
+    }
+    if (warns) {
+      store.losses.warn(
+          name,
+          "The store of job " + name.shown() + " failed; its run waits: " + error,
+          store.calls.nowNanos());
+    }
+    if (failure != null) {
+      store.pollSoon();
+      inBackgroundLater();
+    }
+  }
+
+  /** A transaction that failed may have been stored, which only another one can find out. */
+  private void inBackgroundLater() {
+    store.calls.after(
+        HOLD_OFF.after(refusals + 1),
         () -> {
-          holdOff(); // Any change to the row ends this.
-          if (copy().change(edit -> isClockRight(edit.state) && edit.apply(Event.SETTLE, now()))
-                  == null
-              && !isDueToSettle()) {
-            resume();
+          if (error != null && active == null && store.has(this)) {
+            inBackground(false, (edit, run) -> {});
+            if (error != null && !maintaining) {
+              inBackgroundLater();
+            }
           }
         });
   }
 
-  private boolean isDueToSettle() {
-    JobRow row = copy().row();
-    return row != null
-        && copy().agenda.next(row.state(), now()) instanceof Step.Settle step
-        && !step.due().isAfter(now());
-  }
-
-  /** To a node whose own clock is far behind, every next slot would seem to lie too far ahead. */
-  private boolean isClockRight(JobState state) {
-    return !Agenda.isAheadOfTime(state, now())
-        || Agenda.isAheadOfTime(state, store.tables.databaseTime());
-  }
-
-  // One attempt.
+  // The gate.
 
   @Override
   public CompletionStage<Verdict> ask(Applicant run) {
-    DurableAttempt attempt;
+    DurableAttempt attempt = new DurableAttempt(this, run.plan());
     synchronized (this) {
       if (active != null) {
         return CompletableFuture.completedFuture(new Withdrawal());
       }
-      attempt = new DurableAttempt(this, run, firstToken + (attempts++ % TOKENS));
       active = attempt;
     }
-    return attempt.start();
+    store.attemptBegan();
+    return attempt.take(run.unwanted());
   }
 
-  /**
-   * This node has no attempt any more.
-   *
-   * @param refused whether it could not make one, and should not try again at once
-   */
-  void attemptEnded(boolean refused) {
-    synchronized (this) {
-      active = null;
-      if (refused) {
-        holdOff();
-      }
-    }
-    if (refused) {
-      store.pollSoon();
-    }
-    requireNonNull(observer).changed();
+  void attemptEnded() {
+    active = null;
+    store.attemptEnded();
+    changed();
   }
-
-  // How the stores are.
-
-  /** The database is back. */
-  void recovered() {
-    resume();
-    requireNonNull(observer).changed();
-  }
-
-  void answered() {
-    error = null;
-  }
-
-  void lockAnswered() {
-    answered();
-    locksUpSinceNanos = Math.min(locksUpSinceNanos, store.calls.nowNanos());
-  }
-
-  void failed(Throwable failure) {
-    if (error == null && store.polls.error() == null) {
-      DurableStore.LOG.warn(
-          "The store of job "
-              + name.shown()
-              + " failed; its run waits: "
-              + StoreFailures.describe(failure));
-    }
-    error = StoreFailures.describe(failure);
-    locksUpSinceNanos = Timebase.NEVER;
-    store.pollSoon();
-  }
-
-  /**
-   * Tells whether a free run lock shows that its holder is dead, and not that the store was away.
-   */
-  boolean mayTakeOver() {
-    return store.isSteady(settings.lease())
-        && locksUpSinceNanos
-            <= store.calls.nowNanos() - PollHistory.settlingNanos(settings.lease());
-  }
-
-  // What is shown, and asked.
 
   @Override
   public @Nullable String storeError() {
-    return store.polls.error() != null ? store.polls.error() : error;
+    return store.members.error() != null ? store.members.error() : error;
   }
+
+  @Override
+  public String toString() {
+    return "its database";
+  }
+
+  // The store of the job.
 
   @Override
   public boolean command(Event event) {
@@ -347,18 +455,17 @@ final class DurableJob implements JobStore, Gate {
 
   @Override
   public List<Gap> gaps() {
-    return copy == null ? List.of() : copy().gaps();
+    JobRow known = row;
+    return known == null ? List.of() : known.state().gaps();
   }
 
   @Override
   public RunSummary summary() {
-    JobRow row = copy == null ? null : copy().row();
-    if (row == null) {
-      return RunSummary.NONE;
-    }
-    RowCopy.Past past = copy().past();
-    return new RunSummary(
-        past.lastRun(), past.lastFailure(), row.lastSuccess(), row.failuresInARow());
+    JobRow known = row;
+    return known == null
+        ? RunSummary.NONE
+        : new RunSummary(
+            lastRun, lastFailure, known.past().lastSuccess(), known.past().failuresInARow());
   }
 
   @Override
@@ -368,10 +475,12 @@ final class DurableJob implements JobStore, Gate {
 
   @Override
   public JobStatus.Durable sharedStatus() {
-    JobRow row = copy == null ? null : copy().row();
-    return row == null || row.holder() == null
+    JobRow known = row;
+    return known == null || known.holder() == null
         ? new JobStatus.Durable(null, null)
-        : new JobStatus.Durable(row.holder().node(), requireNonNull(row.state().running()).time());
+        : new JobStatus.Durable(
+            store.members.nameOf(known.holder().node()),
+            requireNonNull(known.state().running()).time());
   }
 
   @Override
@@ -379,90 +488,97 @@ final class DurableJob implements JobStore, Gate {
     return this;
   }
 
+  // The store of each of its series.
+
   @Override
-  public String toString() {
-    return "its database";
+  public Agenda agenda() {
+    return requireNonNull(agenda);
   }
 
-  /** All series of the job have the one row. */
-  private final class Shared implements SeriesStore {
-    @Override
-    public Agenda agenda() {
-      return copy().agenda;
-    }
-
-    @Override
-    public @Nullable JobState state() {
-      JobRow row = copy().row();
-      if (row == null || row.holder() == null || active != null) {
-        return row == null ? null : row.state();
-      }
-      Edit view = copy().editOf(row);
-      dropOwnMark(view);
-      return view.state;
-    }
-
-    @Override
-    public Timetable schedule() {
-      JobRow row = copy().row();
-      return row == null ? copy().own.timetable : row.state().schedule();
-    }
-
-    @Override
-    public Instant now(long nowNanos) {
-      return DurableJob.this.now();
-    }
-
-    @Override
-    public Instant notBefore() {
-      return active != null || maintaining.get() || store.polls.error() != null
-          ? Instant.MAX
-          : heldOffUntil;
-    }
-
-    @Override
-    public boolean isContested() {
-      return refusals > 0 && refusals < 3 && error == null;
-    }
-
-    @Override
-    public boolean outlastsProcess() {
-      return true;
-    }
-
-    @Override
-    public void settle() {
-      DurableJob.this.settle();
-    }
-
-    @Override
-    public boolean allows(Step.Plan plan) {
-      DurableAttempt attempt = active;
-      JobState state = state();
-      return (attempt != null && attempt.plan.equals(plan))
-          || (state != null && Agenda.allows(state, plan));
-    }
-
-    /** The run's last gate has marked it in the row. */
-    @Override
-    public boolean start(Step.Plan plan, long nowNanos) {
-      DurableAttempt attempt = active;
-      return attempt != null && attempt.plan.equals(plan) && attempt.isMarked();
-    }
-
-    @Override
-    public CompletableFuture<?> end(
-        Step.Plan plan, Result result, @Nullable EndedRun run, long endNanos) {
-      Instant end = DurableJob.this.now().minusNanos(copy().time.nowNanos() - endNanos);
-      return requireNonNull(active).end(result, run, end);
-    }
-
-    @Override
-    public boolean closeIfOver() {
-      return false;
-    }
-
-    @Override
-    public void close() {}
+  @Override
+  public @Nullable JobState state() {
+    JobRow known = row;
+    return known == null || known.unreadable() != null ? null : known.state();
   }
+
+  @Override
+  public Timetable schedule() {
+    JobState state = state();
+    return state == null ? requireNonNull(own) : state.schedule();
+  }
+
+  @Override
+  public Instant now(long nowNanos) {
+    return now();
+  }
+
+  /**
+   * What was owed before this process started waits until the application is ready, and for the
+   * initial delay.
+   */
+  @Override
+  public Instant notBefore(Step step) {
+    JobRow known = row;
+    if (active != null
+        || maintaining
+        || store.members.error() != null
+        || known == null
+        || known.challenge().switchedOff()) {
+      return Instant.MAX;
+    }
+    Instant opened = agenda().joinedAt();
+    if (step instanceof Step.Plan plan
+        && plan.attempt().slot().isBefore(opened)
+        && known.created().isBefore(opened)) {
+      return store.isReady()
+          ? Collections.max(List.of(heldOffUntil, opened.plusNanos(firstDelayNanos)))
+          : Instant.MAX;
+    }
+    return heldOffUntil;
+  }
+
+  @Override
+  public boolean isHeldBack(Step step) {
+    return storeError() == null && notBefore(step).isAfter(now());
+  }
+
+  @Override
+  public boolean outlastsProcess() {
+    return true;
+  }
+
+  @Override
+  public void settle() {
+    inBackground(false, (edit, run) -> edit.apply(Event.SETTLE));
+  }
+
+  @Override
+  public boolean allows(Step.Plan plan) {
+    DurableAttempt attempt = active;
+    JobState state = state();
+    return (attempt != null && attempt.plan.equals(plan))
+        || (state != null && Agenda.allows(state, plan));
+  }
+
+  /** The run's gate has taken it in the row. */
+  @Override
+  public boolean start(Step.Plan plan, long nowNanos) {
+    DurableAttempt attempt = active;
+    return attempt != null && attempt.plan.equals(plan) && attempt.isTaken();
+  }
+
+  @Override
+  public CompletableFuture<?> end(
+      Step.Plan plan, Result result, @Nullable EndedRun run, long endNanos) {
+    return requireNonNull(active)
+        .end(result, run, now().minusNanos(requireNonNull(time).nowNanos() - endNanos));
+  }
+
+  @Override
+  public boolean closeIfOver() {
+    return false;
+  }
+
+  @Override
+  public void closeSeries() {}
 }

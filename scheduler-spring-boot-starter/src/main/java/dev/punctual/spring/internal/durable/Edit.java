@@ -4,59 +4,135 @@ import dev.punctual.spring.internal.agenda.Agenda;
 import dev.punctual.spring.internal.agenda.Change;
 import dev.punctual.spring.internal.agenda.Event;
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Result;
+import dev.punctual.spring.internal.agenda.Step;
 import dev.punctual.spring.internal.store.EndedRun;
-import dev.punctual.spring.internal.store.RunSummary;
-import dev.punctual.spring.jobs.Gap;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** A change to a row, and what goes with it if the change is stored. */
-final class Edit {
-  final JobRow before;
-  final List<Change> changes = new ArrayList<>();
+/** What one transaction does to one job: to its row, and to the rows of its runs. */
+public final class Edit {
+  /** The latest failure is kept too, however old it is. */
+  public static final int MOST_RUNS = 100;
 
+  public final JobRow before;
+
+  /** The run that is taken, by the name of its node. It has no outcome yet. */
+  public @Nullable String takenBy;
+
+  /** The runs whose ends are to be stored, by their numbers. */
+  public final Map<Long, EndedRun> ended = new HashMap<>(2);
+
+  /** The numbers of the runs whose rows are to go. */
+  public final List<Long> deleted = new ArrayList<>(0);
+
+  final List<Change> changes = new ArrayList<>(1);
   JobState state;
-  @Nullable Instant disputedAt;
   JobRow.@Nullable Holder holder;
-
-  /** The run to add to the history. */
-  @Nullable EndedRun run;
+  JobRow.Challenge challenge;
 
   private final Agenda agenda;
+  private final Instant now;
+  private long runs;
+  private JobRow.Past past;
 
-  Edit(JobRow before, List<Gap> gaps, Agenda agenda) {
+  Edit(JobRow before, Agenda agenda, Instant now) {
     this.before = before;
     this.agenda = agenda;
-    this.state = before.state().withGaps(gaps);
-    this.disputedAt = before.disputedAt();
+    this.now = now.truncatedTo(ChronoUnit.MILLIS);
+    this.state = before.state();
     this.holder = before.holder();
+    this.challenge = before.challenge();
+    this.runs = before.runs();
+    this.past = before.past();
   }
 
-  /** Returns whether the event changed anything. */
-  boolean apply(Event event, Instant now) {
-    JobState earlier = state;
-    Change change = agenda.apply(state, event, now.truncatedTo(ChronoUnit.MILLIS));
+  Instant now() {
+    return now;
+  }
+
+  long runs() {
+    return runs;
+  }
+
+  void apply(Event event) {
+    apply(event, now);
+  }
+
+  private void apply(Event event, Instant time) {
+    Change change = agenda.apply(state, event, time.truncatedTo(ChronoUnit.MILLIS));
     changes.add(change);
     state = change.state();
-    holder = state.running() == null ? null : holder;
-    return !state.equals(earlier);
   }
 
-  JobRow after() {
-    RunSummary past = new RunSummary(null, null, before.lastSuccess(), before.failuresInARow());
-    past = run == null ? past : past.after(run);
-    long lastRun = before.lastRun() + (run == null ? 0 : 1);
+  /** Gives a planned attempt to a node, and returns false if it is no longer there to be taken. */
+  boolean take(Step.Plan plan, Tables.Node node) {
+    if (!Agenda.allows(state, plan)) {
+      return false;
+    }
+    apply(new Event.Take(plan));
+    holder = new JobRow.Holder(node.id(), false);
+    takenBy = node.name();
+    runs++;
+    forget(runs - MOST_RUNS - 1);
+    return true;
+  }
+
+  void giveBack() {
+    apply(Event.GIVE_BACK);
+    holder = null;
+    deleted.add(runs);
+  }
+
+  /**
+   * Ends the run in progress.
+   *
+   * @param run null if there is nothing for the history
+   */
+  void end(Result result, @Nullable EndedRun run, Instant time) {
+    apply(new Event.End(result), time);
+    holder = null;
+    if (run == null) {
+      deleted.add(runs);
+      return;
+    }
+    long earlierFailure = past.lastFailure();
+    ended.put(runs, run);
+    past = past.after(runs, run);
+    if (earlierFailure < runs - MOST_RUNS) {
+      forget(earlierFailure);
+    }
+  }
+
+  private void forget(long number) {
+    if (number > 0 && number != past.lastFailure()) {
+      deleted.add(number);
+    }
+  }
+
+  boolean changesAnything() {
+    return !state.equals(before.state())
+        || !Objects.equals(holder, before.holder())
+        || !challenge.equals(before.challenge())
+        || runs != before.runs();
+  }
+
+  public JobRow after() {
     return new JobRow(
+        before.id(),
         before.revision() + 1,
-        state.withGaps(List.of()),
-        disputedAt,
+        before.created(),
+        state,
+        runs,
         holder,
-        lastRun,
-        past.lastFailure() == null ? before.lastFailure() : lastRun,
-        past.failuresInARow(),
-        past.lastSuccess() == null ? null : past.lastSuccess().truncatedTo(ChronoUnit.MILLIS));
+        challenge,
+        past,
+        null);
   }
 }

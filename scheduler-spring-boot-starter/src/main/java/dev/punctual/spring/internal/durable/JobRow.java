@@ -1,38 +1,81 @@
 package dev.punctual.spring.internal.durable;
 
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.store.EndedRun;
+import dev.punctual.spring.internal.store.RunSummary;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One job as it is stored. Times are whole milliseconds.
  *
- * @param revision starts at the time of the insert, so that a row that is made anew repeats none
- * @param state has no gaps, for which the table has no column
- * @param disputedAt since when a node with another configured schedule has waited to hear from one
- *     with this
- * @param holder who has the attempt that is running, if one is
- * @param lastRun the number of the latest run in the history; 0 for none
- * @param lastFailure the same for the latest that failed
+ * @param created when the row was made, unless it was imported from an earlier release
+ * @param runs the number of the latest run that was taken
+ * @param holder the node that has that run, while it has no end
+ * @param unreadable why this JVM cannot read the row's schedule, in which case its state says
+ *     nothing
  */
-record JobRow(
+public record JobRow(
+    String id,
     long revision,
+    Instant created,
     JobState state,
-    @Nullable Instant disputedAt,
+    long runs,
     @Nullable Holder holder,
-    long lastRun,
-    long lastFailure,
-    long failuresInARow,
-    @Nullable Instant lastSuccess) {
+    Challenge challenge,
+    Past past,
+    @Nullable String unreadable) {
   /**
-   * The node that has an attempt.
+   * The node that has a run.
    *
-   * @param token tells the attempt from any other of any process, even at the same slot
    * @param started whether the work is known to have begun. A short run never says so.
    */
-  record Holder(String node, long token, boolean started) {}
+  public record Holder(String node, boolean started) {}
 
-  boolean isHeldWith(long token) {
-    return holder != null && holder.token() == token;
+  /**
+   * A node's wish for another schedule, which holds once no live node has the stored one.
+   *
+   * @param challenger the node that wishes it
+   * @param schedule what it has instead, or null if it has the job switched off
+   * @param defender a node that has answered that it still has the stored one
+   * @param switchedOff whether the last wish that held was to switch the job off
+   */
+  public record Challenge(
+      @Nullable String challenger,
+      @Nullable String schedule,
+      @Nullable String defender,
+      boolean switchedOff) {
+    public static final Challenge NONE = new Challenge(null, null, null, false);
+  }
+
+  /**
+   * The runs that have ended.
+   *
+   * @param lastRun the number of the latest; 0 for none
+   * @param lastFailure the same for the latest that failed
+   */
+  public record Past(
+      long lastRun, long lastFailure, long failuresInARow, @Nullable Instant lastSuccess) {
+    public static final Past NONE = new Past(0, 0, 0, null);
+
+    Past after(long number, EndedRun run) {
+      RunSummary summary = new RunSummary(null, null, lastSuccess, failuresInARow).after(run);
+      Instant success = summary.lastSuccess();
+      return new Past(
+          number,
+          run.isFailure() ? number : lastFailure,
+          summary.failuresInARow(),
+          success == null ? null : success.truncatedTo(ChronoUnit.MILLIS));
+    }
+  }
+
+  /** Its revision starts at the time, so that a row that is made anew repeats none. */
+  static JobRow of(String id, JobState state, Instant now) {
+    return new JobRow(id, now.toEpochMilli(), now, state, 0, null, Challenge.NONE, Past.NONE, null);
+  }
+
+  Tables.RunKey latestRun() {
+    return new Tables.RunKey(id, runs);
   }
 }

@@ -1,205 +1,121 @@
 package dev.punctual.spring.internal.durable;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.store.EndedRun;
+import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
-import java.sql.Timestamp;
+import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.Collections;
-import java.util.HashMap;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.function.BiConsumer;
-import java.util.function.UnaryOperator;
-import java.util.stream.LongStream;
-import javax.sql.DataSource;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
-import org.springframework.dao.DataIntegrityViolationException;
-import org.springframework.dao.DuplicateKeyException;
-import org.springframework.jdbc.core.JdbcTemplate;
-import org.springframework.jdbc.core.RowCallbackHandler;
-import org.springframework.jdbc.datasource.DataSourceTransactionManager;
-import org.springframework.transaction.support.TransactionTemplate;
 
-/** The SQL for the rows of one application's jobs and runs. It is the same on every database. */
-final class Tables {
-  static final int MOST_RUNS = 100;
-  private static final int IDS_PER_QUERY = 500;
-
-  private final JdbcTemplate jdbc;
-  private final TransactionTemplate transaction;
-  private final String application;
-
-  Tables(DataSource source, String application) {
-    this.jdbc = new JdbcTemplate(source);
-    this.transaction = new TransactionTemplate(new DataSourceTransactionManager(source));
-    this.transaction.setPropagationBehavior(TransactionTemplate.PROPAGATION_REQUIRES_NEW);
-    this.application = Columns.text(application, 255);
-  }
-
-  /** Returns something that is different after any change to any row. */
-  List<String> fingerprint() {
-    return jdbc.query(
-        "select count(*), sum(revision) from punctual_job where application = ?",
-        (result, number) -> result.getString(1) + " " + result.getString(2),
-        application);
-  }
-
-  Instant databaseTime() {
-    return requireNonNull(jdbc.queryForObject("select current_timestamp", Timestamp.class))
-        .toInstant();
-  }
-
-  Map<String, Long> revisions() {
-    Map<String, Long> byId = new HashMap<>();
-    RowCallbackHandler collect = result -> byId.put(result.getString(1), result.getLong(2));
-    jdbc.query("select id, revision from punctual_job where application = ?", collect, application);
-    return byId;
-  }
-
-  Map<String, JobRow> read(List<String> ids) {
-    Map<String, JobRow> byId = new HashMap<>();
-    forIds(
-        "select * from punctual_job where id in ",
-        ids,
-        result -> byId.put(result.getString("id"), Columns.rowOf(result)));
-    return byId;
-  }
-
-  /** Returns each job's last run and its last failure, by their numbers. */
-  Map<String, Map<Long, EndedRun>> latest(List<String> ids) {
-    Map<String, Map<Long, EndedRun>> byId = new HashMap<>();
-    forIds(
-        "select r.* from punctual_job j join punctual_run r on r.job_id = j.id and r.run_number in (j.last_run, j.last_failure) where j.id in ",
-        ids,
-        result ->
-            byId.computeIfAbsent(result.getString("job_id"), id -> new HashMap<>())
-                .put(result.getLong("run_number"), Columns.runOf(result, true)));
-    return byId;
-  }
-
-  List<PastRun> history(String id) {
-    List<PastRun> all =
-        jdbc.query(
-            "select * from punctual_run where job_id = ? order by run_number desc",
-            (result, number) -> Columns.runOf(result, false),
-            id);
-    return all.stream().limit(MOST_RUNS).toList(); // An older failure may have been kept too.
-  }
-
-  /** Returns false if another node has just done it. */
-  boolean insert(String id, JobName job, JobRow row) {
-    Map<String, @Nullable Object> columns = Columns.of(row);
-    columns.put("id", id);
-    columns.put("application", application);
-    columns.put("name", Columns.text(job.shown(), 255));
-    columns.put("family", job.family());
-    columns.put("seen_at", row.revision());
-    try {
-      transaction.executeWithoutResult(status -> insert("punctual_job", columns));
-      return true;
-    } catch (DuplicateKeyException raced) {
-      return false;
-    }
-  }
+/**
+ * The rows of one application. Each method waits for the database, and may fail after it has taken
+ * effect.
+ */
+public interface Tables {
+  /**
+   * A node as it last wrote itself.
+   *
+   * @param id is another for each start
+   * @param beat counts its renewals
+   * @param clockErrorMillis how far its system clock is ahead of the database's
+   */
+  record Node(
+      String id, String name, String version, long beat, long clockErrorMillis, boolean closed) {}
 
   /**
-   * Stores an edit with its run, and returns false if the row is no longer the one it began with.
+   * A node as another reads it.
+   *
+   * @param renewed when it last wrote itself, by the database's clock
+   * @param lastChange the greatest number of a change of its that a job's row still shows
    */
-  boolean store(String id, Edit edit) {
-    try {
-      return store(id, edit, UnaryOperator.identity());
-    } catch (DataIntegrityViolationException refused) {
-      // The database's encoding may lack a letter of a message, which must not hold up the job.
-      return store(id, edit, text -> text.replaceAll("[^\\p{ASCII}]", "?"));
-    }
-  }
+  record SeenNode(Node node, Instant renewed, long lastChange) {}
 
-  private boolean store(String id, Edit edit, UnaryOperator<String> encode) {
-    JobRow row = edit.after();
-    Map<String, @Nullable Object> columns = Columns.of(row);
-    String update =
-        "update punctual_job set "
-            + String.join(" = ?, ", columns.keySet())
-            + " = ? where id = ? and revision = ?";
-    List<@Nullable Object> values = new ArrayList<>(columns.values());
-    values.add(id);
-    values.add(edit.before.revision());
-    return Boolean.TRUE.equals(
-        transaction.execute(
-            status -> {
-              boolean stored = jdbc.update(update, values.toArray()) == 1;
-              if (stored && edit.run != null) {
-                Map<String, @Nullable Object> run = Columns.of(edit.run);
-                run.replaceAll(
-                    (column, value) -> value instanceof String text ? encode.apply(text) : value);
-                run.put("job_id", id);
-                run.put("run_number", row.lastRun());
-                insert("punctual_run", run);
-                prune(id, edit.before, row);
-              }
-              return stored;
-            }));
-  }
+  /** All nodes, and the database's time when it listed them. */
+  record Census(Instant now, List<SeenNode> nodes) {}
 
-  /** The last failure stays however old it is. Deleting by range would lock other jobs' rows. */
-  private void prune(String id, JobRow before, JobRow after) {
-    long tooOld = after.lastRun() - MOST_RUNS;
-    LongStream.of(tooOld, before.lastFailure())
-        .distinct()
-        .filter(number -> number > 0 && number <= tooOld && number != after.lastFailure())
-        .forEach(
-            number ->
-                jdbc.update(
-                    "delete from punctual_run where job_id = ? and run_number = ?", id, number));
-  }
+  /** Names the row of a run. */
+  record RunKey(String job, long number) {}
+
+  /** A job that has no row yet. */
+  record NewJob(JobName name, Duration lease, JobRow row) {}
+
+  /** The node that has an exclusive group, and the one that is next. */
+  record Group(String id, long revision, @Nullable String holder, @Nullable String next) {}
 
   /**
-   * Notes that a node has these members of families, and deletes those that none has had for long.
+   * One transaction. Rows that another transaction has locked are left out, and never waited for.
    */
-  void forgetMembers(List<String> present, Instant now, Instant unseenSince) {
-    inBatches(
-        present,
-        (marks, ids) ->
-            update(
-                "update punctual_job set seen_at = " + now.toEpochMilli() + " where id in " + marks,
-                ids));
-    update(
-        "delete from punctual_job where application = ? and family is not null and seen_at < ?",
-        application,
-        unseenSince.toEpochMilli());
+  interface Transaction {
+    List<JobRow> lockJobs(Collection<String> ids);
+
+    /** Returns each run's outcome, which is empty while it has none. */
+    Map<RunKey, Optional<Outcome>> lockRuns(Collection<RunKey> keys);
+
+    /** Tells which of some jobs have a row, locked or not. */
+    Set<String> existingJobs(Collection<String> ids);
+
+    Set<RunKey> existingRuns(Collection<RunKey> keys);
+
+    /** Stores what the edits have made, as a node's change of a number. */
+    void store(List<Edit> edits, String node, long change);
   }
 
-  private void update(String sql, Object... values) {
-    transaction.executeWithoutResult(status -> jdbc.update(sql, values));
-  }
+  /** Writes a node's row, with the database's time. */
+  void renew(Node node);
 
-  private void insert(String table, Map<String, @Nullable Object> columns) {
-    jdbc.update(
-        "insert into "
-            + table
-            + " ("
-            + String.join(", ", columns.keySet())
-            + ") values "
-            + marks(columns.size()),
-        columns.values().toArray());
-  }
+  /** Lists the nodes, of which the caller has written one. */
+  Census census();
 
-  private void forIds(String sql, List<String> all, RowCallbackHandler handler) {
-    inBatches(all, (marks, ids) -> jdbc.query(sql + marks, handler, ids));
-  }
+  /** Returns the rows that a node was the last to change, after its change of a number. */
+  List<JobRow> changedBy(String node, long after);
 
-  private static void inBatches(List<String> ids, BiConsumer<String, Object[]> action) {
-    for (int from = 0; from < ids.size(); from += IDS_PER_QUERY) {
-      List<String> batch = ids.subList(from, Math.min(ids.size(), from + IDS_PER_QUERY));
-      action.accept(marks(batch.size()), batch.toArray());
-    }
-  }
+  List<JobRow> read(Collection<String> ids);
 
-  private static String marks(int count) {
-    return "(" + String.join(", ", Collections.nCopies(count, "?")) + ")";
-  }
+  /**
+   * Gives jobs their rows, unless another node does so first. It may leave out one that another
+   * release is still running.
+   *
+   * @param steadyNanos for how long this node has been in touch with the database
+   */
+  void create(List<NewJob> jobs, long steadyNanos);
+
+  <T> T inTransaction(Function<Transaction, T> work);
+
+  Map<RunKey, EndedRun> endedRuns(Collection<RunKey> keys);
+
+  /** Returns a job's latest runs that have ended, the newest first and with no stack traces. */
+  List<PastRun> history(String id);
+
+  /** Returns a group's row, having made it if it had none. */
+  Group group(String id);
+
+  /** Stores a group's row, and returns false if its revision is no longer the one before that. */
+  boolean replace(Group group);
+
+  /** Returns the names of the jobs that are in no family, by their ids. */
+  Map<String, String> singleJobs();
+
+  /**
+   * Notes that a node has some members of families, and deletes the members and the nodes that are
+   * long gone.
+   */
+  void sweep(Collection<String> members, Instant now);
+
+  /** Tells whether the calling thread's transaction on a data source is on this database. */
+  boolean isInTransactionOn(Object dataSource);
+
+  /**
+   * In that transaction, locks a run's row until the commit, so that no node can take the run over.
+   *
+   * @param success is stored as the run's end, if it is given
+   * @return false if the run has been taken over
+   */
+  boolean holdRun(Object dataSource, RunKey run, @Nullable EndedRun success);
 }

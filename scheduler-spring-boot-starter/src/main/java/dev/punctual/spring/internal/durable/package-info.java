@@ -1,18 +1,16 @@
 /**
- * Durable jobs: ShedLock excludes, and the application's database remembers.
+ * Durable jobs: the store that the nodes of a cluster share. The database decides every race, by
+ * its row locks and its clock. This package knows it only as {@link
+ * dev.punctual.spring.internal.durable.Tables}.
  *
- * <p>Each job has one {@link dev.punctual.spring.internal.durable.JobRow}, of which every node
- * keeps a copy and sets its timer by. Every change replaces the whole row, and only if its revision
- * is the one that was read. {@link dev.punctual.spring.internal.agenda.Agenda} says what follows
- * from a row, with no I/O.
- *
- * <p>A run takes the job's run lock, marks its slot as taken in the row, works, records its end,
- * and unlocks. A row that is marked while the lock is free therefore shows a node that has died,
- * and another records the run as lost and takes it over. The revision keeps the first from
- * recording an end after that.
- *
- * <p>This package may use {@code cluster} and what that uses, and is loaded only where there are
- * ShedLock and Boot's JDBC support. It is no API, but its tables are a stored format.
+ * <ul>
+ *   <li>Each <b>node</b> has a row that it renews. That is the lease of all of its runs.
+ *   <li>Each <b>job</b> has a row with its state. Every node keeps a copy, and sets its timer by
+ *       that. To change it, the {@code Writer} locks the row, applies the agenda to what it finds,
+ *       and writes it back, for many jobs in one transaction. It never waits for a lock.
+ *   <li>Each <b>run</b> has a row that is written when it is taken. Whoever first sets its outcome
+ *       wins: the job's own transaction, its node, or a node that finds that one's lease lapsed.
+ * </ul>
  */
 @NullMarked
 package dev.punctual.spring.internal.durable;

@@ -31,7 +31,7 @@ final class ClockSteps {
 
   /** Starts to check for steps once there is something that they would affect. */
   void followFor(RepeatingFuture added) {
-    if (added.followsWallClock() && started.compareAndSet(false, true)) {
+    if (added.mindsClockSteps() && started.compareAndSet(false, true)) {
       knownLeadNanos = context.time.wallLeadNanos();
       context.housekeeper.every(INTERVAL_NANOS, this::check);
     }
@@ -50,7 +50,7 @@ final class ClockSteps {
               + ". Cron jobs go on from the new time, and may repeat runs they have already made");
     }
     repeating.stream()
-        .filter(RepeatingFuture::followsWallClock)
+        .filter(RepeatingFuture::mindsClockSteps)
         .forEach(RepeatingFuture::clockStepped);
   }
 }

@@ -61,6 +61,13 @@ public interface Gate {
     /** The work starts. */
     default void started() {}
 
+    /**
+     * Returns what ties the run's transactions to its record, if this gate keeps one in a database.
+     */
+    default @Nullable RunFence fence() {
+      return null;
+    }
+
     /** Makes what was granted known to a thread that does the work. */
     default JobRun.Scope enter() {
       return () -> {};

@@ -2,6 +2,7 @@ package dev.punctual.spring.internal.runner;
 
 import dev.punctual.spring.jobs.JobRun;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Function;
@@ -51,6 +52,10 @@ final class GateChain {
 
   boolean isValid() {
     return passes.stream().allMatch(Gate.Pass::isValid);
+  }
+
+  @Nullable RunFence fence() {
+    return passes.stream().map(Gate.Pass::fence).filter(Objects::nonNull).findAny().orElse(null);
   }
 
   void started() {

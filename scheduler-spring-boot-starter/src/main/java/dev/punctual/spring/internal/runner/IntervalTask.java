@@ -51,12 +51,12 @@ final class IntervalTask extends UnnamedTask {
   }
 
   @Override
-  boolean isOver() {
+  boolean endIfOver() {
     return false;
   }
 
   @Override
-  boolean followsWallClock() {
+  boolean mindsClockSteps() {
     return false;
   }
 }

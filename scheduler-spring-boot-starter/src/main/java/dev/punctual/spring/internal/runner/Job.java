@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.runner;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.spring.internal.agenda.Event;
+import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.store.JobStore;
@@ -189,9 +190,10 @@ public final class Job implements Listeners.Member {
     if (!removed.isRemoved()) {
       removed.removedAt = ++changes;
       series.remove(removed);
-      removed.store.close();
-      if (!series.isEmpty()) {
-        series.get(0).rearm(); // It may have been handed a request.
+      JobState state = removed.store.state();
+      removed.store.closeSeries();
+      if (state != null && state.request() != null) {
+        series.forEach(Series::rearm); // One of them has been handed the request.
       }
     }
   }
@@ -218,7 +220,7 @@ public final class Job implements Listeners.Member {
     openRuns().forEach(Run::reconsider);
   }
 
-  // The callers of the next four hold the monitor.
+  // The callers of the methods that are not synchronized hold the monitor.
 
   /** Returns the run that keeps a series from opening another. */
   @Nullable Run runHolding(Series asking) {

@@ -59,8 +59,11 @@ public abstract class RepeatingFuture implements RunnableScheduledFuture<Object>
   /** Tells whether a run has yet to end, which needs further firings. The caller holds the lock. */
   abstract boolean isHeld();
 
-  /** Tells whether nothing will be due again. The caller holds the lock. */
-  abstract boolean isOver();
+  /**
+   * Returns whether nothing will be due again, and then sees to it that nothing can be. The caller
+   * holds the lock.
+   */
+  abstract boolean endIfOver();
 
   /** Names the job or the task, in a sentence. */
   abstract String subject();
@@ -69,7 +72,7 @@ public abstract class RepeatingFuture implements RunnableScheduledFuture<Object>
   abstract long allowedNanos();
 
   /** Tells whether anything must be done when the wall clock is set. */
-  abstract boolean followsWallClock();
+  abstract boolean mindsClockSteps();
 
   /** The wall clock has been set. */
   void clockStepped() {
@@ -120,7 +123,12 @@ public abstract class RepeatingFuture implements RunnableScheduledFuture<Object>
   }
 
   private boolean isEnding() {
-    return !isHeld() && (context.repeatsStopped || fatalFailure != null || isOver());
+    return !isHeld() && (!mayGoOn() || endIfOver());
+  }
+
+  /** Tells whether a further run may be opened. */
+  final boolean mayGoOn() {
+    return !context.repeatsStopped && fatalFailure == null;
   }
 
   /** Makes the engine fire when it should, after anything that bears on that. */

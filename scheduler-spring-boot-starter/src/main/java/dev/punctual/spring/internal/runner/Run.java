@@ -20,6 +20,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -103,6 +104,14 @@ public final class Run extends OpenRun {
   @Nullable Future<?> timeout;
   volatile @Nullable Call call;
   private @Nullable String traceId;
+
+  // What the innermost advice of the job's bean has seen of its method. Written by the thread that
+  // is in that.
+  private final AtomicInteger methodEntries = new AtomicInteger();
+  private volatile boolean methodReturned;
+  private volatile @Nullable Throwable methodFailure;
+
+  private volatile boolean committed;
 
   // Touched only by the thread that makes the call.
   boolean mayOverlap;
@@ -336,6 +345,60 @@ public final class Run extends OpenRun {
     return () -> toCancel.forEach(context.aside::execute);
   }
 
+  /** Returns what ties the run's transactions to its record, or null unless it is durable. */
+  public @Nullable RunFence fence() {
+    return gates == null ? null : gates.fence();
+  }
+
+  /** Calls the job's method from within all of its aspects, which may do so more than once. */
+  public <E extends Throwable> @Nullable Object callMethod(Work<E> method) throws E {
+    methodReturned = false;
+    methodFailure = null;
+    methodEntries.incrementAndGet();
+    try {
+      Object result = method.call();
+      // A future stands for work that may go on, or that has failed.
+      methodReturned =
+          !(result instanceof Future)
+              || (result instanceof CompletableFuture<?> future
+                  && future.isDone()
+                  && !future.isCompletedExceptionally());
+      return result;
+    } catch (Throwable thrown) {
+      methodFailure = thrown;
+      throw thrown;
+    }
+  }
+
+  /**
+   * Returns how often the job's method has been entered, which is never if its bean has no proxy.
+   */
+  public int methodEntries() {
+    return methodEntries.get();
+  }
+
+  public boolean hasMethodReturned() {
+    return methodReturned;
+  }
+
+  public @Nullable Throwable methodFailure() {
+    return methodFailure;
+  }
+
+  /** Returns the run as its history would keep it, if it succeeded now. */
+  public EndedRun asSuccess() {
+    return describeEnd(null, time.nowNanos()).asSuccess();
+  }
+
+  /** The run's success has been committed with its work, so nothing that follows can undo it. */
+  public void markCommitted() {
+    committed = true;
+  }
+
+  boolean hasCommitted() {
+    return committed;
+  }
+
   boolean hasTimedOut() {
     return stopCause instanceof TimeoutException;
   }
@@ -359,11 +422,13 @@ public final class Run extends OpenRun {
   /** Returns the run as its job's history keeps it. */
   EndedRun describeEnd(@Nullable Throwable error, long endNanos) {
     Outcome outcome =
-        hasTimedOut()
-            ? Outcome.TIMEOUT
-            : stopCause != null
-                ? Outcome.STOPPED
-                : error == null ? Outcome.SUCCESS : Outcome.FAILURE;
+        committed
+            ? Outcome.SUCCESS
+            : hasTimedOut()
+                ? Outcome.TIMEOUT
+                : stopCause != null
+                    ? Outcome.STOPPED
+                    : error == null ? Outcome.SUCCESS : Outcome.FAILURE;
     return new EndedRun(
         identity.slot(),
         opened.plusNanos(startNanos - openedNanos),

@@ -1,5 +1,8 @@
 package dev.punctual.spring.internal.runner;
 
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.punctual.spring.internal.support.Timebase;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -11,15 +14,24 @@ import org.jspecify.annotations.Nullable;
  * state.
  */
 public final class RunQueue implements Gate {
+  private static final int PLACES_BEFORE_THREADS = 16;
+  private static final int MOST_EARNED = 240;
+  private static final long SOON_NANOS = SECONDS.toNanos(2);
+
   private final String awaited;
+  private final int places;
   private final boolean untilStart;
   private final Set<Place> waiting = new LinkedHashSet<>();
-  private int free;
+  private int taken;
+
+  /** The places beyond the usual ones, which runs have earned by starting soon. */
+  private int earned;
+
   private boolean granting;
 
   private RunQueue(String awaited, int places, boolean untilStart) {
     this.awaited = awaited;
-    this.free = places;
+    this.places = places;
     this.untilStart = untilStart;
   }
 
@@ -28,15 +40,18 @@ public final class RunQueue implements Gate {
     return new RunQueue("its turn in the exclusive group " + name, 1, false);
   }
 
-  /** Returns a queue that lets only so many runs go on to wait for a thread. */
-  public static RunQueue beforeThreads(int places) {
-    return new RunQueue("a thread", places, true);
+  /**
+   * Returns a queue that lets only so many runs go on to wait for a thread as will soon have one.
+   * It widens with each run that starts soon, and narrows again when one does not or none waits.
+   */
+  public static RunQueue beforeThreads() {
+    return new RunQueue("a thread", PLACES_BEFORE_THREADS, true);
   }
 
   @Override
   @SuppressWarnings("FutureReturnValueIgnored")
   public CompletionStage<Verdict> ask(Applicant run) {
-    Place place = new Place();
+    Place place = new Place(run.time());
     synchronized (this) {
       waiting.add(place);
     }
@@ -68,13 +83,14 @@ public final class RunQueue implements Gate {
   }
 
   private synchronized @Nullable Place nextInLine() {
-    granting = free > 0 && !waiting.isEmpty();
+    granting = taken < places + earned && !waiting.isEmpty();
     if (!granting) {
       return null;
     }
     Place first = waiting.iterator().next();
     waiting.remove(first);
-    free--;
+    taken++;
+    first.grantedNanos = first.time.nowNanos();
     return first;
   }
 
@@ -90,11 +106,21 @@ public final class RunQueue implements Gate {
 
   private final class Place implements Pass {
     final CompletableFuture<Verdict> answer = new CompletableFuture<>();
+    final Timebase time;
+    long grantedNanos;
     private boolean left;
+
+    Place(Timebase time) {
+      this.time = time;
+    }
 
     @Override
     public void started() {
       if (untilStart) {
+        synchronized (RunQueue.this) {
+          boolean soon = time.nowNanos() - grantedNanos < SOON_NANOS;
+          earned = soon && !waiting.isEmpty() ? Math.min(MOST_EARNED, earned + 1) : 0;
+        }
         leave();
       }
     }
@@ -107,7 +133,7 @@ public final class RunQueue implements Gate {
 
     private void leave() {
       synchronized (RunQueue.this) {
-        free += left ? 0 : 1;
+        taken -= left ? 0 : 1;
         left = true;
       }
       grant();

@@ -237,9 +237,11 @@ final class RunSteps {
     // What a stopped run throws is its error only if it says more than that it was stopped.
     Exception stopCause = run.stopCause;
     Throwable error =
-        stopCause != null && (failure == null || Failures.isInterrupt(failure))
-            ? stopCause
-            : failure;
+        run.hasCommitted()
+            ? null
+            : stopCause != null && (failure == null || Failures.isInterrupt(failure))
+                ? stopCause
+                : failure;
     Run.Call call = run.call;
     if (call != null) {
       try {
@@ -270,7 +272,10 @@ final class RunSteps {
         attempt.number() > 1 || run.job.settings.retryCount() > 0
             ? "failed in attempt " + attempt.number() + " at its run of " + run.identity.slot()
             : "failed";
-    if (run.stopCause == null && inCall) {
+    if (run.hasCommitted()) {
+      FailureLog.error(
+          run.subject(), "has committed its work and its success, but then failed", failure);
+    } else if (run.stopCause == null && inCall) {
       run.series.reportFailure(failure, event);
     } else if (run.stopCause == null) {
       FailureLog.error(run.subject(), event, failure);
@@ -284,7 +289,10 @@ final class RunSteps {
 
   private static void skip(
       Run run, SkipReason reason, long endNanos, Function<Gate.Pass, CompletionStage<?>> exit) {
-    store(run, Result.of(reason), null, endNanos, exit);
+    // Only a run that has started can have been refused by its method's own lock.
+    Result result =
+        reason == SkipReason.LOCKED && run.hasStarted() ? Result.METHOD_LOCKED : Result.of(reason);
+    store(run, result, null, endNanos, exit);
     run.series.skipped(reason, 1);
   }
 

@@ -94,7 +94,7 @@ public final class Runner {
   public @Nullable RepeatingFuture repeat(
       Runnable task, Trigger trigger, @Nullable ErrorHandler errorHandler) {
     TriggerTask triggered = new TriggerTask(context, wrap(task), errorHandler, trigger);
-    return triggered.isOver() ? null : start(triggered);
+    return triggered.endIfOver() ? null : start(triggered);
   }
 
   /** Adds a series to a job. Returns null if the timetable has no slot. */
@@ -113,7 +113,7 @@ public final class Runner {
       series.task().whenDone(series::ended);
       return started;
     } catch (RuntimeException rejected) {
-      series.store.close();
+      series.store.closeSeries();
       throw rejected;
     }
   }

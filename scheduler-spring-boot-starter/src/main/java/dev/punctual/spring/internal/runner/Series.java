@@ -54,13 +54,15 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
     Step due = null;
     synchronized (job) {
       run = job.runHolding(this);
-      if (run == null && !isRemoved() && !context.repeatsStopped) {
+      if (run == null && !isRemoved() && mayGoOn()) {
         store.followClock();
         long nowNanos = context.time.nowNanos();
         Instant now = store.now(nowNanos);
         Step step = nextStep(now);
         due =
-            step == null || step.due().isAfter(now) || store.notBefore().isAfter(now) ? null : step;
+            step == null || step.due().isAfter(now) || store.notBefore(step).isAfter(now)
+                ? null
+                : step;
         if (due instanceof Step.Plan plan) {
           run = RunSteps.open(new Run(this, plan, nowNanos, now));
         }
@@ -89,10 +91,10 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
     if (step == null) {
       return Timebase.NEVER;
     }
-    Instant notBefore = store.notBefore();
+    Instant notBefore = store.notBefore(step);
     long delayNanos =
         Timebase.nanosBetween(now, step.due().isAfter(notBefore) ? step.due() : notBefore);
-    // The wall clock can be read only now, which is a little after the time that is asked about.
+    // A store may read its clock only now, which is a little after the time that is asked about.
     return Timebase.sum(delayNanos, context.time.nowNanos() - nowNanos);
   }
 
@@ -115,7 +117,7 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
   }
 
   @Override
-  boolean isOver() {
+  boolean endIfOver() {
     return store.closeIfOver();
   }
 
@@ -190,7 +192,7 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
   }
 
   @Override
-  boolean followsWallClock() {
+  boolean mindsClockSteps() {
     return true;
   }
 

@@ -83,11 +83,7 @@ final class StatusView {
         job.name.family(),
         retryAt,
         rescheduled,
-        job.gates.stream()
-            .map(Gate::storeError)
-            .filter(Objects::nonNull)
-            .reduce((outer, inner) -> inner)
-            .orElse(null),
+        job.gates.stream().map(Gate::storeError).filter(Objects::nonNull).findFirst().orElse(null),
         job.store.sharedStatus());
   }
 
@@ -141,7 +137,7 @@ final class StatusView {
       addRunElsewhere(each, state.running(), now);
     } else if (step instanceof Step.Plan plan) {
       retryAt = plan.cause() == Cause.RETRY ? earlier(retryAt, plan.due()) : retryAt;
-      if (!each.context.engine.isPaused() && !each.store.isContested()) {
+      if (!each.context.engine.isPaused() && !each.store.isHeldBack(plan)) {
         overdue(Timebase.nanosBetween(plan.due(), now));
       }
     }

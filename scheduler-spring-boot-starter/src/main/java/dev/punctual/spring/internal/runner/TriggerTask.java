@@ -160,12 +160,12 @@ final class TriggerTask extends UnnamedTask {
   }
 
   @Override
-  boolean isOver() {
+  boolean endIfOver() {
     return due == null;
   }
 
   @Override
-  boolean followsWallClock() {
+  boolean mindsClockSteps() {
     return onWallClock;
   }
 }

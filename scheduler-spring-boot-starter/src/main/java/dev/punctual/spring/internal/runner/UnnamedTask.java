@@ -29,7 +29,7 @@ abstract class UnnamedTask extends RepeatingFuture {
   @Override
   final void fire() {
     long nowNanos = context.time.nowNanos();
-    long lateNanos = decorating || context.repeatsStopped ? -1 : lateNanos(nowNanos);
+    long lateNanos = decorating || !mayGoOn() ? -1 : lateNanos(nowNanos);
     if (lateNanos < 0) {
       return;
     }

@@ -128,6 +128,12 @@ public final class JobConfiguration implements AopInfrastructureBean {
     return Collections.unmodifiableList(clusteredNames);
   }
 
+  /** Tells whether a setting makes some job once per cluster, and not durable. */
+  public boolean hasOnlyOncePerCluster() {
+    return defaults.isOnlyOncePerCluster()
+        || typedNames.stream().anyMatch(name -> ofExactly(name).effective().isOnlyOncePerCluster());
+  }
+
   /** Tells whether any job at all may be once per cluster. */
   public boolean isClusteredAnywhere() {
     return clusteredAnywhere;
@@ -140,7 +146,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
                 .filter(all -> all.clustered() && !all.disabled())
                 .map(all -> DEFAULTS + "." + all.clusterSwitch()),
             clusteredNames.stream()
-                .map(name -> JOBS + name + "." + ofExactly(name).own().clusterSwitch()))
+                .map(name -> JOBS + name + "." + ofExactly(name).effective().clusterSwitch()))
         .toList();
   }
 

@@ -34,6 +34,12 @@ public record EndedRun(
     return outcome == Outcome.FAILURE || outcome == Outcome.TIMEOUT;
   }
 
+  /** Returns the same run as one that has succeeded, whatever was thrown afterwards. */
+  public EndedRun asSuccess() {
+    return new EndedRun(
+        slot, start, node, attempt, onRequest, Outcome.SUCCESS, duration, lateness, null, traceId);
+  }
+
   public EndedRun withoutStackTrace() {
     return error == null || error.stackTrace() == null
         ? this

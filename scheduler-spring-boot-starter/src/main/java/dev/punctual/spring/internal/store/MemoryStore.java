@@ -289,14 +289,14 @@ public final class MemoryStore implements JobStore {
       }
       synchronized (MemoryStore.this) {
         if (state.isOver() && !wasRescheduled) {
-          close();
+          closeSeries();
         }
         return closed;
       }
     }
 
     @Override
-    public void close() {
+    public void closeSeries() {
       synchronized (MemoryStore.this) {
         if (closed) {
           return;

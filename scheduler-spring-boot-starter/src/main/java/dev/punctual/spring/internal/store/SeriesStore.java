@@ -26,16 +26,16 @@ public interface SeriesStore {
   /** Catches up with a wall clock that has been set. */
   default void followClock() {}
 
-  /** Returns a time before which nothing can be taken or settled, as while the store is down. */
-  default Instant notBefore() {
+  /** Returns a time before which a step cannot be taken, as while the store is down. */
+  default Instant notBefore(Step step) {
     return Instant.MIN;
   }
 
   /**
-   * Tells whether another node seems to be taking what is due, although the state does not show
-   * that yet.
+   * Tells whether a step that is due waits on purpose, or for another node that is taking it, and
+   * so is not late.
    */
-  default boolean isContested() {
+  default boolean isHeldBack(Step step) {
     return false;
   }
 
@@ -64,5 +64,5 @@ public interface SeriesStore {
   boolean closeIfOver();
 
   /** The series has ended. A run of it that is in progress may still end. */
-  void close();
+  void closeSeries();
 }

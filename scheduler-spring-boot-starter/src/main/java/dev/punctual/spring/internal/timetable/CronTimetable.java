@@ -116,8 +116,10 @@ public final class CronTimetable implements Timetable {
   @Override
   public boolean isSameAs(Timetable other) {
     return other instanceof CronTimetable cron
-        && cron.zone().equals(zone())
-        && cron.expression.toString().equals(expression.toString());
+        && (equals(cron)
+            || (cron.zone().getRules().equals(zone().getRules())
+                && cron.expression.equals(expression)
+                && cron.calendar.isTimeOfDay() == calendar.isTimeOfDay()));
   }
 
   @Override

@@ -2,6 +2,8 @@ package dev.punctual.spring.internal.transactions;
 
 import java.util.ArrayList;
 import java.util.List;
+import org.springframework.beans.BeanWrapper;
+import org.springframework.beans.PropertyAccessorFactory;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.core.PriorityOrdered;
 import org.springframework.transaction.ConfigurableTransactionManager;
@@ -9,8 +11,9 @@ import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionExecutionListener;
 
 /**
- * Adds the {@link CommitGuard} to each transaction manager. Boot would add a listener bean only to
- * the managers that it declares itself. A reactive transaction needs none: a cancel rolls it back.
+ * Adds the {@link CommitGuard} and a {@link CommitFence} to each transaction manager. Boot would
+ * add a listener bean only to the managers that it declares itself. A reactive transaction needs
+ * none: a cancel rolls it back.
  */
 public final class CommitGuardInstaller implements BeanPostProcessor, PriorityOrdered {
   @Override
@@ -27,6 +30,12 @@ public final class CommitGuardInstaller implements BeanPostProcessor, PriorityOr
       List<TransactionExecutionListener> listeners =
           new ArrayList<>(manager.getTransactionExecutionListeners());
       listeners.add(CommitGuard.INSTANCE);
+      // The managers of JDBC, JPA and Hibernate all have this property, though no interface says
+      // so.
+      BeanWrapper properties = PropertyAccessorFactory.forBeanPropertyAccess(bean);
+      if (properties.isReadableProperty("dataSource")) {
+        listeners.add(new CommitFence(() -> properties.getPropertyValue("dataSource")));
+      }
       manager.setTransactionExecutionListeners(listeners);
     }
     return bean;

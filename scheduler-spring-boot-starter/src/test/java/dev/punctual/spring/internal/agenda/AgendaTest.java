@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -137,6 +138,48 @@ class AgendaTest {
 
     assertThat(agenda.next(state, at(7_200)).due()).isEqualTo(at(10_800));
     assertThat(state.gaps()).containsExactly(gap(3_600, 7_200, 2, Gap.Reason.MISSED));
+  }
+
+  @Test
+  void aClockThatIsPutRightLosesNoSlotOfTheNextHours() {
+    start(CronTimetable.of("0 0 3 * * *", ZoneOffset.UTC));
+    state = JobState.startingAt(state.configured(), at(86_400 + 10_800));
+
+    apply(7_200, new Event.ClockStep(-HOURS.toNanos(10)));
+
+    assertThat(agenda.next(state, at(7_200)).due()).isEqualTo(at(10_800));
+  }
+
+  @Test
+  void slotsPastTheirLimitAreCountedThoughALaterOneIsDue() {
+    start(IntervalTimetable.rate(0, SECONDS.toNanos(10)), "startWithin", Duration.ofSeconds(15));
+
+    assertThat(agenda.next(state, at(31))).isInstanceOf(Step.Settle.class);
+    assertThat(apply(31, Event.SETTLE).missed()).isEqualTo(2);
+  }
+
+  @Test
+  void anyNumberOfClosesHandARunOverButOnlyThreeLostNodesDo() {
+    start(HOURLY);
+    IntStream.range(0, 9).forEach(close -> run(3_600, Result.STOPPED));
+    IntStream.range(0, 3).forEach(loss -> run(3_600, Result.NODE_LOST));
+    assertThat(state.gaps()).isEmpty();
+
+    run(3_600, Result.NODE_LOST);
+
+    assertThat(state.gaps()).containsExactly(gap(3_600, 3_600, 1, Gap.Reason.FAILED));
+  }
+
+  @Test
+  void aMethodsOwnLockMakesAGapOfAFirstAttemptAndAnyOtherWait() {
+    start(HOURLY, "durable", true);
+    run(3_600, Result.METHOD_LOCKED);
+    run(7_200, Result.NODE_LOST);
+    run(7_200, Result.METHOD_LOCKED);
+
+    assertThat(agenda.next(state, at(7_200)).due()).isEqualTo(at(7_210));
+    run(7_210, Result.SUCCEEDED);
+    assertThat(state.gaps()).containsExactly(gap(3_600, 3_600, 1, Gap.Reason.DECLINED));
   }
 
   @Test

@@ -53,7 +53,7 @@ class StoreSetUpTest {
 
   @ParameterizedTest
   @CsvSource({
-    "durable=true, punctual_schema, schema-h2.sql",
+    "durable=true, punctual_version, schema-2-h2.sql",
     "once-per-cluster=true, shedlock, shedlock-h2.sql"
   })
   void aMissingTableStopsStartUpAndNamesItsScript(String setting, String table, String script) {
@@ -76,11 +76,11 @@ class StoreSetUpTest {
                 assertThat(Apps.failureOf(context))
                     .contains("cron-job.run.durable", "spring.datasource.url"));
     onDatabase(DURABLE).run(context -> assertThat(context).hasNotFailed());
-    nodes.database.sql().update("insert into punctual_schema values (2)");
+    nodes.database.sql().update("insert into punctual_version values (3)");
     onDatabase(DURABLE)
         .run(
             context ->
-                assertThat(Apps.failureOf(context)).contains("at version 2", "only version 1"));
+                assertThat(Apps.failureOf(context)).contains("at version 3", "only version 2"));
   }
 
   @Test
@@ -178,6 +178,7 @@ class StoreSetUpTest {
           "sync", key, JobSchedule.fixedRate(Duration.ofHours(1)), members.get(key)::record);
     }
 
+    node.to(7_280); // Nodes of that release get some seconds to show that they are still there.
     assertThat(node.jobs.history(Node.JOB))
         .extracting(PastRun::slot, PastRun::outcome)
         .containsExactly(
@@ -218,7 +219,7 @@ class StoreSetUpTest {
                     "--punctual.store.initialize-schema=never"));
     assertThat(output.getAll())
         .containsPattern(
-            "(?s)APPLICATION FAILED TO START.*Description:\\s+The table punctual_schema is missing");
+            "(?s)APPLICATION FAILED TO START.*Description:\\s+The table punctual_version is missing");
   }
 
   @Test
@@ -245,9 +246,12 @@ class StoreSetUpTest {
   @Test
   void theScriptsCanBeRunOnTablesThatAreThere() {
     onDatabase(DURABLE).run(context -> assertThat(context).hasNotFailed());
-    nodes.database.sql().execute("runscript from 'classpath:/dev/punctual/store/schema-h2.sql'");
+    nodes.database.sql().execute("runscript from 'classpath:/dev/punctual/store/schema-2-h2.sql'");
     assertThat(
-            nodes.database.sql().queryForList("select version from punctual_schema", Integer.class))
-        .containsExactly(1);
+            nodes
+                .database
+                .sql()
+                .queryForList("select version from punctual_version", Integer.class))
+        .containsExactly(2);
   }
 }

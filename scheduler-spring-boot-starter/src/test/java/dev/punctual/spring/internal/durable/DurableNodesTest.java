@@ -24,6 +24,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -58,14 +59,14 @@ class DurableNodesTest {
     Node busy = nodes.start(null, YEARLY, "spring.task.scheduling.pool.size=1");
     Node other = nodes.start(null, YEARLY);
     other.context.getBean(PunctualTaskScheduler.class).stop();
-    // The only thread is taken just as the job asks for its lock.
+    // The only thread is taken just as the node takes the run.
     Probe.Gated blocker = new Probe.Gated();
-    busy.database.onNextLock(
+    busy.database.onNextChange(
         () -> {
           busy.context.getBean(PunctualTaskScheduler.class).execute(blocker::record);
           blocker.thread.join();
         });
-    busy.jobs.reschedule(JOB, JobSchedule.fixedRate(Duration.ofMillis(100)));
+    other.jobs.reschedule(JOB, JobSchedule.fixedRate(Duration.ofMillis(100)));
     eventually(() -> busy.status().durable().runningOn() != null);
 
     other.jobs.runNow(JOB);
@@ -76,7 +77,7 @@ class DurableNodesTest {
   }
 
   @Test
-  void aNodeTakesOnlyAFewRunsMoreThanItHasThreadsFor() {
+  void aNodeWhoseRunsAreSlowTakesOnlyAFewMoreThanItHasThreadsFor() {
     Node node = nodes.start(null, "enabled=false", "spring.task.scheduling.pool.size=1");
     PunctualTaskScheduler scheduler = node.context.getBean(PunctualTaskScheduler.class);
     scheduler.stop();
@@ -90,25 +91,35 @@ class DurableNodesTest {
     }
     eventually(() -> node.jobs.list().stream().filter(job -> job.nextRun() != null).count() == 200);
     scheduler.start();
-    int mostTaken = 0;
-    for (int run = 0; run < 200; run++) {
-      eventually(mayEnd::hasQueuedThreads);
-      mostTaken =
-          Math.max(
-              mostTaken,
-              nodes
-                  .database
-                  .sql()
-                  .queryForObject("select count(run_slot) from punctual_job", Integer.class));
+    Supplier<Integer> taken =
+        () ->
+            nodes
+                .database
+                .sql()
+                .queryForObject("select count(run_node) from punctual_job_state", Integer.class);
+    for (int run = 0; run < 3; run++) {
+      // Each run lasts until it has been found slow enough to tell the other nodes of its start.
+      int started = run + 1;
+      eventually(
+          () ->
+              mayEnd.hasQueuedThreads()
+                  && nodes
+                          .database
+                          .sql()
+                          .queryForObject(
+                              "select count(*) from punctual_job_state where run_started or last_run > 0",
+                              Integer.class)
+                      == started);
+      assertThat(taken.get()).isBetween(2, 20);
       mayEnd.release();
     }
-    assertThat(mostTaken).isLessThan(70);
+    mayEnd.release(200);
   }
 
   @Test
   void aDatabaseThatCanOnlyBeReadIsNotAskedWithoutPause() {
     Node node = nodes.start(null, "enabled=false");
-    nodes.database.sql().execute("alter table punctual_job add check (false)");
+    nodes.database.sql().execute("alter table punctual_job_state add check (false)");
     node.jobs.schedule("sync", JobSchedule.fixedRate(Duration.ofHours(1)), Apps.NOTHING);
     eventually(() -> node.jobs.get("sync").isCutOff());
     long start = System.nanoTime();
@@ -130,7 +141,7 @@ class DurableNodesTest {
     other.database.down = true;
     eventually(() -> other.status().isCutOff());
     gate.countDown();
-    nodes.expireLocks();
+    nodes.expireLeases();
 
     // The other node is back first, and looks at the job more than once.
     other.database.down = false;
@@ -174,7 +185,7 @@ class DurableNodesTest {
         .database
         .sql()
         .queryForList(
-            "select 1 from shedlock n, shedlock g where n.name = g.name || ':next' and n.locked_by <> g.locked_by and n.lock_until > current_timestamp")
+            "select 1 from punctual_group where holder is not null and next_holder is not null")
         .isEmpty();
   }
 }

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.internal.actuator.JobHealth;
 import dev.punctual.spring.internal.scheduler.Schedulers;
+import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
@@ -20,9 +21,7 @@ import dev.punctual.spring.testing.Probe;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
-import java.time.Instant;
 import java.time.ZoneId;
-import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Future;
@@ -59,7 +58,8 @@ class DurableTest {
     "missed-runs=catch-up, 20#1 30#1 40#1 50#1 60#1, 0",
     "missed-runs=skip, 60#1, 4",
     "start-within=4s, 60#1, 4",
-    "cron=0/10 * * * * *, 60#1, 4"
+    "cron=0/10 * * * * *, 50#1 60#1, 3",
+    "zone=Etc/UTC, 50#1 60#1, 3"
   })
   void slotsThatFellDueWhileNoNodeWasUpAreMadeUpAsThePolicySays(
       String setting, String attempts, int missed) {
@@ -126,14 +126,15 @@ class DurableTest {
           assertThat(other.job.runs()).isZero();
           assertThat(other.status().state()).isEqualTo(JobStatus.State.RUNNING);
           assertThat(other.status().durable().runningOn()).isNotNull();
-          nodes.expireLocks();
+          nodes.expireLeases();
           other.to(49);
           frozen.database.down = false;
         };
     frozen.to(10);
     assertThat(frozen.status().counts().success()).isEqualTo(1);
     assertThat(history(other))
-        .containsExactly("40#1 SUCCESS", "30#1 SUCCESS", "10#2 SUCCESS", "10#1 FAILURE");
+        .containsExactly(
+            "40#1 SUCCESS", "30#1 SUCCESS", "20#1 SUCCESS", "10#2 SUCCESS", "10#1 FAILURE");
     assertThat(other.status().lastFailure().error().type()).isEqualTo("NodeLost");
   }
 
@@ -143,7 +144,7 @@ class DurableTest {
     Node other = nodes.startAt(3_590, "cron=0 0 * * * *");
     frozen.job.action =
         run -> {
-          nodes.expireLocks();
+          nodes.expireLeases();
           other.to(3_700);
           frozen.to(3_601);
         };
@@ -155,19 +156,16 @@ class DurableTest {
   }
 
   @Test
-  void aRunIsNotTakenOverForALeaseAfterTheLockStoreHasFailed() {
+  void aRunIsNotTakenOverUntilItsNodeHasHadTimeToNoticeTheEndOfAnOutage() {
     Node holder = nodes.startAt(3_590, "cron=0 0 * * * *");
     Node other = nodes.startAt(3_590, "cron=0 0 * * * *");
     holder.job.action =
         run -> {
-          other.to(3_700);
-          nodes.database.sql().execute("alter table shedlock rename to away");
-          other.to(3_750);
-          nodes.database.sql().execute("alter table away rename to shedlock");
-          nodes.expireLocks();
-          other.to(3_775);
+          other.to(3_700).database.down = true;
+          other.to(3_750).database.down = false;
+          nodes.expireLeases();
+          other.to(3_759);
         };
-
     holder.to(3_600);
 
     assertThat(history(other)).containsExactly("3600#1 SUCCESS");
@@ -178,7 +176,8 @@ class DurableTest {
     Node cutOff = nodes.startAt(3_590, "cron=0 0 * * * *", "exclusive-group=g").to(3_601);
     JdbcTemplate sql = nodes.database.sql();
     sql.update(
-        "update shedlock set lock_until = dateadd(hour, 1, current_timestamp) where name like '%group%'");
+        "insert into punctual_node select 'x', application, name, version, beat, renewed_at, 0, false from punctual_node");
+    sql.update("update punctual_group set holder = 'x 1'");
 
     // This has the only thread while the run gets its turn, and is taken.
     Future<String> takenBy =
@@ -188,10 +187,11 @@ class DurableTest {
             .getBean(PunctualTaskScheduler.class)
             .submit(
                 () -> {
-                  nodes.expireLocks();
+                  sql.update("update punctual_group set holder = null");
                   String node = cutOff.to(7_201).status().durable().runningOn();
                   cutOff.database.down = true;
-                  sql.update("update punctual_job set paused = true, revision = revision + 1");
+                  sql.update(
+                      "update punctual_job_state set paused = true, revision = revision + 1");
                   cutOff.to(7_207);
                   return node;
                 });
@@ -210,23 +210,6 @@ class DurableTest {
   }
 
   @Test
-  void aNodeWhoseOwnClockIsFarBehindDoesNotMoveTheScheduleBack() {
-    Node node = nodes.startAt(5, "cron=0 0 * * * *");
-    Instant today = Instant.now().truncatedTo(ChronoUnit.HOURS);
-    nodes
-        .database
-        .sql()
-        .update(
-            "update punctual_job set revision = revision + 1, next_slot = ?",
-            today.plusSeconds(3_600).toEpochMilli());
-    node.time.setWallClock(today.minus(Duration.ofDays(1)));
-
-    node.time.advance(Duration.ofHours(3));
-
-    assertThat(node.job.runs()).isZero();
-  }
-
-  @Test
   void aRunIsTakenOverThreeTimesAtMost() {
     List<Node> all =
         IntStream.range(0, 5).mapToObj(i -> nodes.startAt(3_590, "cron=0 0 * * * *")).toList();
@@ -234,7 +217,7 @@ class DurableTest {
       Node heir = all.get(i + 1);
       all.get(i).job.action =
           run -> {
-            nodes.expireLocks();
+            nodes.expireLeases();
             heir.to(3_700 + 100L * all.indexOf(heir));
           };
     }
@@ -242,7 +225,7 @@ class DurableTest {
     assertThat(all)
         .flatMap(node -> node.job.attempts())
         .containsExactly("3600#1", "3600#2", "3600#3", "3600#4");
-    assertThat(logs.errors()).singleElement().asString().contains("Giving up", "3 times");
+    assertThat(logs.errors()).singleElement().asString().contains("Giving up", "lost 4 times");
     assertThat(all.get(4).to(7_200).job.attempts()).containsExactly("7200#1");
   }
 
@@ -289,23 +272,77 @@ class DurableTest {
 
     b.jobs.reschedule(JOB, JobSchedule.cron("0 0 3 * * *", ZoneId.of("Europe/Berlin")));
     b.close();
-    assertThat(nodes.startAt(70).status().schedule()).isEqualTo("cron 0 0 3 * * * Europe/Berlin");
+    try (Node restarted = nodes.startAt(70)) {
+      assertThat(restarted.status().schedule()).isEqualTo("cron 0 0 3 * * * Europe/Berlin");
+    }
     Node deployed = nodes.startAt(70, "cron=0 * * * * *");
     assertThat(deployed.to(120).job.attempts()).containsExactly("120#1");
     assertThat(deployed.status().rescheduled()).isFalse();
   }
 
   @Test
-  void oldNodesFollowANewScheduleAndGetTheirOwnBackIfItsDeployIsCalledOff() {
+  void aScheduleChangesOnlyOnceNoNodeHasTheOldOneAndBothSidesWarnUntilThen() {
     Node old = nodes.startAt(1, "cron=0 0 * * * *");
     Node canary = nodes.startAt(2, "cron=0 30 * * * *");
-    for (long hour = 1; hour <= 3; hour++) {
-      old.to(hour * 3_600 + 10);
-      canary.to(hour * 3_600 + 10);
+    for (long second = 3_590; second < 3_700; second += 2) {
+      old.to(second);
+      canary.to(second);
     }
-    assertThat(old.status().schedule()).startsWith("cron 0 30");
-    canary.close();
-    assertThat(old.to(6 * 3_600).status().schedule()).startsWith("cron 0 0");
+    assertThat(canary.status().schedule()).startsWith("cron 0 0");
+    assertThat(history(canary)).containsExactly("3600#1 SUCCESS");
+    assertThat(logs.warnings()).filteredOn(line -> line.contains("disagree")).hasSize(2);
+    old.close();
+    assertThat(history(canary.to(7_200))).containsExactly("5400#1 SUCCESS", "3600#1 SUCCESS");
+  }
+
+  @Test
+  void aCanaryThatDiesChangesNothing() {
+    Node old = nodes.startAt(1, "cron=0 0 * * * *");
+    nodes.startAt(2, "cron=0 30 * * * *").to(60).database.down = true;
+    nodes.expireLeases();
+    assertThat(old.to(7_200).job.attempts()).containsExactly("3600#1", "7200#1");
+  }
+
+  @Test
+  void aJobThatWasSwitchedOffEverywhereWaitsForItsNextTime() {
+    nodes.startAt(5).to(10).close();
+    nodes.startAt(11, "enabled=false").to(100).close();
+    Node on = nodes.startAt(105).to(110);
+    assertThat(on.job.attempts()).containsExactly("110#1");
+  }
+
+  @Test
+  void gapsOutlastARestart() {
+    Node first = nodes.startAt(5);
+    first.job.failsUpTo(2);
+    List<Gap> gaps = first.to(35).status().gaps();
+    first.close();
+    assertThat(nodes.startAt(36).status().gaps()).isNotEmpty().isEqualTo(gaps);
+  }
+
+  @Test
+  void aRowThatThisJvmCannotReadTroublesOnlyItsOwnJob() {
+    nodes.startAt(5).close();
+    nodes
+        .database
+        .sql()
+        .update(
+            "update punctual_job_state set changed_schedule = replace(configured_schedule, ' Z', ' Mars/Olympus')");
+    Node node = nodes.startAt(6, "punctual.jobs.other.durable=true");
+    Probe other = new Probe();
+    node.jobs.schedule("other", JobSchedule.fixedRate(Duration.ofHours(1)), other::record);
+    assertThat(node.to(30).status().storeError()).contains("Mars/Olympus");
+    assertThat(node.job.runs()).isZero();
+    assertThat(other.runs()).isEqualTo(1);
+  }
+
+  @Test
+  void aNodeWarnsOfARowThatNoneOfItsJobsHas() {
+    Node first = nodes.startAt(5, "punctual.jobs.former.durable=true");
+    first.jobs.schedule("former", JobSchedule.fixedRate(Duration.ofHours(1)), Apps.NOTHING);
+    first.to(6).close();
+    nodes.startAt(7);
+    assertThat(logs.warnings()).anyMatch(line -> line.contains("has none of them: [former]"));
   }
 
   @Test
@@ -369,21 +406,25 @@ class DurableTest {
   void theHistoryKeepsAHundredRunsAndTheLastFailure() {
     Node node = nodes.startAt(5);
     node.job.action =
-        run -> Assert.state(run > 2, "a\0b \uD83D\uDE00 '; drop table punctual_job; --");
+        run -> Assert.state(run > 2, "a\0b \uD83D\uDE00 '; drop table punctual_job_state; --");
     node.to(1_500).close();
     Node next = nodes.startAt(1_501);
     assertThat(history(next)).hasSize(100).allMatch(run -> run.endsWith("SUCCESS"));
     assertThat(next.status().lastFailure().error().message())
-        .isEqualTo("a?b \uD83D\uDE00 '; drop table punctual_job; --");
+        .isEqualTo("a?b \uD83D\uDE00 '; drop table punctual_job_state; --");
     assertThat(
-            nodes.database.sql().queryForObject("select count(*) from punctual_run", Integer.class))
-        .isEqualTo(101);
+            nodes
+                .database
+                .sql()
+                .queryForObject("select count(*) from punctual_job_run", Integer.class))
+        .as("those, and one whose place the next run takes")
+        .isEqualTo(102);
   }
 
   @Test
   void jitterAndRowsThatAreDeletedLoseNoFurtherSlot() {
     Node node = nodes.startAt(5, "jitter=1h").to(105);
-    nodes.database.sql().update("delete from punctual_job");
+    nodes.database.sql().update("delete from punctual_job_state");
     assertThat(node.to(205).job.runs()).isEqualTo(19);
     assertThat(node.jobs.history(JOB)).anyMatch(run -> run.start().isAfter(run.slot()));
   }
@@ -398,20 +439,17 @@ class DurableTest {
     node.time.advance(Duration.ofDays(8));
     leaves.cancel(false);
     JdbcTemplate sql = nodes.database.sql();
-    sql.update("update shedlock set lock_until = dateadd(day, -3, current_timestamp)");
+
     node.time.advance(Duration.ofDays(31));
 
-    assertThat(sql.queryForList("select name from punctual_job", String.class))
+    assertThat(sql.queryForList("select name from punctual_job_state", String.class))
         .containsExactlyInAnyOrder("sync:stays", "other");
-    assertThat(
-            sql.queryForObject(
-                "select count(*) from shedlock where name not like '%probe%'", Integer.class))
-        .isEqualTo(16);
+    assertThat(sql.queryForList("select distinct job_id from punctual_job_run")).hasSize(2);
     assertThat(node.jobs.history("sync:stays")).hasSize(39);
   }
 
   @Test
-  void aRateWithJitterLosesNoSlotToItsOwnClaim() {
+  void aRateWithJitterLosesNoSlot() {
     Node node = nodes.startAt(0, "fixed-rate=60s", "jitter=50s").to(3_599);
     assertThat(node.job.runs()).isEqualTo(60);
   }
@@ -442,7 +480,7 @@ class DurableTest {
         run -> {
           lost.to(11);
           other.to(11).jobs.pause(JOB);
-          nodes.expireLocks();
+          nodes.expireLeases();
           other.to(55);
         };
     lost.to(10);
@@ -475,11 +513,11 @@ class DurableTest {
   }
 
   @Test
-  void aLockStoreThatFailsShowsEvenWhileTheRunWaitsForItsGroup() {
+  void anOutageShowsEvenWhileTheRunWaitsForItsGroup() {
     Node node = nodes.startAt(5, "exclusive-group=g");
-    nodes.database.sql().execute("alter table shedlock rename to away");
+    node.database.down = true;
     assertThat(node.to(15).status().isCutOff()).isTrue();
-    nodes.database.sql().execute("alter table away rename to shedlock");
+    node.database.down = false;
     assertThat(node.to(19).status().isCutOff()).isFalse();
     assertThat(node.job.runs()).isEqualTo(1);
   }

@@ -7,11 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.punctual.Scheduler;
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.internal.agenda.Event;
-import dev.punctual.spring.internal.cluster.JobLocks;
-import dev.punctual.spring.internal.cluster.LockSource;
-import dev.punctual.spring.internal.cluster.ProviderCalls;
-import dev.punctual.spring.internal.cluster.ShedLockCluster;
 import dev.punctual.spring.internal.cluster.StoreCalls;
+import dev.punctual.spring.internal.database.Database;
 import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.runner.Instance;
 import dev.punctual.spring.internal.runner.Job;
@@ -30,13 +27,12 @@ import dev.punctual.spring.testing.Apps;
 import dev.punctual.spring.testing.Bare;
 import dev.punctual.spring.testing.Seeds;
 import dev.punctual.spring.testing.Settings;
-import dev.punctual.spring.testing.Store;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
-import net.javacrumbs.shedlock.core.ExtensibleLockProvider;
 import org.junit.jupiter.api.Test;
 import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.util.Assert;
@@ -71,20 +67,17 @@ class LocalAndDurableTest {
     StoreCalls calls = new StoreCalls(time, Runnable::run);
     SingleConnectionDataSource source = new SingleConnectionDataSource("jdbc:h2:mem:", true);
     Database database = new Database(() -> source, SchemaMode.ALWAYS);
-    JobLocks locks =
-        new ShedLockCluster(
-                LockSource.of((ExtensibleLockProvider) request -> Store.quick().lock(request)),
-                "shop",
-                calls,
-                ProviderCalls.DIRECT,
-                false)
-            .locksOf(NAME, settings);
     Cluster.Parts parts =
         durable
-            ? database
-                .store("shop", calls, DurableStore.POLL)
-                .partsOf(NAME, settings, locks, List.of())
-            : new Cluster.Parts(List.of(), new MemoryStore(settings, locks.id()::hashCode));
+            ? new DurableStore(
+                    database.tablesOf("shop"),
+                    new DurableStore.Setup(
+                        new Tables.Node("a", "a", "1", 0, 0, false),
+                        calls,
+                        Clock.systemUTC(),
+                        DurableStore.POLL))
+                .partsOf("id", NAME, settings, List.of())
+            : new Cluster.Parts(List.of(), new MemoryStore(settings, "id"::hashCode));
     Job job = new Job(NAME, settings, parts.gates(), parts.store(), idle -> {});
     List<String> runs = new ArrayList<>();
     Runnable body =

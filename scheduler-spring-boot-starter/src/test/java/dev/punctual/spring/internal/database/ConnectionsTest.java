@@ -1,4 +1,4 @@
-package dev.punctual.spring.internal.durable;
+package dev.punctual.spring.internal.database;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -84,7 +84,7 @@ class ConnectionsTest {
 
   private List<String> schemasWithJobs() {
     return admin.queryForList(
-        "select table_schema from information_schema.tables where table_name = 'PUNCTUAL_JOB'",
+        "select table_schema from information_schema.tables where table_name = 'PUNCTUAL_JOB_STATE'",
         String.class);
   }
 
@@ -199,7 +199,7 @@ class ConnectionsTest {
 
     on(only, DURABLE).run(context -> assertThat(runsOfOneMoreSlot(context)).isEqualTo(1));
 
-    assertThat(admin.queryForList("select * from punctual_run")).hasSize(1);
+    assertThat(admin.queryForList("select * from punctual_job_run")).hasSize(1);
     assertThat(only.getConnection().getAutoCommit()).isFalse();
     assertThat(only.getConnection().getTransactionIsolation())
         .isEqualTo(Connection.TRANSACTION_SERIALIZABLE);

@@ -1,4 +1,4 @@
-package dev.punctual.spring.internal.durable;
+package dev.punctual.spring.internal.database;
 
 import static java.util.Objects.requireNonNull;
 
@@ -17,6 +17,7 @@ import org.springframework.boot.jdbc.DatabaseDriver;
 import org.springframework.boot.jdbc.EmbeddedDatabaseConnection;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.dao.DataAccessException;
+import org.springframework.jdbc.BadSqlGrammarException;
 import org.springframework.jdbc.core.ConnectionCallback;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.ResultSetExtractor;
@@ -26,7 +27,7 @@ import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
  * Creates the tables where that is allowed, and says what to do if they are not as they must be.
  */
 final class Schema {
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
   private static final String SCRIPTS = "dev/punctual/store/";
 
   /** The length of 2030-01-01 00:00:00. MySQL's driver tells a fraction only by a greater one. */
@@ -63,7 +64,7 @@ final class Schema {
    * skips.
    */
   void requireExactLockTimes() {
-    if (!"mysql".equals(dialect())) {
+    if (Dialect.of(product()) != Dialect.MYSQL) {
       return;
     }
     ResultSetExtractor<Optional<String>> faultOf =
@@ -90,8 +91,21 @@ final class Schema {
     }
   }
 
-  void requireJobTables() {
-    if (dialect() == null || isSqlite()) {
+  boolean hasTable(String table) {
+    try {
+      jdbc.queryForList("select * from " + table + " where 1 = 0");
+      return true;
+    } catch (DataAccessException failure) {
+      if (StoreFailures.isRefusal(failure)) {
+        return false;
+      }
+      throw failure;
+    }
+  }
+
+  Dialect requireJobTables() {
+    Dialect dialect = Dialect.of(product());
+    if (dialect == null) {
       throw new SetUpException(
           "Durable jobs need H2, PostgreSQL, MariaDB or MySQL, but the DataSource is "
               + product()
@@ -99,9 +113,9 @@ final class Schema {
     }
     int version =
         require(
-            "punctual_schema",
-            "schema",
-            () -> jdbc.queryForObject("select max(version) from punctual_schema", Integer.class));
+            "punctual_version",
+            "schema-2",
+            () -> jdbc.queryForObject("select max(version) from punctual_version", Integer.class));
     if (version > VERSION) {
       throw new SetUpException(
           "Punctual's tables are at version "
@@ -110,16 +124,28 @@ final class Schema {
               + VERSION
               + ". Use the release that upgraded them, or a later one");
     }
-    for (String table : List.of("punctual_job", "punctual_run")) {
-      require(table, "schema", () -> jdbc.queryForList("select * from " + table + " where 1 = 0"));
+    for (String table :
+        List.of("punctual_node", "punctual_job_state", "punctual_job_run", "punctual_group")) {
+      require(
+          table, "schema-2", () -> jdbc.queryForList("select * from " + table + " where 1 = 0"));
     }
+    try {
+      jdbc.queryForList("select id from punctual_group where 1 = 0 for update skip locked");
+    } catch (BadSqlGrammarException unknown) {
+      throw new SetUpException(
+          "Durable jobs need SKIP LOCKED, and the right to update their tables. That came with H2 2.2, PostgreSQL 9.5, MariaDB 10.6 and MySQL 8",
+          unknown);
+    }
+    return dialect;
   }
 
   /**
    * Returns what a query of a table gives, after running its script if that is needed and allowed.
    */
   private <T> T require(String table, String script, Supplier<@Nullable T> query) {
-    String file = dialect() == null ? null : SCRIPTS + script + "-" + dialect() + ".sql";
+    Dialect dialect = Dialect.of(product());
+    String suffix = dialect != null ? dialect.script : isSqlite() ? "sqlite" : null;
+    String file = suffix == null ? null : SCRIPTS + script + "-" + suffix + ".sql";
     DataAccessException missing = null;
     for (int round = 0; round < 2; round++) {
       try {
@@ -142,7 +168,7 @@ final class Schema {
             ? "Create it as ShedLock's documentation shows for " + product()
             : "Add the script "
                 + file
-                + " from Punctual's jar to your migrations (locks need shedlock-*.sql, and durable jobs schema-*.sql too)"
+                + " from Punctual's jar to your migrations "
                 + (mode == SchemaMode.ALWAYS
                     ? ", or let the database's user create tables"
                     : ", or set punctual.store.initialize-schema=always")
@@ -163,21 +189,7 @@ final class Schema {
   }
 
   boolean isSqlite() {
-    return "sqlite".equals(dialect());
-  }
-
-  private @Nullable String dialect() {
-    return dialectOf(product());
-  }
-
-  static @Nullable String dialectOf(String product) {
-    return switch (DatabaseDriver.fromProductName(product)) {
-      case H2 -> "h2";
-      case POSTGRESQL -> "postgresql";
-      case MARIADB, MYSQL -> "mysql";
-      case SQLITE -> "sqlite";
-      default -> null;
-    };
+    return DatabaseDriver.fromProductName(product()) == DatabaseDriver.SQLITE;
   }
 
   /** Returns the database's name for itself. The first time, this connects. */

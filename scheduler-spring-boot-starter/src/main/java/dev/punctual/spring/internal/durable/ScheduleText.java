@@ -13,10 +13,10 @@ import java.util.List;
  * A schedule as it is stored: {@code cron Europe/Berlin 0 0 3 * * *}, {@code fixed-rate PT10S} or
  * {@code fixed-delay PT10S}. A cron always has its zone, so that all nodes agree on its times.
  */
-final class Schedules {
-  private Schedules() {}
+public final class ScheduleText {
+  private ScheduleText() {}
 
-  static String write(Timetable timetable) {
+  public static String write(Timetable timetable) {
     if (timetable instanceof CronTimetable cron) {
       return "cron " + cron.zone() + " " + cron.expression();
     }
@@ -29,7 +29,7 @@ final class Schedules {
     return read(write(timetable));
   }
 
-  static Timetable read(String text) {
+  public static Timetable read(String text) {
     List<String> parts = List.of(text.split(" ", 3));
     return switch (parts.get(0)) {
       case "cron" -> CronTimetable.of(parts.get(2), ZoneId.of(parts.get(1)));

@@ -1,4 +1,4 @@
-package dev.punctual.spring.internal.durable;
+package dev.punctual.spring.internal.database;
 
 import static java.util.Objects.requireNonNull;
 

@@ -1,4 +1,4 @@
-package dev.punctual.spring.internal.durable;
+package dev.punctual.spring.internal.database;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
@@ -9,6 +9,7 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Proxy;
 import java.sql.Connection;
+import java.sql.DatabaseMetaData;
 import java.sql.SQLException;
 import java.sql.SQLFeatureNotSupportedException;
 import java.sql.SQLTransientConnectionException;
@@ -20,6 +21,7 @@ import java.util.concurrent.Semaphore;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.AbstractDataSource;
+import org.springframework.jdbc.datasource.ConnectionHolder;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.jdbc.support.JdbcUtils;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -51,7 +53,12 @@ final class Connections extends AbstractDataSource {
    * How the application's connections are set up. Each of these may cost a query, so they are read
    * once for each pool.
    */
-  private record SetUp(@Nullable Pool pool, @Nullable String catalog, @Nullable String schema) {}
+  private record SetUp(
+      @Nullable Pool pool,
+      String url,
+      String quote,
+      @Nullable String catalog,
+      @Nullable String schema) {}
 
   /** Undoes a change to a connection. */
   private interface Undo {
@@ -81,6 +88,41 @@ final class Connections extends AbstractDataSource {
     } catch (RuntimeException noRoute) {
       return false;
     }
+  }
+
+  /**
+   * Returns the connection of the calling thread's transaction, if that is on the same data source
+   * and, as a router may have chosen another, on the same database. Otherwise it returns null.
+   */
+  @Nullable Connection joinable(Object dataSource) {
+    SetUp own = known;
+    if (own == null
+        || !application.equals(dataSource)
+        || !(TransactionSynchronizationManager.getResource(dataSource)
+            instanceof ConnectionHolder holder)) {
+      return null;
+    }
+    try {
+      Connection connection = holder.getConnection();
+      return own.url().equals(connection.getMetaData().getURL()) ? connection : null;
+    } catch (SQLException broken) {
+      throw new IllegalStateException("The connection of the transaction has failed", broken);
+    }
+  }
+
+  /**
+   * Names a table so that it is found from a connection that a wrapper has moved to another schema.
+   */
+  String qualify(String table) {
+    SetUp own = requireNonNull(known);
+    String place = own.schema() != null ? own.schema() : own.catalog();
+    return place == null
+        ? table
+        : own.quote()
+            + place.replace(own.quote(), own.quote() + own.quote())
+            + own.quote()
+            + "."
+            + table;
   }
 
   /**
@@ -181,9 +223,13 @@ final class Connections extends AbstractDataSource {
     if (connection.isReadOnly() || (pool != null && pool.isReadOnly())) {
       throw new SQLException("The DataSource is read-only", StoreFailures.READ_ONLY);
     }
-    return pool == null
-        ? new SetUp(null, null, null)
-        : new SetUp(pool, connection.getCatalog(), connection.getSchema());
+    DatabaseMetaData facts = connection.getMetaData();
+    return new SetUp(
+        pool,
+        String.valueOf(facts.getURL()),
+        facts.getIdentifierQuoteString().strip(),
+        connection.getCatalog(),
+        connection.getSchema());
   }
 
   private Connection undoneAtClose(Connection connection, Deque<Undo> undo) {

@@ -1,0 +1,256 @@
+package dev.punctual.spring.internal.database;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.punctual.spring.internal.agenda.Attempt;
+import dev.punctual.spring.internal.agenda.Cause;
+import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.durable.JobRow;
+import dev.punctual.spring.internal.durable.ScheduleText;
+import dev.punctual.spring.internal.durable.Tables;
+import dev.punctual.spring.internal.timetable.Timetable;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.BadSqlGrammarException;
+import org.springframework.jdbc.core.JdbcTemplate;
+
+/**
+ * Moves jobs out of the tables of 0.2.0, whose nodes may still be running. Nothing else knows of
+ * those tables.
+ *
+ * <p>A job stays with 0.2.0 for as long as any such node has it. To find out, this node writes into
+ * the old row the question that those nodes ask each other about a schedule, which they answer
+ * within seconds. Once none does, one transaction pauses the old row and makes the new one. So a
+ * canary changes nothing, and a node of 0.2.0 that comes back finds its job paused.
+ */
+final class VersionOne {
+  /** Several of their polls, and the time that a pool takes to notice that its database is back. */
+  private static final Duration TIME_TO_ANSWER = Duration.ofSeconds(10);
+
+  /** Stands in the column {@code run_node} of a row that has been moved. */
+  private static final String MOVED = "moved to version 2";
+
+  private static final String RUN_COLUMNS =
+      "job_id, run_number, slot, attempt, on_request, node, " + String.join(", ", Columns.OF_END);
+
+  /**
+   * A question that has no answer yet.
+   *
+   * @param steadyNanos for how long this node had been in touch with the database when it first saw
+   *     it
+   */
+  private record Question(long revision, long steadyNanos) {}
+
+  /**
+   * A row of 0.2.0.
+   *
+   * @param asNew null if this JVM cannot read its schedule
+   */
+  private record OldRow(
+      long revision, boolean isAsked, boolean isMoved, boolean hasRun, @Nullable JobRow asNew) {}
+
+  private final Sql sql;
+  private final String application;
+  private final Consumer<List<Tables.NewJob>> inserter;
+  private final Map<String, Question> questions = new ConcurrentHashMap<>();
+
+  VersionOne(Sql sql, String application, Consumer<List<Tables.NewJob>> inserter) {
+    this.sql = sql;
+    this.application = Columns.text(application, 255);
+    this.inserter = inserter;
+  }
+
+  /** Tells whether the old tables are there. They may be dropped at any time. */
+  static boolean isIn(JdbcTemplate jdbc) {
+    try {
+      jdbc.queryForList("select disputed_at from punctual_job where 1 = 0");
+      return true;
+    } catch (BadSqlGrammarException missing) {
+      return false;
+    }
+  }
+
+  /** Makes the rows of the jobs that are new, or that 0.2.0 has left, and asks about the others. */
+  void create(List<Tables.NewJob> jobs, long steadyNanos) {
+    boolean isThere = isIn(sql.jdbc);
+    sql.inTransaction(
+        () -> {
+          if (isThere) {
+            move(jobs, steadyNanos);
+          } else {
+            inserter.accept(jobs);
+          }
+          return true;
+        });
+  }
+
+  private void move(List<Tables.NewJob> jobs, long steadyNanos) {
+    List<String> ids = jobs.stream().map(job -> job.row().id()).toList();
+    Set<String> existing = new HashSet<>();
+    Map<String, OldRow> free = new HashMap<>();
+    sql.forIds(
+        ids,
+        "select * from punctual_job where id in %s for update skip locked",
+        row -> free.put(row.getString("id"), read(row)));
+    sql.forIds(
+        ids, "select id from punctual_job where id in %s", row -> existing.add(row.getString(1)));
+    List<Tables.NewJob> made = new ArrayList<>();
+    List<List<@Nullable Object>> blocked = new ArrayList<>();
+    List<List<@Nullable Object>> asked = new ArrayList<>();
+    List<List<@Nullable Object>> moved = new ArrayList<>();
+    for (Tables.NewJob job : jobs) {
+      JobRow fresh = job.row();
+      OldRow old = free.get(fresh.id());
+      long nowMillis = fresh.created().toEpochMilli();
+      if (!existing.contains(fresh.id())) {
+        // A node of 0.2.0 that gets this job later must find it paused too.
+        blocked.add(
+            Arrays.asList(
+                fresh.id(),
+                application,
+                Columns.text(job.name().shown(), 255),
+                job.name().family(),
+                nowMillis,
+                nowMillis,
+                ScheduleText.write(fresh.state().configured()),
+                true,
+                MOVED));
+        made.add(job);
+      } else if (old != null && old.isMoved()) {
+        made.add(job); // Its new row has been deleted, so it starts afresh.
+      } else if (old != null && !old.isAsked()) {
+        asked.add(Arrays.asList(nowMillis, fresh.id()));
+      } else if (old != null && old.asNew() != null && isUnanswered(job, old, steadyNanos)) {
+        moved.add(Arrays.asList(fresh.id()));
+        made.add(new Tables.NewJob(job.name(), job.lease(), old.asNew()));
+      }
+    }
+    sql.batch(
+        "insert into punctual_job (id, application, name, family, seen_at, revision, configured_schedule, paused, run_node, last_run, last_failure, failures_in_a_row) values (?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, 0)",
+        blocked);
+    sql.batch(
+        "update punctual_job set revision = revision + 1, disputed_at = ? where id = ?", asked);
+    inserter.accept(made);
+    sql.batch(
+        "insert into punctual_job_run ("
+            + RUN_COLUMNS
+            + ") select "
+            + RUN_COLUMNS
+            + " from punctual_run where job_id = ?",
+        moved);
+    sql.batch(
+        "update punctual_job set revision = revision + 1, paused = true, disputed_at = null, requested_at = null, run_slot = null, retry_slot = null, run_node = '"
+            + MOVED
+            + "' where id = ?",
+        moved);
+    made.forEach(job -> questions.remove(job.row().id()));
+  }
+
+  /** A node that has a run may be frozen, and gets its lease to show that it lives. */
+  private boolean isUnanswered(Tables.NewJob job, OldRow old, long steadyNanos) {
+    Question question =
+        questions.compute(
+            job.row().id(),
+            (id, known) ->
+                known != null
+                        && known.revision() == old.revision()
+                        && known.steadyNanos() <= steadyNanos
+                    ? known
+                    : new Question(old.revision(), steadyNanos));
+    Duration wait =
+        old.hasRun() ? Collections.max(List.of(TIME_TO_ANSWER, job.lease())) : TIME_TO_ANSWER;
+    return steadyNanos - requireNonNull(question).steadyNanos() >= wait.toNanos();
+  }
+
+  private static OldRow read(ResultSet row) throws SQLException {
+    JobRow asNew;
+    try {
+      asNew = convert(row);
+    } catch (RuntimeException unreadable) {
+      asNew = null;
+    }
+    return new OldRow(
+        row.getLong("revision"),
+        Columns.instant(row, "disputed_at") != null,
+        MOVED.equals(row.getString("run_node")),
+        Columns.instant(row, "run_slot") != null,
+        asNew);
+  }
+
+  /** A run that has no end is on a node that has gone, and so waits to be taken over. */
+  private static JobRow convert(ResultSet row) throws SQLException {
+    Timetable configured = ScheduleText.read(row.getString("configured_schedule"));
+    String changedText = row.getString("changed_schedule");
+    Timetable changed = changedText == null ? null : ScheduleText.read(changedText);
+    Timetable schedule = requireNonNullElse(changed, configured);
+    Instant nextSlot = Columns.instant(row, "next_slot");
+    List<JobState.Entry> pending = new ArrayList<>();
+    Attempt open = attemptOf(row, "run_");
+    if (open != null) {
+      Attempt next =
+          new Attempt(
+              open.slot(), open.number() + 1, open.onRequest(), open.failures(), open.losses() + 1);
+      pending.add(
+          new JobState.Entry(
+              next, Cause.TAKEOVER, Instant.ofEpochMilli(row.getLong("run_taken_at"))));
+      if (!open.onRequest() && open.slot().equals(nextSlot)) {
+        nextSlot =
+            schedule.isFixedDelay()
+                ? null
+                : schedule.after(open.slot()); // It moved on only at a run's end.
+      }
+    }
+    Attempt retry = attemptOf(row, "retry_");
+    if (retry != null) {
+      pending.add(
+          new JobState.Entry(retry, Cause.RETRY, Instant.ofEpochMilli(row.getLong("retry_at"))));
+    }
+    JobRow.Past past = Columns.pastOf(row);
+    JobState state =
+        new JobState(
+            configured,
+            changed,
+            row.getBoolean("paused"),
+            nextSlot,
+            Columns.instant(row, "taken_slot"),
+            null,
+            Columns.instant(row, "requested_at"),
+            null,
+            List.copyOf(pending),
+            List.of());
+    return new JobRow(
+        row.getString("id"),
+        Math.max(row.getLong("revision"), row.getLong("seen_at")),
+        Instant.EPOCH,
+        state,
+        past.lastRun(),
+        null,
+        JobRow.Challenge.NONE,
+        past,
+        null);
+  }
+
+  private static @Nullable Attempt attemptOf(ResultSet row, String prefix) throws SQLException {
+    Instant slot = Columns.instant(row, prefix + "slot");
+    int number = row.getInt(prefix + "attempt");
+    int takeovers = row.getInt(prefix + "takeovers");
+    return slot == null
+        ? null
+        : new Attempt(
+            slot, number, row.getBoolean(prefix + "on_request"), number - 1 - takeovers, takeovers);
+  }
+}

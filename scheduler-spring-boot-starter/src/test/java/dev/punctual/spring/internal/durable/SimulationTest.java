@@ -1,0 +1,313 @@
+package dev.punctual.spring.internal.durable;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import dev.punctual.Scheduler;
+import dev.punctual.VirtualTime;
+import dev.punctual.spring.internal.agenda.Event;
+import dev.punctual.spring.internal.runner.Run;
+import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.timetable.CronTimetable;
+import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobRun;
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.PastRun;
+import dev.punctual.spring.testing.Apps;
+import dev.punctual.spring.testing.Node;
+import dev.punctual.spring.testing.Seeds;
+import dev.punctual.spring.testing.Settings;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.slf4j.LoggerFactory;
+import org.springframework.util.Assert;
+
+/**
+ * Three to five nodes run the real code on one thread, from a seed. For some minutes their calls
+ * fail, and they die, freeze, are deployed and take commands. Then the storm ends, and the books
+ * must balance.
+ */
+@SuppressWarnings("FutureReturnValueIgnored")
+class SimulationTest {
+  private static final int STORM_SECONDS = 240;
+
+  @Test
+  @Timeout(1_200)
+  void everySlotEndsAsOneCommitOrInAGap() {
+    Map<String, Integer> seen = new TreeMap<>();
+    Logger root = (Logger) LoggerFactory.getLogger(Logger.ROOT_LOGGER_NAME);
+    Level usual = root.getLevel();
+    root.setLevel(Level.OFF);
+    try {
+      Seeds.each(300, seed -> new World(seed, seen).play());
+    } finally {
+      root.setLevel(usual);
+    }
+    System.out.println("The simulation saw " + seen);
+    if (Long.getLong("seed") == null) {
+      assertThat(seen)
+          .containsKeys("commit", "fenced", "NodeLost", "death after a commit", "pause that held");
+    }
+  }
+
+  private static final class World {
+    private final Map<String, Integer> seen;
+    private final Random random;
+    private final VirtualTime time = Apps.midnight();
+    private final Scheduler fate = Scheduler.builder().timeSource(time).build();
+    private final MemoryTables database = new MemoryTables(time.clock());
+    private final List<SimulatedNode> nodes = new ArrayList<>();
+    private final List<Books> jobs = new ArrayList<>();
+    private final List<String> violations = new ArrayList<>();
+    private boolean stormy = true;
+
+    /** What the world knows of one job. */
+    private final class Books {
+      final String id = "job" + jobs.size();
+      final int period = Seeds.oneOf(random, 15, 20, 30);
+      final JobSettings settings = Settings.drawn(random, true);
+      final List<JobRun> commits = new ArrayList<>();
+      int commands;
+      int unanswered;
+      boolean surelyPaused;
+    }
+
+    World(long seed, Map<String, Integer> seen) {
+      this.random = new Random(seed * 0x9E3779B97F4A7C15L);
+      this.seen = seen;
+    }
+
+    private Instant now() {
+      return time.clock().instant();
+    }
+
+    private void saw(String event) {
+      seen.merge(event, 1, Integer::sum);
+    }
+
+    private void after(long millis, Runnable action) {
+      fate.execute(
+          () ->
+              fate.schedule(
+                  () -> {
+                    try {
+                      action.run();
+                    } catch (RuntimeException failure) {
+                      violations.add(failure.toString());
+                    }
+                  },
+                  millis,
+                  MILLISECONDS));
+    }
+
+    void play() {
+      for (int job = random.nextInt(3); job >= 0; job--) {
+        jobs.add(new Books());
+      }
+      for (int node = 3 + random.nextInt(3); node > 0; node--) {
+        launch();
+      }
+      for (int event = 0; event < 14; event++) {
+        after(5_000 + random.nextInt((STORM_SECONDS - 5) * 1_000), this::strike);
+      }
+      after(
+          STORM_SECONDS * 1_000L,
+          () -> {
+            stormy = false;
+            nodes.forEach(node -> node.stormy = false);
+          });
+      time.advance(Duration.between(now(), Node.at(STORM_SECONDS + 100)));
+      jobs.forEach(job -> command(nodes.get(nodes.size() - 1), job, Event.RESUME));
+      time.advance(Duration.ofSeconds(134));
+      Thread.interrupted();
+      assertThat(violations).isEmpty();
+      jobs.forEach(this::balance);
+    }
+
+    private void launch() {
+      SimulatedNode node = new SimulatedNode("node" + nodes.size(), time, database, random);
+      node.stormy = stormy;
+      nodes.add(node);
+      for (Books job : jobs) {
+        node.add(
+            job.id,
+            job.settings,
+            CronTimetable.of("*/" + job.period + " * * * * *", ZoneOffset.UTC),
+            () -> run(node, job));
+      }
+      node.store.ready();
+    }
+
+    private void replace(SimulatedNode node) {
+      if (!node.dead) {
+        node.kill();
+        after(random.nextInt(20_000), this::launch);
+      }
+    }
+
+    private void strike() {
+      List<SimulatedNode> up =
+          nodes.stream().filter(node -> !node.dead && !node.closing && !node.isFrozen()).toList();
+      if (up.isEmpty()) {
+        return;
+      }
+      SimulatedNode node = up.get(random.nextInt(up.size()));
+      switch (random.nextInt(7)) {
+        case 0 -> replace(node);
+        case 1 -> freeze(node);
+        case 2 -> node.cutOffUntil = now().plusMillis(random.nextInt(60_000));
+        case 3 -> {
+          Instant end = now().plusMillis(random.nextInt(60_000));
+          nodes.forEach(each -> each.cutOffUntil = end);
+        }
+        case 4 -> {
+          node.close();
+          after(3_000, node.store::leave);
+          after(5_000, () -> replace(node));
+        }
+        default ->
+            command(
+                node,
+                jobs.get(random.nextInt(jobs.size())),
+                Seeds.oneOf(random, Event.PAUSE, Event.RESUME, Event.REQUEST));
+      }
+    }
+
+    private void freeze(SimulatedNode node) {
+      node.freeze();
+      after(random.nextInt(80_000), node::thaw);
+    }
+
+    private void command(SimulatedNode node, Books job, Event event) {
+      int number = ++job.commands;
+      boolean alone = job.unanswered++ == 0;
+      job.surelyPaused &= event != Event.RESUME;
+      // A command that fails may yet take effect, and so stays unanswered.
+      new Commands(node.stores.get(job.id))
+          .send(event)
+          .thenRun(
+              () -> {
+                job.unanswered--;
+                if (event == Event.PAUSE && alone && number == job.commands) {
+                  job.surelyPaused = true;
+                  saw("pause that held");
+                }
+              });
+    }
+
+    /** The body of a transactional job, whose work is its entry in the books. */
+    private void run(SimulatedNode node, Books job) {
+      Run run = Run.current();
+      JobRun identity = run.identity();
+      if (now().plusMillis(2).isBefore(identity.slot())) {
+        violations.add(identity + " began at " + now());
+      }
+      if (job.surelyPaused && !identity.onRequest()) {
+        violations.add(identity + " began in a pause, at " + now());
+      }
+      if (stormy && random.nextInt(20) == 0) {
+        freeze(node);
+      }
+      time.advance(
+          Duration.ofMillis(random.nextInt(stormy && random.nextInt(8) == 0 ? 45_000 : 500)));
+      while (node.isFrozen()) {
+        time.advance(Duration.ofSeconds(1));
+      }
+      Assert.state(!node.dead && !(stormy && random.nextInt(6) == 0), "It fails");
+
+      boolean held;
+      try {
+        held = run.fence().hold(database, run.asSuccess());
+      } catch (IllegalStateException lost) {
+        // Either the call or only its answer was lost. The work went with the success.
+        if (isStoredAsSuccess(job, identity)) {
+          job.commits.add(identity);
+        }
+        throw lost;
+      }
+      saw(held ? "commit" : "fenced");
+      Assert.state(held, "It has been taken over");
+      job.commits.add(identity);
+      run.markCommitted();
+      if (stormy && random.nextInt(25) == 0) {
+        saw("death after a commit");
+        replace(node);
+      }
+    }
+
+    private boolean isStoredAsSuccess(Books job, JobRun identity) {
+      return database.history(job.id).stream()
+          .anyMatch(
+              run ->
+                  run.outcome() == Outcome.SUCCESS
+                      && run.slot().equals(identity.slot())
+                      && run.attempt() == identity.attempt()
+                      && run.onRequest() == identity.onRequest());
+    }
+
+    private void balance(Books job) {
+      JobRow row = database.read(List.of(job.id)).get(0);
+      List<PastRun> history = database.history(job.id);
+      List<Gap> gaps = row.state().gaps();
+      history.stream()
+          .filter(run -> run.error() != null && run.error().type().equals("NodeLost"))
+          .forEach(run -> saw("NodeLost"));
+
+      assertThat(job.commits)
+          .map(run -> List.of(run.slot(), run.onRequest()))
+          .doesNotHaveDuplicates();
+      assertThat(history)
+          .filteredOn(run -> run.outcome() == Outcome.SUCCESS)
+          .map(PastRun::slot)
+          .containsExactlyInAnyOrderElementsOf(job.commits.stream().map(JobRun::slot).toList());
+      Set<Instant> committed =
+          job.commits.stream()
+              .filter(run -> !run.onRequest())
+              .map(JobRun::slot)
+              .collect(Collectors.toSet());
+      for (long second = job.period; Node.at(second + 30).isBefore(now()); second += job.period) {
+        Instant slot = Node.at(second);
+        long ends =
+            gaps.stream()
+                    .filter(gap -> !slot.isBefore(gap.first()) && !slot.isAfter(gap.last()))
+                    .count()
+                + (committed.contains(slot) ? 1 : 0);
+        if (ends != 1 && slot.isAfter(row.created())) {
+          throw new AssertionError(
+              slot
+                  + " has "
+                  + ends
+                  + " ends in "
+                  + row
+                  + " under "
+                  + job.settings
+                  + " after "
+                  + history);
+        }
+      }
+      assertThat(committed)
+          .as("runs after the storm")
+          .anyMatch(slot -> slot.plusSeconds(75).isAfter(now()));
+      for (SimulatedNode node : nodes) {
+        if (!node.dead) {
+          assertThat(node.jobs.get(job.id).status())
+              .returns(gaps, JobStatus::gaps)
+              .returns(null, JobStatus::storeError);
+        }
+      }
+    }
+  }
+}

@@ -77,7 +77,14 @@ class DatabaseMatrix {
                   + ";DB_CLOSE_DELAY=-1;MODE="
                   + driver.substring("h2-".length());
         };
-    for (String table : List.of("punctual_job_run", "punctual_job_state", "punctual_node", "punctual_group", "punctual_version", "shedlock")) {
+    for (String table :
+        List.of(
+            "punctual_job_run",
+            "punctual_job_state",
+            "punctual_node",
+            "punctual_group",
+            "punctual_version",
+            "shedlock")) {
       sql(url).execute("drop table if exists " + table);
     }
     return url;

@@ -1,8 +1,5 @@
 package dev.punctual.billing;
 
-import org.springframework.jdbc.core.JdbcTemplate;
-import org.springframework.transaction.annotation.Transactional;
-
 import dev.punctual.spring.jobs.JobRun;
 import java.sql.Connection;
 import java.time.Instant;
@@ -11,16 +8,23 @@ import javax.sql.DataSource;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.transaction.annotation.Transactional;
 
-/** An application with two durable jobs of every second, one of them transactional, for the checks that crash and upgrade it. */
+/**
+ * An application with two durable jobs of every second, one of them transactional, for the checks
+ * that crash and upgrade it.
+ */
 @EnableAutoConfiguration
 @EnableScheduling
 public class Billing {
-private final JdbcTemplate database;
+  private final JdbcTemplate database;
 
-Billing(JdbcTemplate database) { this.database = database; }
+  Billing(JdbcTemplate database) {
+    this.database = database;
+  }
 
   public static void main(String[] arguments) throws Exception {
     DataSource pool =
@@ -34,9 +38,9 @@ Billing(JdbcTemplate database) { this.database = database; }
                 "punctual.defaults.durable=true",
                 "punctual.defaults.lock-at-most-for=5s",
                 "punctual.jobs.billing.charge.missed-runs=catch-up",
-"punctual.jobs.billing.book.missed-runs=catch-up",
-"punctual.jobs.billing.book.retries=20",
-"punctual.jobs.billing.book.retry-delay=100ms")
+                "punctual.jobs.billing.book.missed-runs=catch-up",
+                "punctual.jobs.billing.book.retries=20",
+                "punctual.jobs.billing.book.retry-delay=100ms")
             .run()
             .getBean(DataSource.class);
     System.out.println("READY");
@@ -54,19 +58,19 @@ Billing(JdbcTemplate database) { this.database = database; }
   void charge() throws InterruptedException {
     JobRun run = JobRun.current().orElseThrow();
     work("BEGAN", run);
-}
+  }
 
-/** Nothing but Punctual keeps a slot from being booked twice. */
-@Transactional
-@Scheduled(cron = "* * * * * *")
-void book() throws InterruptedException {
-JobRun run = JobRun.current().orElseThrow();
-database.update("insert into booking (slot) values (?)", run.slot().getEpochSecond());
-work("BOOKING", run);
-}
+  /** Nothing but Punctual keeps a slot from being booked twice. */
+  @Transactional
+  @Scheduled(cron = "* * * * * *")
+  void book() throws InterruptedException {
+    JobRun run = JobRun.current().orElseThrow();
+    database.update("insert into booking (slot) values (?)", run.slot().getEpochSecond());
+    work("BOOKING", run);
+  }
 
-private static void work(String what, JobRun run) throws InterruptedException {
-System.out.println(what + " " + run.slot().getEpochSecond());
+  private static void work(String what, JobRun run) throws InterruptedException {
+    System.out.println(what + " " + run.slot().getEpochSecond());
     // Long enough to be hit by a fault, unless it has to catch up.
     Thread.sleep(run.slot().isAfter(Instant.now().minusSeconds(1)) ? 400 : 0);
   }

@@ -1,10 +1,9 @@
 package dev.punctual.sample;
-import static dev.punctual.sample.BillingNode.CHARGE;
-import static dev.punctual.sample.BillingNode.BOOK;
 
+import static dev.punctual.sample.BillingNode.BOOK;
+import static dev.punctual.sample.BillingNode.CHARGE;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.punctual.billing.Billing;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -21,7 +20,6 @@ import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.regex.Pattern;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -37,7 +35,7 @@ import org.springframework.jdbc.core.RowCallbackHandler;
  */
 @Execution(ExecutionMode.CONCURRENT)
 class CrashCheck {
-  
+
   private static final Duration PAST_THE_LEASE = Duration.ofSeconds(7);
   private static final long SEED = Long.getLong("seed", 1);
 
@@ -58,75 +56,89 @@ class CrashCheck {
   private final Set<Long> struck = new TreeSet<>();
 
   private DatabaseServer database;
-private FaultyProxy network;
+  private FaultyProxy network;
 
-@AfterEach
-void stopEverything() throws Exception {
-all.forEach(Jvm::close);
-network.close();
-database.close();
-}
+  @AfterEach
+  void stopEverything() throws Exception {
+    all.forEach(Jvm::close);
+    network.close();
+    database.close();
+  }
 
-private List<BillingNode> alive() { return all.stream().filter(node -> node.process.isAlive()).toList(); }
+  private List<BillingNode> alive() {
+    return all.stream().filter(node -> node.process.isAlive()).toList();
+  }
 
-private void fillUpToThree() throws IOException {
-while (alive().size() < 3) {
-all.add(new BillingNode(logs.resolve("node" + all.size()), network.url(), System.getProperty("java.class.path")));
-}
-alive().forEach(BillingNode::awaitReady);
-}
+  private void fillUpToThree() throws IOException {
+    while (alive().size() < 3) {
+      all.add(
+          new BillingNode(
+              logs.resolve("node" + all.size()),
+              network.url(),
+              System.getProperty("java.class.path")));
+    }
+    alive().forEach(BillingNode::awaitReady);
+  }
 
-/** Returns a node that has just begun a job's current slot. */
-private BillingNode holder(String job) {
-long slot = Instant.now().getEpochSecond() + 1;
-return Jvm.patiently().pollInterval(Duration.ofMillis(20))
-.until(() -> alive().stream().filter(node -> node.lastSlotOf(job) >= slot).findAny(), Optional::isPresent).orElseThrow();
-}
+  /** Returns a node that has just begun a job's current slot. */
+  private BillingNode holder(String job) {
+    long slot = Instant.now().getEpochSecond() + 1;
+    return Jvm.patiently()
+        .pollInterval(Duration.ofMillis(20))
+        .until(
+            () -> alive().stream().filter(node -> node.lastSlotOf(job) >= slot).findAny(),
+            Optional::isPresent)
+        .orElseThrow();
+  }
 
-private void kill(BillingNode node) {
-node.close();
-struck.add(node.lastSlotOf(CHARGE));
-}
+  private void kill(BillingNode node) {
+    node.close();
+    struck.add(node.lastSlotOf(CHARGE));
+  }
 
-private void killTheHolder(String job) throws IOException {
-kill(holder(job));
-fillUpToThree();
-}
+  private void killTheHolder(String job) throws IOException {
+    kill(holder(job));
+    fillUpToThree();
+  }
 
-private void freezeTheHolder(String job) throws Exception {
-BillingNode frozen = holder(job);
-frozen.signal("STOP");
-struck.add(frozen.lastSlotOf(CHARGE));
-// Another node takes over, unless the frozen one has the row locked, as in the midst of its commit.
-Thread.sleep(PAST_THE_LEASE.multipliedBy(2).toMillis());
-frozen.signal("CONT");
-}
+  private void freezeTheHolder(String job) throws Exception {
+    BillingNode frozen = holder(job);
+    frozen.signal("STOP");
+    struck.add(frozen.lastSlotOf(CHARGE));
+    // Another node takes over, unless the frozen one has the row locked, as in the midst of its
+    // commit.
+    Thread.sleep(PAST_THE_LEASE.multipliedBy(2).toMillis());
+    frozen.signal("CONT");
+  }
 
-private void restartOneByOne() throws Exception {
-for (BillingNode node : alive()) {
-node.closeCleanly();
-fillUpToThree();
-}
-}
+  private void restartOneByOne() throws Exception {
+    for (BillingNode node : alive()) {
+      node.closeCleanly();
+      fillUpToThree();
+    }
+  }
 
-private void killAll() throws Exception {
-alive().forEach(this::kill);
-Thread.sleep(3_000);
-fillUpToThree();
-}
+  private void killAll() throws Exception {
+    alive().forEach(this::kill);
+    Thread.sleep(3_000);
+    fillUpToThree();
+  }
 
-/** A node whose connections fall silent may lose its lease. One that only loses answers keeps it. */
-private void spoilTheNetwork(FaultyProxy.Mode mode) throws InterruptedException {
-long from = Instant.now().getEpochSecond();
-network.mode = mode;
-Thread.sleep(mode == FaultyProxy.Mode.SLOW ? 5_000 : 12_000);
-network.mode = FaultyProxy.Mode.SOUND;
-if (mode == FaultyProxy.Mode.FALLS_SILENT) {
-LongStream.rangeClosed(from, Instant.now().getEpochSecond()).forEach(struck::add);
-}
-}
+  /**
+   * A node whose connections fall silent may lose its lease. One that only loses answers keeps it.
+   */
+  private void spoilTheNetwork(FaultyProxy.Mode mode) throws InterruptedException {
+    long from = Instant.now().getEpochSecond();
+    network.mode = mode;
+    Thread.sleep(mode == FaultyProxy.Mode.SLOW ? 5_000 : 12_000);
+    network.mode = FaultyProxy.Mode.SOUND;
+    if (mode == FaultyProxy.Mode.FALLS_SILENT) {
+      LongStream.rangeClosed(from, Instant.now().getEpochSecond()).forEach(struck::add);
+    }
+  }
 
-private void restartTheDatabase() throws Exception { holder(CHARGE);
+  private void restartTheDatabase() throws Exception {
+    holder(CHARGE);
     database.stop();
     Thread.sleep(PAST_THE_LEASE.toMillis());
     database.start();
@@ -162,8 +174,10 @@ private void restartTheDatabase() throws Exception { holder(CHARGE);
               database
                   .sql()
                   .query(
-                      "select r.* from punctual_job_run r join punctual_job_state j on j.id = r.job_id where j.name = 'Billing.charge' and r.outcome is not null", keep);
-return history.containsValue(new Recorded(slot, "success")) && BillingNode.bookings(database).stream().anyMatch(booked -> booked >= slot);
+                      "select r.* from punctual_job_run r join punctual_job_state j on j.id = r.job_id where j.name = 'Billing.charge' and r.outcome is not null",
+                      keep);
+              return history.containsValue(new Recorded(slot, "success"))
+                  && BillingNode.bookings(database).stream().anyMatch(booked -> booked >= slot);
             });
   }
 
@@ -173,14 +187,19 @@ return history.containsValue(new Recorded(slot, "success")) && BillingNode.booki
   void everySlotHasOneSuccessAndOnlyANodeThatWasStruckCausesARepeat(String product)
       throws Exception {
     database = product.equals("MariaDB") ? new MariaDb(data) : new Postgres(data);
-network = new FaultyProxy(database.url(), SEED);
-BillingNode.createTable(database);
-fillUpToThree();
+    network = new FaultyProxy(database.url(), SEED);
+    BillingNode.createTable(database);
+    fillUpToThree();
     long first = Instant.now().getEpochSecond() + 1;
     List<Fault> faults =
         Arrays.asList(
-            () -> killTheHolder(CHARGE), () -> killTheHolder(BOOK), () -> freezeTheHolder(CHARGE), () -> freezeTheHolder(BOOK),
-() -> spoilTheNetwork(FaultyProxy.Mode.LOSES_ANSWERS), () -> spoilTheNetwork(FaultyProxy.Mode.FALLS_SILENT), () -> spoilTheNetwork(FaultyProxy.Mode.SLOW),
+            () -> killTheHolder(CHARGE),
+            () -> killTheHolder(BOOK),
+            () -> freezeTheHolder(CHARGE),
+            () -> freezeTheHolder(BOOK),
+            () -> spoilTheNetwork(FaultyProxy.Mode.LOSES_ANSWERS),
+            () -> spoilTheNetwork(FaultyProxy.Mode.FALLS_SILENT),
+            () -> spoilTheNetwork(FaultyProxy.Mode.SLOW),
             this::restartOneByOne,
             this::killAll,
             this::restartTheDatabase,
@@ -195,7 +214,8 @@ fillUpToThree();
     catchUp(last);
 
     List<Long> slots = LongStream.rangeClosed(first, last).boxed().toList();
-    List<Long> bodies = all.stream().flatMap(node -> node.slotsOf(CHARGE).stream()).toList(); List<Long> repeated =
+    List<Long> bodies = all.stream().flatMap(node -> node.slotsOf(CHARGE).stream()).toList();
+    List<Long> repeated =
         slots.stream().filter(slot -> Collections.frequency(bodies, slot) > 1).toList();
     System.out.printf(
         "%s, seed %d: %d slots on %d processes; %d bodies ran twice, and %d runs were taken over%n",
@@ -212,11 +232,14 @@ fillUpToThree();
         .filteredOn(slots::contains)
         .isEqualTo(slots);
     assertThat(BillingNode.bookings(database)).filteredOn(slots::contains).isEqualTo(slots);
-assertThat(all.stream().flatMap(node -> node.slotsOf(BOOK).stream()).filter(slots::contains)).as("bookings that began").hasSizeGreaterThan(slots.size());
-assertThat(network.faults).hasPositiveValue();
-assertThat(bodies).containsAll(slots);
+    assertThat(all.stream().flatMap(node -> node.slotsOf(BOOK).stream()).filter(slots::contains))
+        .as("bookings that began")
+        .hasSizeGreaterThan(slots.size());
+    assertThat(network.faults).hasPositiveValue();
+    assertThat(bodies).containsAll(slots);
     assertThat(repeated).isNotEmpty().isSubsetOf(struck);
-    assertThat(database.sql().queryForList("select error_message from punctual_job_run", String.class))
+    assertThat(
+            database.sql().queryForList("select error_message from punctual_job_run", String.class))
         .contains("? 東京 \uD83D\uDE00");
   }
 }

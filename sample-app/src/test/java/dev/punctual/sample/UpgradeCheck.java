@@ -1,5 +1,8 @@
 package dev.punctual.sample;
 
+import static dev.punctual.sample.BillingNode.CHARGE;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -19,83 +22,101 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
-import static org.assertj.core.api.Assertions.assertThat;
-import static dev.punctual.sample.BillingNode.CHARGE;
-import static dev.punctual.sample.BillingNode.BOOK;
 
-/** A rolling update from 0.2.0, and back. {@code -Dprevious=} names a checkout of that release that has been packaged. */
+/**
+ * A rolling update from 0.2.0, and back. {@code -Dprevious=} names a checkout of that release that
+ * has been packaged.
+ */
 @Execution(ExecutionMode.CONCURRENT)
 class UpgradeCheck {
-private static final String CURRENT = System.getProperty("java.class.path");
+  private static final String CURRENT = System.getProperty("java.class.path");
 
-@TempDir Path data;
-@TempDir Path logs;
+  @TempDir Path data;
+  @TempDir Path logs;
 
-private final List<BillingNode> all = new CopyOnWriteArrayList<>();
-private DatabaseServer database;
+  private final List<BillingNode> all = new CopyOnWriteArrayList<>();
+  private DatabaseServer database;
 
-@AfterEach
-void stopEverything() throws Exception {
-all.forEach(Jvm::close);
-database.close();
-}
+  @AfterEach
+  void stopEverything() throws Exception {
+    all.forEach(Jvm::close);
+    database.close();
+  }
 
-private static String previous() {
-String checkout = Objects.requireNonNull(System.getProperty("previous"), "Set -Dprevious");
-Stream<String> released = Stream.of("scheduler-core", "scheduler-spring-boot-starter").map(module -> Path.of(checkout, module, "target", module + "-0.2.0.jar")).peek(jar -> assertThat(jar).exists()).map(Path::toString);
-Stream<String> others = Stream.of(CURRENT.split(File.pathSeparator)).filter(entry -> !entry.matches(".*scheduler-(core|spring-boot-starter).*"));
-return Stream.concat(released, others).collect(Collectors.joining(File.pathSeparator));
-}
+  private static String previous() {
+    String checkout = Objects.requireNonNull(System.getProperty("previous"), "Set -Dprevious");
+    Stream<String> released =
+        Stream.of("scheduler-core", "scheduler-spring-boot-starter")
+            .map(module -> Path.of(checkout, module, "target", module + "-0.2.0.jar"))
+            .peek(jar -> assertThat(jar).exists())
+            .map(Path::toString);
+    Stream<String> others =
+        Stream.of(CURRENT.split(File.pathSeparator))
+            .filter(entry -> !entry.matches(".*scheduler-(core|spring-boot-starter).*"));
+    return Stream.concat(released, others).collect(Collectors.joining(File.pathSeparator));
+  }
 
-private BillingNode launch(String classPath) throws IOException {
-BillingNode node = new BillingNode(logs.resolve("node" + all.size()), database.url(), classPath);
-all.add(node);
-node.awaitReady();
-return node;
-}
+  private BillingNode launch(String classPath) throws IOException {
+    BillingNode node =
+        new BillingNode(logs.resolve("node" + all.size()), database.url(), classPath);
+    all.add(node);
+    node.awaitReady();
+    return node;
+  }
 
-/** Waits until both jobs have made the run of some seconds from now. */
-private long awaitRuns(int seconds) {
-long slot = Instant.now().getEpochSecond() + seconds;
-Jvm.patiently().until(() -> BillingNode.bookings(database).contains(slot) && all.stream().anyMatch(node -> node.lastSlotOf(CHARGE) >= slot));
-return slot;
-}
+  /** Waits until both jobs have made the run of some seconds from now. */
+  private long awaitRuns(int seconds) {
+    long slot = Instant.now().getEpochSecond() + seconds;
+    Jvm.patiently()
+        .until(
+            () ->
+                BillingNode.bookings(database).contains(slot)
+                    && all.stream().anyMatch(node -> node.lastSlotOf(CHARGE) >= slot));
+    return slot;
+  }
 
-@ParameterizedTest
-@ValueSource(strings = {"PostgreSQL", "MariaDB"})
-@Timeout(600)
-void noSlotIsLostOrRunByBothReleases(String product) throws Exception {
-database = product.equals("MariaDB") ? new MariaDb(data) : new Postgres(data);
-BillingNode.createTable(database);
-List<BillingNode> old = List.of(launch(previous()), launch(previous()));
-long first = awaitRuns(1);
+  @ParameterizedTest
+  @ValueSource(strings = {"PostgreSQL", "MariaDB"})
+  @Timeout(600)
+  void noSlotIsLostOrRunByBothReleases(String product) throws Exception {
+    database = product.equals("MariaDB") ? new MariaDb(data) : new Postgres(data);
+    BillingNode.createTable(database);
+    List<BillingNode> old = List.of(launch(previous()), launch(previous()));
+    long first = awaitRuns(1);
 
-BillingNode canary = launch(CURRENT);
-awaitRuns(15);
-assertThat(canary.slotsOf(CHARGE)).isEmpty();
-old.get(0).closeCleanly();
-BillingNode second = launch(CURRENT);
-old.get(1).closeCleanly();
-awaitRuns(3);
-assertThat(database.sql().queryForList("select slot from punctual_job_run", Long.class)).as("the history").contains(first * 1_000);
+    BillingNode canary = launch(CURRENT);
+    awaitRuns(15);
+    assertThat(canary.slotsOf(CHARGE)).isEmpty();
+    old.get(0).closeCleanly();
+    BillingNode second = launch(CURRENT);
+    old.get(1).closeCleanly();
+    awaitRuns(3);
+    assertThat(database.sql().queryForList("select slot from punctual_job_run", Long.class))
+        .as("the history")
+        .contains(first * 1_000);
 
-BillingNode straggler = launch(previous());
-awaitRuns(3);
-assertThat(straggler.slotsOf(CHARGE)).isEmpty();
+    BillingNode straggler = launch(previous());
+    awaitRuns(3);
+    assertThat(straggler.slotsOf(CHARGE)).isEmpty();
 
-canary.closeCleanly();
-second.closeCleanly();
-new ResourceDatabasePopulator(new ClassPathResource("dev/punctual/store/rollback-2-to-1.sql")).execute(database.sql().getDataSource());
-awaitRuns(3);
+    canary.closeCleanly();
+    second.closeCleanly();
+    new ResourceDatabasePopulator(new ClassPathResource("dev/punctual/store/rollback-2-to-1.sql"))
+        .execute(database.sql().getDataSource());
+    awaitRuns(3);
 
-launch(CURRENT);
-straggler.closeCleanly();
-List<Long> slots = LongStream.rangeClosed(first, awaitRuns(3)).boxed().toList();
+    launch(CURRENT);
+    straggler.closeCleanly();
+    List<Long> slots = LongStream.rangeClosed(first, awaitRuns(3)).boxed().toList();
 
-assertThat(BillingNode.bookings(database)).filteredOn(slots::contains).isEqualTo(slots);
-assertThat(all.stream().flatMap(node -> node.slotsOf(CHARGE).stream()).sorted()).filteredOn(slots::contains).isEqualTo(slots);
-for (BillingNode node : all) {
-assertThat(node.log().lines()).filteredOn(line -> line.contains(" ERROR ") && !line.contains("Billing.fail")).isEmpty();
-}
-}
+    assertThat(BillingNode.bookings(database)).filteredOn(slots::contains).isEqualTo(slots);
+    assertThat(all.stream().flatMap(node -> node.slotsOf(CHARGE).stream()).sorted())
+        .filteredOn(slots::contains)
+        .isEqualTo(slots);
+    for (BillingNode node : all) {
+      assertThat(node.log().lines())
+          .filteredOn(line -> line.contains(" ERROR ") && !line.contains("Billing.fail"))
+          .isEmpty();
+    }
+  }
 }

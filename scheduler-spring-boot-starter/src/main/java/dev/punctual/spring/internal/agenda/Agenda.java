@@ -217,16 +217,14 @@ public final class Agenda {
    * Tells whether the next slot is further off than any but a clock that was far ahead could have
    * put it.
    */
-  public static boolean isAheadOfTime(JobState state, Instant now) {
+  private boolean isAheadOfTime(JobState state, Instant now) {
     Instant slot = state.nextSlot();
     if (slot == null
         || slot.getEpochSecond() - now.getEpochSecond() < Timebase.CORRECTION.toSeconds()) {
       return false;
     }
-    Instant furthest =
-        state
-            .schedule()
-            .after(now.plus(Timebase.CORRECTION).plusNanos(state.schedule().firstDelayNanos()));
+    long delayNanos = Math.max(policy.firstDelayNanos, state.schedule().firstDelayNanos());
+    Instant furthest = state.schedule().after(now.plus(Timebase.CORRECTION).plusNanos(delayNanos));
     return furthest != null && slot.isAfter(furthest);
   }
 

@@ -25,9 +25,17 @@ public final class Policy {
   final JobSettings settings;
   private final long seed;
 
+  /** The job's initial delay, where its stored schedule does not have it. */
+  final long firstDelayNanos;
+
   public Policy(JobSettings settings, long seed) {
+    this(settings, seed, 0);
+  }
+
+  public Policy(JobSettings settings, long seed, long firstDelayNanos) {
     this.settings = settings;
     this.seed = seed;
+    this.firstDelayNanos = firstDelayNanos;
   }
 
   /** Returns what becomes of the slots that a job falls behind by, or null if it has no rhythm. */

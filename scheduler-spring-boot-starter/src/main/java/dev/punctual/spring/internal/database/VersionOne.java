@@ -41,6 +41,11 @@ final class VersionOne {
   /** Several of their polls, and the time that a pool takes to notice that its database is back. */
   private static final Duration TIME_TO_ANSWER = Duration.ofSeconds(10);
 
+  /**
+   * A node that has another schedule than the stored one lets the question stand for half a minute.
+   */
+  private static final Duration TIME_TO_ANSWER_IN_A_RUN = Duration.ofSeconds(40);
+
   /** Stands in the column {@code run_node} of a row that has been moved. */
   private static final String MOVED = "moved to version 2";
 
@@ -145,13 +150,17 @@ final class VersionOne {
     sql.batch(
         "update punctual_job set revision = revision + 1, disputed_at = ? where id = ?", asked);
     inserter.accept(made);
-    sql.batch(
-        "insert into punctual_job_run ("
-            + RUN_COLUMNS
-            + ") select "
-            + RUN_COLUMNS
-            + " from punctual_run where job_id = ?",
-        moved);
+    if (!moved.isEmpty()) {
+      // MariaDB's driver cannot send such a statement in a batch.
+      sql.jdbc.update(
+          "insert into punctual_job_run ("
+              + RUN_COLUMNS
+              + ") select "
+              + RUN_COLUMNS
+              + " from punctual_run where job_id in "
+              + Sql.marks(moved.size()),
+          moved.stream().flatMap(List::stream).toArray());
+    }
     sql.batch(
         "update punctual_job set revision = revision + 1, paused = true, disputed_at = null, requested_at = null, run_slot = null, retry_slot = null, run_node = '"
             + MOVED
@@ -172,7 +181,9 @@ final class VersionOne {
                     ? known
                     : new Question(old.revision(), steadyNanos));
     Duration wait =
-        old.hasRun() ? Collections.max(List.of(TIME_TO_ANSWER, job.lease())) : TIME_TO_ANSWER;
+        old.hasRun()
+            ? Collections.max(List.of(TIME_TO_ANSWER_IN_A_RUN, job.lease()))
+            : TIME_TO_ANSWER;
     return steadyNanos - requireNonNull(question).steadyNanos() >= wait.toNanos();
   }
 

@@ -52,6 +52,12 @@ final class Commands {
                     : store
                         .writer
                         .write(job, false, (edit, run) -> edit.apply(event))
+                        .whenComplete(
+                            (answer, failure) -> {
+                              if (failure != null) {
+                                job.noteResult(null, failure);
+                              }
+                            })
                         .thenApply(Writer.Answer.DONE::equals))
         .thenCompose(
             stored -> {

@@ -203,7 +203,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
         .whenComplete(
             (answer, failure) -> {
               job.noteResult(answer, failure);
-              if (failure != null || answer == Writer.Answer.LOCKED) {
+              if (failure != null || (answer != Writer.Answer.DONE && job.row() != null)) {
                 store.calls.after(RETRY.after(tries), () -> record(operation, tries + 1, recorded));
               } else {
                 job.attemptEnded();

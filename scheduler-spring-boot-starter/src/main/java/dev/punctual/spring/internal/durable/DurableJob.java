@@ -59,6 +59,7 @@ final class DurableJob implements JobStore, SeriesStore, Gate, Writer.Subject {
   private volatile @Nullable Observer observer;
   private volatile long firstDelayNanos;
   private volatile long openedAtNanos;
+  private volatile boolean closed;
 
   // Written under the monitor, which is never held for a call to the store or to the observer.
   private volatile @Nullable JobRow row;
@@ -90,13 +91,32 @@ final class DurableJob implements JobStore, SeriesStore, Gate, Writer.Subject {
     time = clocks;
     observer = newObserver;
     openedAtNanos = store.calls.nowNanos();
+    closed = false;
     store.add(this);
     return this;
   }
 
+  /**
+   * The store keeps the job for as long as its row may name this node, since the others would wait
+   * for that.
+   */
   @Override
   public void close() {
-    store.remove(this);
+    closed = true;
+    store.removeIfDone(this);
+    if (store.has(this)) {
+      store.watch(this);
+    }
+  }
+
+  boolean isDone() {
+    JobRow known = row;
+    return closed
+        && active == null
+        && !maintaining
+        && (known == null
+            || known.unreadable() != null
+            || (error == null && !known.names(store.members.self().id())));
   }
 
   @Override
@@ -138,7 +158,7 @@ final class DurableJob implements JobStore, SeriesStore, Gate, Writer.Subject {
   /** Returns the row of a job that is new, or whose row was deleted. Neither makes up anything. */
   Tables.@Nullable NewJob asNew() {
     Timetable schedule = own;
-    if (schedule == null) {
+    if (schedule == null || closed) {
       return null;
     }
     Instant now = now().truncatedTo(ChronoUnit.MILLIS);
@@ -151,9 +171,26 @@ final class DurableJob implements JobStore, SeriesStore, Gate, Writer.Subject {
     lookedUp = true;
   }
 
-  synchronized void notRegistered(Throwable failure) {
+  void notRegistered(Throwable failure) {
     if (row == null) {
-      error = StoreFailures.describe(failure);
+      noteFailure(StoreFailures.describe(failure));
+    }
+  }
+
+  /**
+   * Warns of the first of several failures in a row, unless the whole database is known to be down.
+   */
+  private void noteFailure(String cause) {
+    boolean warns;
+    synchronized (this) {
+      warns = error == null && store.members.error() == null;
+      error = cause;
+    }
+    if (warns) {
+      store.losses.warn(
+          name,
+          "The store of job " + name.shown() + " failed; its run waits: " + cause,
+          store.calls.nowNanos());
     }
   }
 
@@ -205,7 +242,7 @@ final class DurableJob implements JobStore, SeriesStore, Gate, Writer.Subject {
     error = newer == null ? null : newer.unreadable();
     if (agenda == null && newer != null) {
       // Every node has the same seed, or the one that drew the least jitter would always win.
-      agenda = new Agenda(new Policy(settings, id.hashCode()), openedAt());
+      agenda = new Agenda(new Policy(settings, id.hashCode(), firstDelayNanos), openedAt());
     }
   }
 
@@ -239,6 +276,9 @@ final class DurableJob implements JobStore, SeriesStore, Gate, Writer.Subject {
 
   synchronized boolean needsAttention() {
     JobRow known = row;
+    if (closed) {
+      return store.has(this);
+    }
     if (known == null) {
       return own != null || !lookedUp; // A job that is switched off here makes no row.
     }
@@ -285,7 +325,7 @@ final class DurableJob implements JobStore, SeriesStore, Gate, Writer.Subject {
     if (trial.changesAnything()) {
       boolean endsRun = known.holder() != null && trial.holder == null;
       inBackground(endsRun, (edit, run) -> repair(edit, run, endsRun ? known.runs() : 0));
-    } else if (isDisputed(known)) {
+    } else if (!closed && isDisputed(known)) {
       dispute().warn(known, own);
     }
   }
@@ -306,7 +346,10 @@ final class DurableJob implements JobStore, SeriesStore, Gate, Writer.Subject {
         edit.giveBack(); // It was taken by a transaction whose answer was lost.
       }
     }
-    if (isDisputed(edit.before) && (store.isReady() || edit.state.configured().equals(own))) {
+    if (closed) {
+      dispute().withdraw(edit, own, false);
+    } else if (isDisputed(edit.before)
+        && (store.isReady() || edit.state.configured().equals(own))) {
       dispute().move(edit, own, this::firstSlot);
     }
   }
@@ -376,27 +419,16 @@ final class DurableJob implements JobStore, SeriesStore, Gate, Writer.Subject {
     if (answer == Writer.Answer.DONE || answer == Writer.Answer.NO_ROW) {
       return;
     }
-    boolean warns;
     synchronized (this) {
       heldOffUntil = now().plus(HOLD_OFF.after(++refusals));
-      warns = error == null && store.members.error() == null;
-      if (failure != null) {
-        error = StoreFailures.describe(failure);
-      } else if (refusals >= TRIES_UNTIL_BLOCKED) {
-        error =
-            "Its row is locked by a transaction that does not end, as of a node that has fallen silent";
-      }
-      warns &= error != null;
-    }
-    if (warns) {
-      store.losses.warn(
-          name,
-          "The store of job " + name.shown() + " failed; its run waits: " + error,
-          store.calls.nowNanos());
     }
     if (failure != null) {
+      noteFailure(StoreFailures.describe(failure));
       store.pollSoon();
       inBackgroundLater();
+    } else if (refusals >= TRIES_UNTIL_BLOCKED) {
+      noteFailure(
+          "Its row is locked by a transaction that does not end, as of a node that has fallen silent");
     }
   }
 

@@ -239,8 +239,9 @@ public final class DurableStore {
     watch(job);
   }
 
-  void remove(DurableJob job) {
-    jobs.remove(job.id(), job);
+  void removeIfDone(DurableJob job) {
+    // It is asked inside the map, so that a job that is opened again meanwhile stays.
+    jobs.computeIfPresent(job.id(), (id, known) -> known == job && job.isDone() ? null : known);
   }
 
   boolean has(DurableJob job) {
@@ -381,6 +382,7 @@ public final class DurableStore {
     boolean requeues = unregistered.isEmpty() && !registering.get();
     for (DurableJob job : attended) {
       watched.remove(job);
+      removeIfDone(job);
       if (has(job) && job.needsAttention()) {
         watched.add(job);
         if (requeues && (job.row() == null || job.isBehind())) {

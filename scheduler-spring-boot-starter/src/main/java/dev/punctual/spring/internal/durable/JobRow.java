@@ -75,6 +75,13 @@ public record JobRow(
     return new JobRow(id, now.toEpochMilli(), now, state, 0, null, Challenge.NONE, Past.NONE, null);
   }
 
+  /** Tells whether a node has the run, or a part in a dispute. */
+  boolean names(String node) {
+    return (holder != null && node.equals(holder.node()))
+        || node.equals(challenge.challenger())
+        || node.equals(challenge.defender());
+  }
+
   Tables.RunKey latestRun() {
     return new Tables.RunKey(id, runs);
   }

@@ -6,6 +6,7 @@ import dev.punctual.spring.internal.timetable.Timetable;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -51,6 +52,7 @@ final class ScheduleDispute {
    */
   synchronized void move(
       Edit edit, @Nullable Timetable own, Function<Instant, @Nullable Instant> firstSlot) {
+    withdraw(edit, own, true);
     if (own != null && edit.challenge.switchedOff()) {
       edit.apply(Event.SWITCH_ON);
       edit.challenge = JobRow.Challenge.NONE;
@@ -62,6 +64,19 @@ final class ScheduleDispute {
       if (own != null) {
         edit.apply(new Event.Configure(own, firstSlot.apply(edit.now())));
       }
+    }
+  }
+
+  /** Takes back what this node has said, as far as that is no longer true of it. */
+  void withdraw(Edit edit, @Nullable Timetable own, boolean hasJob) {
+    JobRow.Challenge stored = edit.challenge;
+    String self = members.self().id();
+    String text = own == null ? null : ScheduleText.write(own);
+    if (self.equals(stored.challenger()) && !(hasJob && Objects.equals(text, stored.schedule()))) {
+      edit.challenge = JobRow.Challenge.NONE;
+    } else if (self.equals(stored.defender())
+        && !(hasJob && own != null && own.isSameAs(edit.state.configured()))) {
+      edit.challenge = new JobRow.Challenge(stored.challenger(), stored.schedule(), null, false);
     }
   }
 
@@ -95,6 +110,7 @@ final class ScheduleDispute {
       return false;
     }
     if (stored.defender() != null) {
+      challengedAt = null; // If it withdraws, the others get their time to answer anew.
       return false;
     }
     if (challengedAt == null) {

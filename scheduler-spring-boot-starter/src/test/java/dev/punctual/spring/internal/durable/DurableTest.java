@@ -12,6 +12,7 @@ import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.StoreUnavailableException;
 import dev.punctual.spring.testing.Apps;
 import dev.punctual.spring.testing.Logs;
@@ -33,6 +34,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.util.Assert;
 
 /** Durable jobs on H2. Each node has its own virtual time, and the job's cron is every 10 s. */
@@ -309,6 +311,89 @@ class DurableTest {
     nodes.startAt(11, "enabled=false").to(100).close();
     Node on = nodes.startAt(105).to(110);
     assertThat(on.job.attempts()).containsExactly("110#1");
+  }
+
+  static class Delayed {
+    @Scheduled(fixedRateString = "1m", initialDelayString = "6h")
+    void run() {}
+  }
+
+  @Test
+  void aLongInitialDelayIsNotTakenForAClockThatWasAhead() {
+    Node node =
+        nodes.startAt(
+            0,
+            "enabled=false",
+            "punctual.defaults.durable=true",
+            "context.beans=" + Delayed.class.getName());
+    assertThat(node.to(21_600).jobs.history("Delayed.run"))
+        .map(PastRun::slot)
+        .containsExactly(at(21_600));
+  }
+
+  @Test
+  void aCommandWhoseAnswerWasLostIsFollowedByItsOwnNode() {
+    Node node = nodes.startAt(5, "cron=0 0 0 1 7 *").to(6);
+    node.database.loseNextAnswer("commit");
+    assertThatThrownBy(() -> node.jobs.runNow(JOB)).isInstanceOf(StoreUnavailableException.class);
+    assertThat(node.to(20).job.attempts()).containsExactly("6#1");
+  }
+
+  @Test
+  void theEndOfARunIsRecordedOnceItsRowCanBeReadAgain() {
+    Node node = nodes.startAt(3_590, "cron=0 0 * * * *");
+    JdbcTemplate sql = nodes.database.sql();
+    node.job.action =
+        run -> sql.update("update punctual_job_state set changed_schedule = 'unknown'");
+    node.to(3_610);
+    sql.update("update punctual_job_state set changed_schedule = null");
+    assertThat(history(node.to(3_620))).containsExactly("3600#1 SUCCESS");
+  }
+
+  private static void inStep(long from, long to, Node... all) {
+    for (long second = from; second <= to; second++) {
+      for (Node node : all) {
+        node.to(second);
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aNodeThatDropsOrChangesAMemberNoLongerDefendsItsOldSchedule(boolean changes) {
+    String[] settings = {
+      "enabled=false", "punctual.defaults.durable=true", "punctual.defaults.lock-at-most-for=5s"
+    };
+    Node a = nodes.startAt(0, settings);
+    Node b = nodes.startAt(0, settings);
+    JobSchedule wanted = JobSchedule.fixedRate(Duration.ofHours(2));
+    Future<?> old =
+        a.jobs.schedule("sync", JobSchedule.fixedRate(Duration.ofSeconds(10)), Apps.NOTHING);
+    b.jobs.schedule("sync", wanted, Apps.NOTHING);
+    a.jobs.schedule("busy", JobSchedule.fixedRate(Duration.ofSeconds(1)), Apps.NOTHING);
+    inStep(1, 30, a, b);
+    assertThat(b.jobs.get("sync").schedule()).isEqualTo("fixed-rate 10s");
+    old.cancel(false);
+    if (changes) {
+      a.jobs.schedule("sync", wanted, Apps.NOTHING);
+    }
+    inStep(31, 60, a, b);
+    assertThat(b.jobs.get("sync").schedule()).isEqualTo("fixed-rate 2h");
+  }
+
+  @Test
+  void aRunThatWasTakenWithNoAnswerIsGivenBackThoughItsJobHasBeenCancelled() {
+    String[] settings = {"enabled=false", "punctual.defaults.durable=true"};
+    Node a = nodes.startAt(3_590, settings);
+    Node b = nodes.startAt(3_590, settings);
+    Probe onB = new Probe();
+    Future<?> onA = a.jobs.schedule("sync", JobSchedule.cron("0 0 * * * *"), Apps.NOTHING);
+    b.jobs.schedule("sync", JobSchedule.cron("0 0 * * * *"), onB::record);
+    a.to(3_599).database.loseNextAnswer("commit");
+    a.to(3_600);
+    onA.cancel(false);
+    inStep(3_601, 3_620, a, b);
+    assertThat(onB.attempts()).containsExactly("3600#1");
   }
 
   @Test

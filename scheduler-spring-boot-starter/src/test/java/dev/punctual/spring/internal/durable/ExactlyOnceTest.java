@@ -48,21 +48,21 @@ class ExactlyOnceTest {
     }
   }
 
-  static class Billing {
+  public static class Billing {
     private final JdbcTemplate sql;
     private Callable<?> afterWork = () -> null;
 
-    Billing(DataSource source) {
+    public Billing(DataSource source) {
       sql = new JdbcTemplate(source);
     }
 
-    void afterWork(Callable<?> action) {
+    public void afterWork(Callable<?> action) {
       afterWork = action;
     }
 
     @Scheduled(cron = "0 0 * * * *")
     @Transactional
-    void charge() throws Exception {
+    public void charge() throws Exception {
       sql.update("insert into charge values (?)", JobRun.current().orElseThrow().attempt());
       afterWork.call();
     }

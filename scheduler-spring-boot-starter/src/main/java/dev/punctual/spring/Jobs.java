@@ -36,8 +36,8 @@ public interface Jobs {
   List<PastRun> history(String name);
 
   /**
-   * Returns the slots that ended with no success: the latest 100 gaps, the newest first. They are
-   * those that this instance has seen since it started.
+   * Returns the slots that ended with no success: the latest 100 gaps, the newest first. A durable
+   * job's are stored. Any other's are those that this instance has seen since it started.
    */
   List<Gap> gaps(String name);
 

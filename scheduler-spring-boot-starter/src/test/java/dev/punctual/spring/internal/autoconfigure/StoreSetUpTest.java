@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import com.zaxxer.hikari.HikariDataSource;
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.internal.cluster.ClusterTest;
+import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
@@ -159,10 +160,11 @@ class StoreSetUpTest {
     }
   }
 
-  /** The dump must never change. Later releases migrate it, and pass this same test. */
-  @Test
-  void whatVersionOneStoredOpensWhole() {
-    nodes.database.sql().execute("runscript from 'classpath:/stored/version-1.sql'");
+  /** The dumps must never change. Later releases migrate them, and pass this same test. */
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void whatEachVersionStoredOpensWhole(int version) {
+    nodes.database.sql().execute("runscript from 'classpath:/stored/version-" + version + ".sql'");
     Node node =
         nodes.startAt(
             7_260,
@@ -178,7 +180,7 @@ class StoreSetUpTest {
           "sync", key, JobSchedule.fixedRate(Duration.ofHours(1)), members.get(key)::record);
     }
 
-    node.to(7_280); // Nodes of that release get some seconds to show that they are still there.
+    node.to(7_280); // The nodes that wrote it get some seconds to show that they are still there.
     assertThat(node.jobs.history(Node.JOB))
         .extracting(PastRun::slot, PastRun::outcome)
         .containsExactly(
@@ -195,6 +197,11 @@ class StoreSetUpTest {
     assertThat(members.get("changed").attempts()).containsExactly("8100#1");
     assertThat(members.get("requested").attempts()).containsExactly("7210#1");
     assertThat(members.get("lost").attempts()).containsExactly("7210#2");
+    if (version > 1) {
+      node.jobs.schedule("failed", JobSchedule.fixedRate(Duration.ofHours(1)), Apps.NOTHING);
+      assertThat(node.jobs.gaps("failed"))
+          .containsExactly(new Gap(Node.at(7_210), Node.at(7_210), 1, Gap.Reason.FAILED));
+    }
   }
 
   @ParameterizedTest

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.tuple;
 
 import dev.punctual.spring.PunctualTaskScheduler;
+import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
@@ -151,6 +152,22 @@ class DurableNodesTest {
     holder.database.down = false;
     eventually(() -> other.status().lastSuccess() != null);
     assertThat(other.job.runs()).isZero();
+  }
+
+  @Test
+  void aNodeKnowsWhichOthersAreAliveAndWhatTheyDisagreeOn() {
+    Cluster cluster = nodes.start(null, YEARLY).context.getBean(Cluster.class);
+    Node canary = nodes.start(null, "cron=0 0 0 2 7 *", "zone=UTC");
+    eventually(() -> cluster.nodes().stream().anyMatch(node -> !node.disagreesOn().isEmpty()));
+    assertThat(cluster.nodes())
+        .hasSize(2)
+        .allMatch(Cluster.Node::alive)
+        .flatMap(Cluster.Node::disagreesOn)
+        .singleElement()
+        .asString()
+        .contains(JOB, "0 0 0 2 7 *");
+    canary.close();
+    eventually(() -> cluster.nodes().size() == 1);
   }
 
   @Test

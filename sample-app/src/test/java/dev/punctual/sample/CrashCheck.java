@@ -20,6 +20,7 @@ import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.regex.Pattern;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.io.TempDir;
@@ -181,6 +182,24 @@ class CrashCheck {
             });
   }
 
+  /** A gap is stored as its reason, its first slot, its last and their number. */
+  private List<Long> failedBookings() {
+    String gaps =
+        database
+            .sql()
+            .queryForObject(
+                "select coalesce(gaps, '') from punctual_job_state where name = 'Billing.book'",
+                String.class);
+    return Pattern.compile("failed (\\d+)000 (\\d+)000")
+        .matcher(gaps)
+        .results()
+        .flatMap(
+            gap ->
+                LongStream.rangeClosed(Long.parseLong(gap.group(1)), Long.parseLong(gap.group(2)))
+                    .boxed())
+        .toList();
+  }
+
   @ParameterizedTest
   @ValueSource(strings = {"PostgreSQL", "MariaDB"})
   @Timeout(900)
@@ -231,7 +250,15 @@ class CrashCheck {
                 .map(Recorded::slot))
         .filteredOn(slots::contains)
         .isEqualTo(slots);
-    assertThat(BillingNode.bookings(database)).filteredOn(slots::contains).isEqualTo(slots);
+    // A transaction whose own connection breaks is a failure, and the next slot leaves no time for
+    // a retry.
+    List<Long> booked = BillingNode.bookings(database);
+    List<Long> failed = failedBookings();
+    assertThat(Stream.concat(booked.stream(), failed.stream()).sorted())
+        .filteredOn(slots::contains)
+        .isEqualTo(slots);
+    assertThat(failed).hasSizeLessThan(slots.size() / 10);
+    System.out.printf("%s: %d bookings failed, and are in stored gaps%n", product, failed.size());
     assertThat(all.stream().flatMap(node -> node.slotsOf(BOOK).stream()).filter(slots::contains))
         .as("bookings that began")
         .hasSizeGreaterThan(slots.size());

@@ -94,8 +94,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     return row != null
         && isIn(row.holder(), row.runs())
         && !Agenda.isHeldByPause(row.state(), plan.attempt(), plan.cause())
-        && ageNanos < Membership.FRESHNESS.toNanos()
-        && store.members.holdsLease(job.settings.lease());
+        && ageNanos < Membership.FRESHNESS.toNanos();
   }
 
   @Override

@@ -35,6 +35,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.stereotype.Component;
 import org.springframework.util.Assert;
 
 /** Durable jobs on H2. Each node has its own virtual time, and the job's cron is every 10 s. */
@@ -300,7 +301,9 @@ class DurableTest {
   @Test
   void aCanaryThatDiesChangesNothing() {
     Node old = nodes.startAt(1, "cron=0 0 * * * *");
-    nodes.startAt(2, "cron=0 30 * * * *").to(60).database.down = true;
+    Node canary = nodes.startAt(2, "cron=0 30 * * * *").to(60);
+    assertThat(canary.status().schedule()).startsWith("cron 0 0");
+    canary.database.down = true;
     nodes.expireLeases();
     assertThat(old.to(7_200).job.attempts()).containsExactly("3600#1", "7200#1");
   }
@@ -311,6 +314,19 @@ class DurableTest {
     nodes.startAt(11, "enabled=false").to(100).close();
     Node on = nodes.startAt(105).to(110);
     assertThat(on.job.attempts()).containsExactly("110#1");
+  }
+
+  /** Boot registers a bean of this name, and says later when the application is ready. */
+  @Component("springApplicationArguments")
+  static class NeverReady {}
+
+  @Test
+  void aSlotThatIsOwedAtStartUpWaitsUntilTheApplicationIsReadyForAMinuteAtMost() {
+    nodes.startAt(5, "cron=0 0 * * * *").close();
+    Node next =
+        nodes.startAt(3_700, "cron=0 0 * * * *", "context.beans=" + NeverReady.class.getName());
+    assertThat(next.to(3_759).job.runs()).isZero();
+    assertThat(next.to(3_760).job.attempts()).containsExactly("3600#1");
   }
 
   static class Delayed {

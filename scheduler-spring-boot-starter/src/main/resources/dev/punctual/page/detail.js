@@ -7,7 +7,7 @@ import { showForm } from "./reschedule.js";
 import { scheduleOf, stateOf } from "./state.js";
 
 const part = (selector) => byId("detail").querySelector(selector);
-const toneOf = (run) => (run.outcome === "success" ? "running" : "bad");
+const toneOf = (run) => ({ success: "running", stopped: "paused" })[run.outcome] ?? "bad";
 const slotOf = (run) => `${run.onRequest ? "Request of " : ""}${dateTime(run.slot)}`;
 
 /** Takes the job, or else what to say in its place. */
@@ -33,7 +33,7 @@ export function showDetail(job, instead, writable) {
 function showTally({ counts, skippedByReason, node }) {
   const reasons = Object.entries(skippedByReason).filter(([, runs]) => runs).map(([reason, runs]) => `${whole(runs)} ${reason}`);
   const skipped = `${whole(counts.skipped)} skipped${reasons.length ? ` (${reasons.join(", ")})` : ""}`;
-  fill(byId("tally"), `On node ${node}: ${whole(counts.success)} succeeded, ${whole(counts.failure)} failed, ${whole(counts.timeout)} timed out, ${skipped}.`);
+  fill(byId("tally"), `On node ${node}: ${whole(counts.success)} succeeded, ${whole(counts.failure)} failed, ${whole(counts.timeout)} timed out, ${whole(counts.stopped)} stopped, ${skipped}.`);
 }
 
 function showFailure(run) {

@@ -38,7 +38,7 @@ public interface JobStore {
   /**
    * Applies a pause, a resume, a request or a change of the schedule, and returns once it holds.
    *
-   * @throws StoreUnavailableException if the store does not answer
+   * @throws dev.punctual.spring.jobs.StoreUnavailableException if the store does not answer
    * @return false if the job has no series left to take it
    */
   boolean command(Event event);
@@ -51,7 +51,7 @@ public interface JobStore {
   /**
    * Returns the latest runs, the newest first.
    *
-   * @throws StoreUnavailableException if the store does not answer
+   * @throws dev.punctual.spring.jobs.StoreUnavailableException if the store does not answer
    */
   List<PastRun> history();
 

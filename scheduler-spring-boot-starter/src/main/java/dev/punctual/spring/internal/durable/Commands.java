@@ -20,10 +20,10 @@ final class Commands {
 
   private static final Duration AGAIN = Duration.ofMillis(50);
 
-  private final DurableJob job;
-  private final DurableStore store;
+  private final RowCopy job;
+  private final RowCopies store;
 
-  Commands(DurableJob job) {
+  Commands(RowCopy job) {
     this.job = job;
     this.store = job.store;
   }
@@ -49,15 +49,7 @@ final class Commands {
             () ->
                 job.row() == null
                     ? CompletableFuture.completedFuture(false)
-                    : store
-                        .writer
-                        .write(job, false, (edit, run) -> edit.apply(event))
-                        .whenComplete(
-                            (answer, failure) -> {
-                              if (failure != null) {
-                                job.noteResult(null, failure);
-                              }
-                            })
+                    : job.write(false, (edit, run) -> edit.apply(event))
                         .thenApply(Writer.Answer.DONE::equals))
         .thenCompose(
             stored -> {
@@ -121,7 +113,7 @@ final class Commands {
     try {
       return store.calls.await(call.get());
     } catch (CompletionException failure) {
-      store.pollSoon();
+      store.poller.pollSoon();
       throw new StoreUnavailableException(
           failing + StoreFailures.describe(failure), failure.getCause());
     }

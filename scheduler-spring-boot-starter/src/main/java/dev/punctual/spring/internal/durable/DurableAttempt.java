@@ -29,8 +29,9 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   private static final Backoff RETRY = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(1));
 
   final Step.Plan plan;
-  private final DurableJob job;
-  private final DurableStore store;
+  private final RowCopy job;
+  private final RowCopies store;
+  private final Runnable whenEnded;
 
   // Written by one transaction after the other, and read by any thread.
   /** The number of its run, or 0 unless it has been taken. */
@@ -40,7 +41,8 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   private volatile StoreCalls.@Nullable Pending notice;
   private volatile boolean ending;
 
-  DurableAttempt(DurableJob job, Step.Plan plan) {
+  DurableAttempt(RowCopy job, Step.Plan plan, Runnable whenEnded) {
+    this.whenEnded = whenEnded;
     this.job = job;
     this.store = job.store;
     this.plan = plan;
@@ -48,10 +50,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
 
   CompletionStage<Gate.Verdict> take(CompletableFuture<?> unwanted) {
     takenAtNanos = store.calls.nowNanos();
-    return store
-        .writer
-        .write(
-            job,
+    return job.write(
             false,
             (edit, run) ->
                 number =
@@ -62,11 +61,10 @@ final class DurableAttempt implements Gate.Pass, RunFence {
                         : 0)
         .handle(
             (answer, failure) -> {
-              job.noteResult(answer, failure);
               if (answer == Writer.Answer.DONE && number > 0) {
                 return this;
               }
-              job.attemptEnded();
+              whenEnded.run();
               return new Gate.Withdrawal();
             });
   }
@@ -106,7 +104,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
             edit.holder = new JobRow.Holder(store.members.self().id(), true);
           }
         };
-    notice = store.calls.after(START_NOTICE, () -> store.writer.write(job, false, say));
+    notice = store.calls.after(START_NOTICE, () -> job.write(false, say));
   }
 
   @Override
@@ -128,8 +126,13 @@ final class DurableAttempt implements Gate.Pass, RunFence {
    * The job's own transaction may have stored a success, even if the answer to its commit was lost.
    */
   CompletableFuture<?> end(Result result, @Nullable EndedRun ended, Instant time) {
+    ending = true;
+    StoreCalls.Pending pending = notice;
+    if (pending != null) {
+      pending.cancel();
+    }
     AtomicBoolean found = new AtomicBoolean();
-    return finish(
+    return record(
             (edit, stored) -> {
               if (isIn(edit.holder, edit.runs())) {
                 found.set(true);
@@ -161,10 +164,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     // It does not wait for a store that is down. The job gives back a run of this node's that has
     // no attempt.
     ending = true;
-    return store
-        .writer
-        .write(
-            job,
+    return job.write(
             false,
             (edit, run) -> {
               if (isIn(edit.holder, edit.runs())) {
@@ -173,18 +173,12 @@ final class DurableAttempt implements Gate.Pass, RunFence {
             })
         .handle(
             (answer, failure) -> {
-              job.noteResult(answer, failure);
-              job.attemptEnded();
+              whenEnded.run();
               return true;
             });
   }
 
-  private CompletableFuture<?> finish(Writer.Operation operation) {
-    ending = true;
-    StoreCalls.Pending pending = notice;
-    if (pending != null) {
-      pending.cancel();
-    }
+  private CompletableFuture<?> record(Writer.Operation operation) {
     CompletableFuture<Void> recorded = new CompletableFuture<>();
     record(operation, 1, recorded);
     return recorded;
@@ -196,16 +190,13 @@ final class DurableAttempt implements Gate.Pass, RunFence {
    */
   @SuppressWarnings("FutureReturnValueIgnored")
   private void record(Writer.Operation operation, int tries, CompletableFuture<Void> recorded) {
-    store
-        .writer
-        .write(job, true, operation)
+    job.write(true, operation)
         .whenComplete(
             (answer, failure) -> {
-              job.noteResult(answer, failure);
               if (failure != null || (answer != Writer.Answer.DONE && job.row() != null)) {
                 store.calls.after(RETRY.after(tries), () -> record(operation, tries + 1, recorded));
               } else {
-                job.attemptEnded();
+                whenEnded.run();
                 recorded.complete(null);
               }
             });

@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What one transaction does to one job: to its row, and to the rows of its runs. */
@@ -33,6 +34,10 @@ public final class Edit {
   public final List<Long> deleted = new ArrayList<>(0);
 
   final List<Change> changes = new ArrayList<>(1);
+
+  /** The earlier edits of this node whose answers were lost, and that this one has found stored. */
+  List<Edit> confirmed = List.of();
+
   JobState state;
   JobRow.@Nullable Holder holder;
   JobRow.Challenge challenge;
@@ -114,6 +119,20 @@ public final class Edit {
     if (number > 0 && number != past.lastFailure()) {
       deleted.add(number);
     }
+  }
+
+  /** Finds out from its own row whether an edit whose answer was lost has been stored. */
+  void follow(Edit inDoubt) {
+    JobRow meant = inDoubt.after();
+    boolean wasStored =
+        before.equals(meant)
+            || (!inDoubt.ended.isEmpty()
+                && before.revision() > meant.revision()
+                && before.past().lastRun() >= meant.past().lastRun());
+    confirmed =
+        wasStored && inDoubt.changesAnything()
+            ? Stream.concat(inDoubt.confirmed.stream(), Stream.of(inDoubt)).toList()
+            : inDoubt.confirmed;
   }
 
   boolean changesAnything() {

@@ -5,6 +5,7 @@ import dev.punctual.spring.internal.support.Backoff;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,12 +16,14 @@ import org.jspecify.annotations.Nullable;
 final class GroupGate implements Gate {
   private static final Backoff PAUSES = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(1));
 
+  private static final AtomicLong TICKETS = new AtomicLong();
+
   private final String id;
   private final String name;
   private final Duration lease;
-  private final DurableStore store;
+  private final RowCopies store;
 
-  GroupGate(DurableStore store, String id, String name, Duration lease) {
+  GroupGate(RowCopies store, String id, String name, Duration lease) {
     this.store = store;
     this.id = id;
     this.name = name;
@@ -30,7 +33,7 @@ final class GroupGate implements Gate {
   @Override
   public CompletionStage<Verdict> ask(Applicant run) {
     Turn turn = new Turn(run);
-    store.attemptBegan();
+    store.poller.attemptBegan();
     turn.ask(1);
     return turn.answer;
   }
@@ -50,7 +53,7 @@ final class GroupGate implements Gate {
     private final Applicant run;
 
     /** Tells this run from a later one of the same node, whose turn a late call must not end. */
-    private final String ticket = store.members.self().id() + " " + store.nextTicket();
+    private final String ticket = store.members.self().id() + " " + TICKETS.incrementAndGet();
 
     private volatile boolean over;
 
@@ -111,7 +114,7 @@ final class GroupGate implements Gate {
     @Override
     public CompletableFuture<?> giveBack() {
       over = true;
-      return leave(1).whenComplete((done, failure) -> store.attemptEnded());
+      return leave(1).whenComplete((done, failure) -> store.poller.attemptEnded());
     }
 
     /** The run waits for one try. Further ones follow until the store has answered. */

@@ -59,8 +59,12 @@ public record JobRow(
       long lastRun, long lastFailure, long failuresInARow, @Nullable Instant lastSuccess) {
     public static final Past NONE = new Past(0, 0, 0, null);
 
+    RunSummary summary(@Nullable EndedRun latestRun, @Nullable EndedRun latestFailure) {
+      return new RunSummary(latestRun, latestFailure, lastSuccess, failuresInARow);
+    }
+
     Past after(long number, EndedRun run) {
-      RunSummary summary = new RunSummary(null, null, lastSuccess, failuresInARow).after(run);
+      RunSummary summary = summary(null, null).after(run);
       Instant success = summary.lastSuccess();
       return new Past(
           number,

@@ -55,7 +55,7 @@ final class LossLog {
               next ->
                   next.cause() == Cause.TAKEOVER && next.attempt().slot().equals(ended.slot()))) {
         LOG.warn(subject + ". It will be taken over, as attempt " + (ended.attempt() + 1));
-      } else if (ended.error() != null && ended.error().type().equals("NodeLost")) {
+      } else if (ended.error() != null && ended.error().type().equals(LostRuns.ERROR_TYPE)) {
         LOG.error(
             subject
                 + ". Giving up, since its node has been lost "

@@ -82,10 +82,11 @@ final class Writer {
   private long changes;
 
   /**
-   * The jobs of transactions that failed. One of those may yet be stored under a number that other
-   * nodes have passed, so the next change to such a job is stored even if it changes nothing.
+   * By job, the edits whose transactions are not known to have been stored. One may yet be stored
+   * under a number that other nodes have passed, so the next edit of such a job is stored even if
+   * it changes nothing.
    */
-  private final Set<String> inDoubt = ConcurrentHashMap.newKeySet();
+  private final Map<String, Edit> inDoubt = new ConcurrentHashMap<>();
 
   Writer(Tables tables, StoreCalls calls, Membership members) {
     this.tables = tables;
@@ -177,11 +178,21 @@ final class Writer {
                       runs.getOrDefault(edit.before.latestRun(), Optional.empty()).orElse(null));
             }
           }
-          List<Edit> changed =
-              found.edits().values().stream()
-                  .filter(edit -> edit.changesAnything() || inDoubt.contains(edit.before.id()))
-                  .toList();
-          changed.forEach(edit -> found.stored().add(edit.before.id()));
+          List<Edit> changed = new ArrayList<>();
+          found
+              .edits()
+              .forEach(
+                  (id, edit) -> {
+                    Edit earlier = inDoubt.get(id);
+                    if (earlier != null) {
+                      edit.follow(earlier);
+                    }
+                    if (earlier != null || edit.changesAnything()) {
+                      changed.add(edit);
+                      found.stored().add(id);
+                      inDoubt.put(id, edit);
+                    }
+                  });
           transaction.store(changed, members.self().id(), change);
           return found;
         });
@@ -208,13 +219,13 @@ final class Writer {
 
   private void answer(List<Request> batch, @Nullable Found found, @Nullable Throwable failure) {
     if (found == null) {
-      batch.forEach(request -> inDoubt.add(request.job().id()));
+
       batch.forEach(
           request ->
               request.answer().completeExceptionally(StoreCalls.causeOf(requireNonNull(failure))));
       return;
     }
-    inDoubt.removeAll(found.stored());
+    found.stored().forEach(inDoubt::remove);
     Set<String> told = new HashSet<>(found.locked());
     for (Request request : batch) {
       String id = request.job().id();

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.internal.agenda.Agenda;
+import dev.punctual.spring.internal.agenda.Change;
 import dev.punctual.spring.internal.agenda.Event;
 import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.agenda.Policy;
@@ -23,7 +24,6 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.springframework.util.Assert;
 
 /** The transactions of one node, on a job that has a run. */
 class WriterTest implements Writer.Subject {
@@ -38,6 +38,7 @@ class WriterTest implements Writer.Subject {
   private final Writer writer =
       new Writer(tables, calls, new Membership(tables, calls, NODE, time.clock()));
   private Duration timeToLock = Duration.ZERO;
+  private Edit stored;
 
   @Override
   public String id() {
@@ -51,7 +52,20 @@ class WriterTest implements Writer.Subject {
   }
 
   @Override
-  public void written(JobRow row, Edit edit) {}
+  public void written(JobRow row, Edit edit) {
+    stored = edit;
+  }
+
+  /** The transaction is stored, but only after the wait for it has ended. */
+  private void writeTooSlowly(Writer.Operation operation) {
+    assertThat(
+            write(
+                (edit, run) -> {
+                  operation.apply(edit, run);
+                  time.advance(Duration.ofSeconds(11));
+                }))
+        .isCompletedExceptionally();
+  }
 
   private CompletableFuture<Writer.Answer> write(Writer.Operation operation) {
     CompletableFuture<Writer.Answer> answer = writer.write(this, true, operation);
@@ -95,8 +109,18 @@ class WriterTest implements Writer.Subject {
   void onlyAfterAFailureIsARowThatHasNotChangedAnnouncedAgain() {
     write((edit, run) -> {}).join();
     assertThat(tables.changedBy(NODE.id(), 1)).isEmpty();
-    assertThat(write((edit, run) -> Assert.state(false, "It fails"))).isCompletedExceptionally();
+    writeTooSlowly((edit, run) -> edit.apply(Event.PAUSE));
     write((edit, run) -> {}).join();
     assertThat(tables.changedBy(NODE.id(), 3)).hasSize(1);
+  }
+
+  @Test
+  void anEditWhoseAnswerWasLostIsReportedOnceByTheNextThatIsAnswered() {
+    writeTooSlowly((edit, run) -> edit.end(Result.FAILED, null, now));
+    writeTooSlowly((edit, run) -> {});
+    write((edit, run) -> {}).join();
+    assertThat(stored.confirmed).flatMap(edit -> edit.changes).flatMap(Change::lost).hasSize(1);
+    write((edit, run) -> edit.apply(Event.PAUSE)).join();
+    assertThat(stored.confirmed).isEmpty();
   }
 }

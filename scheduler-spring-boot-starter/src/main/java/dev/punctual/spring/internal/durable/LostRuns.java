@@ -1,0 +1,50 @@
+package dev.punctual.spring.internal.durable;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.punctual.spring.internal.agenda.Attempt;
+import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Result;
+import dev.punctual.spring.internal.store.EndedRun;
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.PastRun;
+import java.time.Duration;
+
+/** Ends the run of a node that has gone. */
+final class LostRuns {
+  /** Stands where the history has the class of an exception. */
+  static final String ERROR_TYPE = "NodeLost";
+
+  private LostRuns() {}
+
+  /**
+   * Ends the run in progress. How long it went on is not known.
+   *
+   * @param committed whether it has stored its success, which then stays as it is
+   */
+  static void end(Edit edit, String node, boolean committed) {
+    JobState.Entry lost = requireNonNull(edit.state.running());
+    Attempt attempt = lost.attempt();
+    String message =
+        "Node " + node + " lost its lease and recorded no end. It died, or was frozen or cut off";
+    EndedRun run =
+        new EndedRun(
+            attempt.slot(),
+            lost.time(),
+            node,
+            attempt.number(),
+            attempt.onRequest(),
+            Outcome.FAILURE,
+            Duration.ZERO,
+            Duration.ZERO,
+            new PastRun.Failure(ERROR_TYPE, message, null),
+            null);
+    edit.end(
+        committed ? Result.SUCCEEDED : Result.NODE_LOST,
+        committed ? run.asSuccess() : run,
+        edit.now());
+    if (committed) {
+      edit.ended.clear();
+    }
+  }
+}

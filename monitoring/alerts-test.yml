@@ -48,20 +48,38 @@ tests:
             exp_annotations:
               summary: A run of PriceFeed.refresh on a does not end. Its log has the stack.
 
-  - name: failing only from the third time in a row, and until a success
+  - name: the first night that fails for good, once for all nodes and until it is repaired
     interval: 1m
     input_series:
-      - series: punctual_consecutive_failures{job_name="Invoices.send",instance="a"}
-        values: 0 1 2 0 1 2 3 0
+      - series: punctual_failed{job_name="Billing.charge",instance="a"}
+        values: 0 0 1 1 1 0
+      - series: punctual_failed{job_name="Billing.charge",instance="b"}
+        values: 0 0 1 1 1 0
+      - series: punctual_failed{job_name="PriceFeed.refresh",instance="a"}
+        values: 0 1 0 1 0 1
     alert_rule_test:
-      - { eval_time: 5m, alertname: PunctualJobKeepsFailing, exp_alerts: [] }
-      - eval_time: 6m
-        alertname: PunctualJobKeepsFailing
+      - { eval_time: 1m, alertname: PunctualJobFailed, exp_alerts: [] }
+      - eval_time: 4m
+        alertname: PunctualJobFailed
         exp_alerts:
-          - exp_labels: { severity: warning, job_name: Invoices.send, instance: a }
+          - exp_labels: { severity: warning, job_name: Billing.charge }
             exp_annotations:
-              summary: Invoices.send has failed 3 times in a row on a. The punctual endpoint has the cause.
-      - { eval_time: 7m, alertname: PunctualJobKeepsFailing, exp_alerts: [] }
+              summary: A slot of Billing.charge has failed for good. The punctual page has the cause, and can run it again.
+      - { eval_time: 5m, alertname: PunctualJobFailed, exp_alerts: [] }
+
+  - name: gaps until they are run or dismissed
+    interval: 1m
+    input_series:
+      - series: punctual_gaps{job_name="Billing.charge",instance="a"}
+        values: 0 3 3 2 0
+    alert_rule_test:
+      - eval_time: 3m
+        alertname: PunctualJobHasGaps
+        exp_alerts:
+          - exp_labels: { severity: critical, job_name: Billing.charge }
+            exp_annotations:
+              summary: Billing.charge has 2 slots with no success. Run them or dismiss them on the punctual page.
+      - { eval_time: 4m, alertname: PunctualJobHasGaps, exp_alerts: [] }
 
   - name: no recent success on any node, in spite of restarts
     interval: 1h

@@ -17,12 +17,22 @@ groups:
         annotations:
           summary: A run of {{ $labels.job_name }} on {{ $labels.instance }} does not end. Its log has the stack.
 
-      - alert: PunctualJobKeepsFailing
-        expr: punctual_consecutive_failures >= 3
+      # It fires once a slot has had its last attempt, and ends when that slot or a later one succeeds.
+      - alert: PunctualJobFailed
+        expr: max without (instance, pod) (punctual_failed) == 1
+        for: 2m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.job_name }} has failed {{ $value }} times in a row on {{ $labels.instance }}. The punctual endpoint has the cause."
+          summary: A slot of {{ $labels.job_name }} has failed for good. The punctual page has the cause, and can run it again.
+
+      - alert: PunctualJobHasGaps
+        expr: max without (instance, pod) (punctual_gaps) > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.job_name }} has {{ $value }} slots with no success. Run them or dismiss them on the punctual page."
 
       - alert: PunctualStoreDown
         expr: count without (job_name, name) (punctual_store_down == 1)

@@ -1,6 +1,7 @@
 package dev.punctual.spring;
 
 import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobFamily;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.PastRun;
@@ -9,6 +10,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.NoSuchElementException;
 import java.util.concurrent.ScheduledFuture;
+import java.util.function.Consumer;
 
 /**
  * Lists, controls and adds the jobs of an application. Inject it as a bean.
@@ -47,12 +49,15 @@ public interface Jobs {
    */
   List<Instant> nextRuns(String name);
 
-  /** Skips the job's runs until it is resumed. A run that has started goes on. */
+  /**
+   * Skips the job's runs until it is resumed. A run that has started goes on. Given the name of a
+   * family, it pauses all members, and those that are added later.
+   */
   void pause(String name);
 
   /**
    * Lets the job run again from its next time. Skipped runs stay a gap, but a retry follows if no
-   * slot has passed.
+   * slot has passed. When a family is resumed, a member that was paused by itself stays so.
    */
   void resume(String name);
 
@@ -62,6 +67,67 @@ public interface Jobs {
    * changed.
    */
   void runNow(String name);
+
+  /**
+   * Asks for one run for a past slot, even if the job is paused, and returns without waiting for
+   * it. It has the job's locks, timeout and retries, and its success takes the slot out of its gap.
+   * A slot that has succeeded before is run again.
+   *
+   * @throws IllegalArgumentException if the slot is in the future, or the job has a cron and the
+   *     slot is neither that's nor in a gap
+   */
+  void run(String name, Instant slot);
+
+  /**
+   * As {@link #run}, for each slot from one time to another, both included. They run in order,
+   * whenever none of the job's regular runs is due. {@link JobStatus#backfill} shows how far they
+   * are.
+   *
+   * @throws IllegalArgumentException if the range is backwards, reaches into the future, has no
+   *     slot or has over 1,000
+   */
+  void backfill(String name, Instant from, Instant to);
+
+  /**
+   * Stops the run in progress as its timeout would, and returns without waiting for it to end. No
+   * retry follows, and none that was waiting. It also {@linkplain #withdraw withdraws} what was
+   * asked for. The schedule goes on.
+   */
+  void stop(String name);
+
+  /**
+   * Takes back the extra run and the past slots that were asked for, as far as they have not
+   * started.
+   */
+  void withdraw(String name);
+
+  /** Empties the job's list of gaps, because somebody has seen them and they need no run. */
+  void dismissGaps(String name);
+
+  /**
+   * Returns the names of the durable jobs and families that are stored, but that this instance does
+   * not have. It asks the database.
+   */
+  List<String> orphans();
+
+  /**
+   * Deletes one of the {@link #orphans}, with its history. If another node has that job, it starts
+   * afresh there.
+   *
+   * @throws IllegalStateException if this instance has the job, or some node is running it
+   */
+  void forget(String name);
+
+  /**
+   * Declares a family of jobs, whose settings are under {@code punctual.jobs.<name>}. Call it once
+   * on each node, at start-up. If the family is durable, this returns once its stored members have
+   * been read.
+   *
+   * @param name up to 100 letters, digits, dots, dashes and underscores
+   * @param task is given the key of the member that is due
+   * @throws IllegalArgumentException if the name is not allowed or is taken
+   */
+  JobFamily family(String name, Consumer<String> task);
 
   /**
    * Replaces the job's schedule. A rate or a delay first runs one period from now. Setting the
@@ -88,7 +154,8 @@ public interface Jobs {
   /**
    * Adds one member to a family of jobs, such as one for each tenant. The member is a job named
    * {@code <family>:<key>}, which can be paused, run and read by itself. All members share the
-   * settings under {@code punctual.jobs.<family>}, and one set of meters.
+   * settings under {@code punctual.jobs.<family>}, and one set of meters. Unlike a member of a
+   * {@link #family}, it is never stored, so each node adds it at each start.
    *
    * @param family up to 100 letters, digits, dots, dashes and underscores
    * @param key the same

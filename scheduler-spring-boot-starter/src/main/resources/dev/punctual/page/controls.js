@@ -1,57 +1,55 @@
-// The buttons that change a job, and what is said about each change.
+// The buttons that change a job.
 
-import { byId, fill, make, note } from "./dom.js";
-import { change } from "./server.js";
+import { fill, make, note } from "./dom.js";
+import { slotsOf } from "./format.js";
+import { confirmDone, offer, refuse } from "./notices.js";
+import { change, readJob } from "./server.js";
+import { runningFor } from "./state.js";
 
 // Longer than a double click, whose second half would otherwise undo or repeat the first.
 const LEAST_PENDING_MILLIS = 700;
-const DONE_MILLIS = 8000;
+
+// A shorter run would be over before anybody had reached the button.
+const STOPPABLE_MILLIS = 2000;
 
 const WORDS = {
   pause: { label: "Pause", pending: "Pausing…", done: "is paused", failed: "paused" },
   resume: { label: "Resume", pending: "Resuming…", done: "is resumed", failed: "resumed" },
   run: { label: "Run now", pending: "Asking…", done: "is asked to run", failed: "asked to run" },
+  stop: { label: "Stop", pending: "Stopping…", done: "is asked to stop", failed: "stopped" },
+  withdraw: { label: "Withdraw", pending: "Asking…", done: "has no request waiting", failed: "relieved of its requests" },
+  backfill: { done: "is asked to run those slots", failed: "asked to run those slots" },
+  dismiss: { done: "has its gaps dismissed", failed: "relieved of its gaps" },
   reschedule: { done: "has its new schedule", failed: "rescheduled" },
   reset: { done: "is back on its configured schedule", failed: "reset" },
+  forget: { done: "is forgotten", failed: "forgotten" },
 };
 
 /** The action that is on its way, by job. */
 const pending = new Map();
 
-/** The last action that failed, by job. Each stays until it is dismissed, or its job is tried again. */
-const refusals = new Map();
-let doneTimer;
-
-export const scopeOf = (job, node = "this node") => (job.durable ? "For the whole cluster, also after a restart" : `For ${node}, until it restarts`);
 export const isPending = (job) => pending.has(job.name);
 export const canChange = (job) => !["disabled", "finished"].includes(job.state);
 
-function say(id, text) {
-  byId(id).hidden = !text;
-  fill(byId(id).firstElementChild, text);
+export function scopeOf(job, node = "this node") {
+  if (job.durable) return "For the whole cluster, also after a restart";
+  return `For ${node}, until it restarts${job.oncePerCluster ? ". A pause only moves its runs to another node" : ""}`;
 }
-
-export function refuse(name, text) {
-  if (text) refusals.set(name, text);
-  else refusals.delete(name);
-  say("refusal", [...refusals.values()].join("\n"));
-}
-
-byId("refusal").querySelector("button").onclick = () => [...refusals.keys()].forEach((name) => refuse(name));
 
 /** Returns whether the change was made. The events tell the page to draw itself, and to ask anew. */
-export async function act(job, action, schedule = {}) {
+export async function act(job, action, fields = {}) {
   if (pending.has(job.name)) return false;
   pending.set(job.name, action);
   refuse(job.name);
-  say("done", "");
+  confirmDone("");
   dispatchEvent(new Event("redraw"));
   const least = new Promise((resolve) => setTimeout(resolve, LEAST_PENDING_MILLIS));
   try {
-    const { node } = await change(job.name, { action, ...schedule });
-    say("done", `${job.name} ${WORDS[action].done}. ${scopeOf(job, `node ${node}`)}.`);
-    clearTimeout(doneTimer);
-    doneTimer = setTimeout(() => say("done", ""), DONE_MILLIS);
+    const { node, skipped } = await change(job.name, { action, ...fields });
+    confirmDone(`${job.name} ${WORDS[action].done}. ${scopeOf(job, `node ${node}`)}.`);
+    if (skipped && !job.oncePerCluster) {
+      offer(`While paused, ${job.name} has skipped ${slotsOf(skipped)}.`, skipped.slots === 1 ? "Run it" : "Run them", () => runSlots(job, skipped));
+    }
     return true;
   } catch (failure) {
     const certain = failure.status < 500;
@@ -65,22 +63,42 @@ export async function act(job, action, schedule = {}) {
   }
 }
 
-/** Keeps the same buttons from one poll to the next, so that they keep the focus. */
-export function showControls(box, job, writable) {
-  if (!writable || !canChange(job)) return box.replaceChildren();
+/** Runs past slots. The server says first whether any is in no gap, as when somebody else has just repaired it. */
+export async function runSlots(job, { first, last }) {
+  const answer = await readJob(job.name, { from: first, to: last }).catch((failure) => ({ failure }));
+  if (answer.failure) return refuse(job.name, `${job.name} was not ${WORDS.backfill.failed}. ${answer.failure.message}`);
+  const { range } = answer;
+  const doubt = range.slots === 1 ? "It is in no gap" : `${range.inNoGap} of them ${range.inNoGap === 1 ? "is" : "are"} in no gap`;
+  if (range.inNoGap && !confirm(`Run ${job.name} for ${slotsOf(range)}?\n\n${doubt}. A slot that has succeeded would have its work done a second time.`)) return false;
+  return range.slots === 1 ? act(job, "run", { slot: range.first }) : act(job, "backfill", { from: range.first, to: range.last });
+}
+
+/** Gives a button its words and its action. It stays the same element from one poll to the next, so that it keeps the focus. */
+export function showButton(button, job, text, press) {
+  fill(button, text);
+  button.setAttribute("aria-label", `${text}: ${job.name}`);
+  button.setAttribute("aria-description", scopeOf(job));
+  button.setAttribute("aria-disabled", isPending(job));
+  button.onclick = (click) => click.detail < 2 && !isPending(job) && press();
+}
+
+/** Each action has a place of its own, so that no button turns into another under the pointer. */
+export function showControls(box, job, mayChange) {
+  if (!mayChange || !canChange(job)) return box.replaceChildren();
   if (!box.querySelector("button")) {
-    box.replaceChildren(make("button", { type: "button" }), " ", make("button", { type: "button" }), note(" ", "scope"));
+    box.replaceChildren(make("div", { class: "buttons" }, ...[1, 2, 3, 4].map(() => make("button", { type: "button" }))), note(" ", "scope"));
   }
   const onItsWay = pending.get(job.name);
-  const toggle = ["pause", "resume"].includes(onItsWay) ? onItsWay : job.paused ? "resume" : "pause";
-  [toggle, "run"].forEach((action, i) => {
-    const button = box.children[i];
-    const text = WORDS[action][onItsWay === action ? "pending" : "label"];
-    fill(button, text);
-    button.setAttribute("aria-label", `${text}: ${job.name}`);
-    button.setAttribute("aria-description", scopeOf(job));
-    button.setAttribute("aria-disabled", Boolean(onItsWay));
-    button.onclick = (click) => click.detail < 2 && act(job, action);
+  const offered = {
+    [["pause", "resume"].includes(onItsWay) ? onItsWay : job.pausedItself ? "resume" : "pause"]: true,
+    run: !job.isFamily,
+    stop: runningFor(job) >= STOPPABLE_MILLIS || job.retryAt,
+    withdraw: job.requestedAt || job.backfill,
+  };
+  Object.entries(offered).forEach(([action, shown], i) => {
+    const button = box.firstChild.children[i];
+    button.hidden = !shown && onItsWay !== action;
+    showButton(button, job, WORDS[action][onItsWay === action ? "pending" : "label"], () => act(job, action));
   });
   fill(box.lastElementChild, scopeOf(job));
 }

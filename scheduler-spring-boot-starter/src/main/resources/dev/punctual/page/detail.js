@@ -1,33 +1,45 @@
 // One job: what it is doing, why it last failed, what comes next, and its history.
 
 import { showControls } from "./controls.js";
-import { badge, byId, fill, fillList, make, note } from "./dom.js";
+import { badge, byId, cell, fill, fillList, make, note, wrappable } from "./dom.js";
 import { both, count, dateTime, duration, exception, millisUntil, whole } from "./format.js";
 import { showForm } from "./reschedule.js";
-import { scheduleOf, stateOf } from "./state.js";
+import { showSlots } from "./slots.js";
+import { noNextRunOf, scheduleOf, stateOf } from "./state.js";
 
 const part = (selector) => byId("detail").querySelector(selector);
 const toneOf = (run) => ({ success: "running", stopped: "paused" })[run.outcome] ?? "bad";
 const slotOf = (run) => `${run.onRequest ? "Request of " : ""}${dateTime(run.slot)}`;
 
 /** Takes the job, or else what to say in its place. */
-export function showDetail(job, instead, writable) {
+export function showDetail(job, instead, mayChange) {
   byId("missing").hidden = !instead;
   fill(byId("missing"), instead);
   byId("found").hidden = !job;
   if (!job) return;
-  fill(byId("job-title"), job.name);
+  fill(byId("job-title"), ...wrappable(job.name));
   fill(part(".schedule"), scheduleOf(job));
   fill(part(".state"), ...stateOf(job));
-  showControls(part(".controls"), job, writable);
+  showControls(part(".controls"), job, mayChange);
   showTally(job);
-  byId("stack").hidden = !job.currentRun?.stack;
-  fill(byId("stack"), job.currentRun?.stack);
+  showStack(job);
+  showSlots(job, mayChange);
   showFailure(job.lastFailure);
-  fill(byId("times"), ...(job.nextRuns.length ? job.nextRuns.map(both) : [job.paused ? "None while it is paused" : "None"]).map((text) => make("li", {}, text)));
+  const times = job.nextRun && job.nextRuns.length ? job.nextRuns.map(both) : [noNextRunOf(job)];
+  fill(byId("times"), ...times.map((text) => make("li", {}, text)));
   fillList(byId("settings"), Object.entries(job.settings));
-  showForm(job, writable);
+  showForm(job, mayChange);
   showHistory(job);
+}
+
+/** The box has one height, and does not come and go with each run. It opens by itself once, for a run that is stuck. */
+function showStack(job) {
+  const box = byId("stack").parentNode;
+  if (job.state === "stuck" && job.currentRun?.stack && box.dataset.openedFor !== job.name) {
+    box.dataset.openedFor = job.name;
+    box.open = true;
+  }
+  fill(byId("stack"), job.currentRun?.stack || "No run is at work on this node.");
 }
 
 function showTally({ counts, skippedByReason, node }) {
@@ -56,7 +68,6 @@ function showHistory({ history, durable }) {
   fill(part("#history > p"), !history ? "It cannot be read while the store is down." : runs.length ? source : "No run has ended yet.");
   for (const shown of [byId("timeline"), byId("span"), part("#history table")]) shown.hidden = !runs.length;
   if (runs.length) showTimeline(runs);
-  const cell = (label, ...content) => make("td", { role: "cell", "data-label": label }, ...content);
   const rows = runs.map((run) =>
     make(
       "tr",

@@ -20,5 +20,22 @@ export function fillList(list, pairs) {
   fill(list, ...pairs.flatMap(([term, value]) => [make("dt", {}, term), make("dd", {}, String(value))]));
 }
 
+/** Gives a list one child for each key. A child whose key stays is kept, and so is its focus. */
+export function keyed(list, keys, makeChild) {
+  const known = new Map([...list.children].map((child) => [child.dataset.key, child]));
+  const wanted = keys.map((key) => known.get(key) ?? makeChild(key));
+  wanted.forEach((child, i) => (child.dataset.key = keys[i]));
+  if (wanted.length !== known.size || wanted.some((child, i) => child !== list.children[i])) list.replaceChildren(...wanted);
+  return wanted;
+}
+
+/** Lets a name or a place in the code wrap after its dots, and a very long word before its capitals. */
+export const wrappable = (text) =>
+  text
+    .split(/(?<=[.:_])(?=\p{L})|(?<=\S)(?=\()/u)
+    .flatMap((piece) => (/\S{24}/.test(piece) ? piece.split(/(?<=\p{Ll})(?=\p{Lu})/u) : piece))
+    .flatMap((piece, i) => [i > 0 && make("wbr"), piece]);
+
+export const cell = (label, ...content) => make("td", { role: "cell", "data-label": label }, ...content);
 export const badge = (word, tone = word) => make("span", { class: "badge", "data-tone": tone }, word);
-export const note = (text, tone = "") => text && make("small", { class: tone }, text);
+export const note = (text, tone = "") => text && make("small", { class: tone }, ...wrappable(text));

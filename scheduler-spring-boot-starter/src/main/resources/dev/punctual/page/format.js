@@ -37,5 +37,21 @@ export function relative(time) {
   return millis > 0 ? `in ${length}` : `${length} ago`;
 }
 
+export const slotsOf = ({ first, last, slots }) =>
+  slots === 1 ? `the slot of ${dateTime(first)}` : `${count(slots, "slot")}, from ${dateTime(first)} to ${dateTime(last)}`;
+
+const offsetAt = (millis) => new Intl.DateTimeFormat("en", { timeZone: calendar.shown, timeZoneName: "longOffset" }).format(millis).split("GMT")[1] || "+00:00";
+const offsetMillis = (offset) => -Date.parse(`1970-01-01T00:00${offset}`);
+
+/** Writes a time as the form takes it. */
+export const asTyped = (time) => new Date(Date.parse(time) + offsetMillis(offsetAt(Date.parse(time)))).toISOString().slice(0, 19).replace("T", " ");
+
+/** Gives a typed time the offset of the page's zone, unless it has one. The server judges anything else. */
+export function withOffset(typed) {
+  const local = typed.trim().replace(" ", "T");
+  const millis = /T[\d:.]+$/.test(local) ? Date.parse(`${local}Z`) : NaN;
+  return Number.isNaN(millis) ? typed : local + offsetAt(millis - offsetMillis(offsetAt(millis)));
+}
+
 export const both = (time) => `${dateTime(time)} (${relative(time)})`;
 export const exception = (error) => error.type.replace(/.*\./, "") + (error.message ? `: ${error.message}` : "");

@@ -1,24 +1,21 @@
 // One page of the jobs, with those in trouble first and each family as one row.
 
-import { refuse, showControls } from "./controls.js";
-import { badge, byId, fill, make, note } from "./dom.js";
+import { showControls } from "./controls.js";
+import { badge, byId, fill, make, note, wrappable } from "./dom.js";
 import { count, dateTime, duration, relative, whole } from "./format.js";
-import { failureOf, scheduleOf, stateOf, troublesIn } from "./state.js";
+import { refuse } from "./notices.js";
+import { addressOf, route } from "./route.js";
+import { failureOf, noNextRunOf, scheduleOf, stateOf, troublesIn } from "./state.js";
+import { isPointerMoving, pointedAt } from "./steady.js";
 
 export const PAGE_SIZE = 50;
 
-// A row must not move from under a pointer that is on its way to a button.
-const STEADY_MILLIS = 2000;
-
-// Where it has moved all the same, a click so soon after was meant for the row that was there.
+// Where a row has moved, a click so soon after was meant for the row that was there.
 const REACTION_MILLIS = 700;
 
 const body = byId("jobs").querySelector("tbody");
 const rows = new Map();
 const movedAt = new WeakMap();
-let pointedAt = -Infinity;
-
-body.addEventListener("pointermove", () => (pointedAt = performance.now()));
 
 body.addEventListener(
   "click",
@@ -32,7 +29,10 @@ body.addEventListener(
   { capture: true },
 );
 
-const linkTo = (kind, name) => make("a", { href: `#${new URLSearchParams({ [kind]: name })}` }, name);
+const linkTo = (view, name) => make("a", { href: addressOf(view) }, ...wrappable(name));
+
+/** Lets a family have the controls of a job. */
+const asJob = ({ name, paused, durable }) => ({ name, durable, pausedItself: paused, isFamily: true });
 
 function rowOf(key) {
   if (!rows.has(key)) {
@@ -44,45 +44,50 @@ function rowOf(key) {
   return rows.get(key);
 }
 
-function showRow(job, writable) {
+function showRow(job, families, mayChange) {
   const family = job.members;
   const row = rowOf(family ? job.family : job.name);
   const [head, state, next, last, controls] = row.children;
   row.classList.toggle("troubled", job.troubles.length > 0);
-  fill(head.firstChild, family ? linkTo("family", job.family) : linkTo("job", job.name));
+  fill(head.firstChild, family ? linkTo({ ...route(), family: job.family, offset: 0 }, job.family) : linkTo({ job: job.name }, job.name));
   if (family) {
     const troubles = troublesIn(family);
-    fill(head.lastChild, note(`Family of ${count(family.jobs, "job")}`));
+    fill(head.lastChild, note(`Family of ${count(family.jobs, "job")}${job.matching < family.jobs ? `, of which ${whole(job.matching)} match` : ""}`));
     fill(state, ...troubles.map((text) => badge(text, "bad")), !troubles.length && badge("no trouble"), family.paused && badge(`${whole(family.paused)} paused`, "paused"));
     fill(next);
     fill(last, job.troubles.length && note(`Worst: ${job.name}`));
-    fill(controls);
+    const known = families.find((each) => each.name === job.family);
+    showControls(controls, asJob(known ?? {}), mayChange && known);
     return row;
   }
   const run = job.lastRun;
   fill(head.lastChild, note(scheduleOf(job)));
   fill(state, ...stateOf(job));
-  fill(next, job.nextRun ? dateTime(job.nextRun) : "–", note(job.nextRun && relative(job.nextRun)));
+  fill(next, job.nextRun ? dateTime(job.nextRun) : noNextRunOf(job), note(job.nextRun && relative(job.nextRun)));
   fill(last, run ? `${run.outcome} ${relative(run.start)}, took ${duration(run.durationMillis)}` : "–", note(failureOf(job), "cut"));
-  showControls(controls, job, writable);
+  showControls(controls, job, mayChange);
   return row;
 }
 
-export function showList({ jobs, total, offset, writable }, family) {
-  const wanted = jobs.map((job) => showRow(job, writable));
+export function showList({ jobs, families, total, offset }, family, mayChange) {
+  const wanted = jobs.map((job) => showRow(job, families, mayChange));
   const current = [...body.children];
   const sameRows = wanted.length === current.length && wanted.every((row) => row.parentNode === body);
-  if (!sameRows || (performance.now() - pointedAt > STEADY_MILLIS && wanted.some((row, i) => row !== current[i]))) {
+  // A row must not move from under a pointer that rests on a button, or is on its way to one.
+  const isAimedAt = body.contains(pointedAt() ?? null) || (body.matches(":hover") && isPointerMoving());
+  if (!sameRows || (!isAimedAt && wanted.some((row, i) => row !== current[i]))) {
     const focused = document.activeElement;
     wanted.forEach((row, i) => current[i] && row !== current[i] && movedAt.set(row, performance.now()));
     body.replaceChildren(...wanted);
     if (body.contains(focused)) focused.focus({ preventScroll: true });
     for (const [key, row] of rows) if (!row.parentNode) rows.delete(key);
   }
-  byId("jobs").classList.toggle("read-only", !writable);
+  byId("jobs").classList.toggle("read-only", !mayChange);
+  const opened = families.find((each) => each.name === family);
+  showControls(byId("family-controls"), asJob(opened ?? {}), mayChange && opened);
   fill(byId("list-title"), family ? `Family ${family}` : "All jobs");
   const range = total ? `${whole(offset + 1)} to ${whole(offset + jobs.length)} of ${whole(total)}.` : "No job matches.";
-  fill(byId("range"), range, !writable && " Read-only: management.endpoint.punctual.access allows no changes.");
+  fill(byId("range"), range);
   byId("pager").hidden = total <= PAGE_SIZE;
   byId("previous").disabled = offset === 0;
   byId("next").disabled = offset + jobs.length >= total;

@@ -1,12 +1,16 @@
 // Asks the server again and again, says how old its last answer is, and shows the chosen view.
 
+import { accessOf } from "./access.js";
 import { liveChart } from "./chart.js";
+import { showCluster } from "./cluster.js";
 import { showDetail } from "./detail.js";
 import { byId, fill } from "./dom.js";
 import { count, dateTime, duration, setServerTime, whole, zoneShown } from "./format.js";
 import { PAGE_SIZE, showList } from "./list.js";
+import { refine, restoreScroll, route, viewKey } from "./route.js";
 import { readJob, readOverview } from "./server.js";
 import { troublesIn } from "./state.js";
+import { steadily } from "./steady.js";
 
 const POLL_MILLIS = 1000;
 const TYPING_MILLIS = 200;
@@ -22,9 +26,7 @@ const cancellations = liveChart(byId("cancellations"), (rate) => `${whole(rate)}
 let overview;
 let detail = {};
 let outage = "";
-let offset = 0;
 
-const route = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
 const sum = (schedulers, field) => schedulers.reduce((all, scheduler) => all + scheduler[field], 0);
 
 /** Calls again and again. The returned function starts over, and drops an answer that is on its way. */
@@ -49,11 +51,14 @@ function poller(ask, use) {
 }
 
 const reloadOverview = poller(
-  () => readOverview({ limit: route().job ? 1 : PAGE_SIZE, offset, search: byId("search").value, family: route().family ?? "" }),
+  () => {
+    const { job, ...query } = route();
+    return readOverview(job ? { limit: 1 } : { ...query, limit: PAGE_SIZE });
+  },
   ({ body, failure }) => {
     outage = failure?.message ?? "";
     if (failure) return;
-    const fresh = { ...body, at: performance.now(), hash: location.hash };
+    const fresh = { ...body, at: performance.now(), view: viewKey(), family: route().family, job: route().job };
     setServerTime(fresh.now, fresh.zone);
     chart(overview, fresh);
     overview = fresh;
@@ -88,34 +93,48 @@ function drawAge() {
 }
 
 function drawSummary(warning) {
-  const { summary, schedulers, application, node, now } = overview;
+  const { summary, schedulers, application, node, nodes, now, user } = overview;
   const troubles = [
     ...troublesIn(summary),
+    ...(nodes.length && !nodes.some((each) => each.alive && each.worker) ? ["no worker is alive"] : []),
     ...schedulers.filter((each) => !each.running).map((each) => `${each.name} is stopped`),
     ...schedulers.filter((each) => each.running && each.overdueMillis > 1000).map((each) => `tasks wait for a thread of ${each.name}`),
   ];
-  const calm = summary.jobs ? "No job is late, stuck or failing" : "Punctual runs no job here";
+  const seen = summary.jobs - summary.unseen;
+  const calm = !summary.jobs ? "Punctual runs no job here" : `No job is late, stuck or failing${summary.unseen ? ", as far as this node can see" : ""}`;
   const verdict = troubles.length ? `Needs attention: ${troubles.join(", ")}` : calm;
   byId("summary").hidden = false;
-  byId("summary").dataset.tone = troubles.length ? "bad" : warning ? "" : "running";
+  byId("summary").dataset.tone = troubles.length ? "bad" : warning || !seen ? "" : "running";
   fill(byId("verdict"), warning ? `Last known. ${verdict}` : verdict);
   const threads = `${whole(sum(schedulers, "busyThreads"))} busy, ${whole(sum(schedulers, "idleThreads"))} idle`;
-  fill(byId("counts"), `${count(summary.jobs, "job")}: ${whole(summary.running)} in progress, ${whole(summary.paused)} paused. Threads: ${threads}.`);
+  const gaps = summary.withGaps ? `, ${whole(summary.withGaps)} with gaps` : "";
+  const unseen = summary.unseen ? ` Other nodes' runs of ${count(summary.unseen, "job")} are not seen here.` : "";
+  fill(byId("counts"), `${count(summary.jobs, "job")}: ${whole(summary.running)} in progress, ${whole(summary.paused)} paused${gaps}.${unseen} Threads: ${threads}.`);
+  const { why } = accessOf(overview);
+  fill(byId("access"), why && `Read-only. ${why}`);
   fill(byId("application"), application);
-  fill(byId("where"), `Node ${node} · ${dateTime(now)} · Times are the server's, in ${zoneShown()}`);
+  fill(byId("where"), `${user ? `Signed in as ${user} · ` : ""}Node ${node} · ${dateTime(now)} · Times are the server's, in ${zoneShown()}`);
   document.title = `${warning ? "No answer · " : troubles.length ? "Needs attention · " : ""}Jobs ${application}`;
 }
 
 function draw() {
-  drawAge();
-  if (!overview) return;
+  steadily(() => {
+    drawAge();
+    if (overview) drawView();
+  });
+  if (route().job ? overview && detail.job : overview?.view === viewKey()) restoreScroll();
+}
+
+function drawView() {
   const { job, family } = route();
+  const { mayChange } = accessOf(overview);
   byId("overview").hidden = Boolean(job);
   byId("detail").hidden = !job;
-  // The list of another view, or of long ago, is not shown in place of one that has not come.
-  byId("jobs").hidden = overview.hash !== location.hash;
-  if (job) showDetail(detail.job, remarkOnDetail(), overview.writable);
-  else if (!byId("jobs").hidden) showList(overview, family);
+  // The list of another view is not shown in place of one that has not come.
+  byId("jobs").hidden = Boolean(overview.job) || overview.family !== family;
+  if (job) return showDetail(detail.job, remarkOnDetail(), mayChange);
+  if (!byId("jobs").hidden) showList(overview, family, mayChange);
+  showCluster(overview, mayChange);
 }
 
 function remarkOnDetail() {
@@ -124,9 +143,14 @@ function remarkOnDetail() {
   return old && !outage && `${detail.problem ?? "The job is slow to be read."} This is its state of ${dateTime(detail.job.now)}.`;
 }
 
-function turnTo(first, delay) {
-  offset = Math.max(0, first);
+function narrow(changes, delay) {
+  refine({ offset: 0, ...changes });
   reloadOverview(delay);
+}
+
+function showQuery() {
+  byId("search").value = route().search ?? "";
+  byId("state").value = route().state ?? "";
 }
 
 function reload() {
@@ -134,19 +158,20 @@ function reload() {
   reloadDetail();
 }
 
-byId("search").oninput = () => turnTo(0, TYPING_MILLIS);
-byId("previous").onclick = () => turnTo(overview.offset - PAGE_SIZE);
-byId("next").onclick = () => turnTo(overview.offset + PAGE_SIZE);
+byId("search").oninput = () => narrow({ search: byId("search").value }, TYPING_MILLIS);
+byId("state").onchange = () => narrow({ state: byId("state").value });
+byId("previous").onclick = () => narrow({ offset: Math.max(0, overview.offset - PAGE_SIZE) });
+byId("next").onclick = () => narrow({ offset: overview.offset + PAGE_SIZE });
 addEventListener("redraw", draw);
 addEventListener("reload", reload);
 document.addEventListener("visibilitychange", () => document.hidden || reload());
-addEventListener("hashchange", () => {
+addEventListener("navigated", () => {
   detail = {};
-  offset = 0;
-  draw();
-  scrollTo(0, 0);
+  showQuery();
+  if (overview) drawView();
   byId(route().job ? "detail" : "overview").focus({ preventScroll: true });
   reload();
 });
-setInterval(drawAge, 500);
+setInterval(() => steadily(drawAge), 500);
+showQuery();
 reload();

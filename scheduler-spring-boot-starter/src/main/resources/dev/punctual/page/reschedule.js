@@ -2,69 +2,114 @@
 
 import { act, canChange, isPending, scopeOf } from "./controls.js";
 import { byId, fill, make, note } from "./dom.js";
-import { both } from "./format.js";
+import { both, zoneShown } from "./format.js";
 import { readJob } from "./server.js";
 
 const TYPING_MILLIS = 250;
+const REFRESH_MILLIS = 2000;
+const KINDS = { cron: "cron", "fixed-rate": "fixedRate", "fixed-delay": "fixedDelay" };
 
 const form = byId("reschedule");
 const { kind, text, zone, apply, undo } = form.elements;
 let job;
+let isEdited = false;
 let previewed;
-let typing;
+let timer;
 let edits = 0;
+
+const zoneOfJob = () => job.cronZone ?? zoneShown();
+
+/** Spreads a schedule, as the page prints one, over the fields. Other text stays as it is. */
+function spread(schedule) {
+  const words = schedule.trim().split(/\s+/);
+  const named = Object.hasOwn(KINDS, words[0]) && words.length > 1;
+  if (named) kind.value = KINDS[words.shift()];
+  const hasZone = kind.value === "cron" && words.length === (words[0].startsWith("@") ? 2 : 7) && /^([A-Za-z]|[+-]\d)/.test(words.at(-1));
+  if (hasZone) zone.value = words.pop();
+  if (named || hasZone) text.value = words.join(" ");
+}
 
 function typed() {
   const schedule = { [kind.value]: text.value };
-  return kind.value === "cron" && zone.value.trim() ? { ...schedule, zone: zone.value } : schedule;
+  return kind.value === "cron" ? { ...schedule, zone: zone.value.trim() || zoneOfJob() } : schedule;
 }
 
-function edited() {
-  const edit = ++edits;
+function forgetPreview() {
+  edits++;
   previewed = undefined;
-  byId("zone").hidden = kind.value !== "cron";
-  text.placeholder = kind.value === "cron" ? "0 0 4 * * *" : "30s";
+  clearTimeout(timer);
   fill(byId("preview"));
-  showButtons();
-  clearTimeout(typing);
-  if (text.value.trim()) typing = setTimeout(() => preview(edit, typed()), TYPING_MILLIS);
+  fill(byId("advice"));
 }
 
-async function preview(edit, schedule) {
+function startFromJob() {
+  forgetPreview();
+  isEdited = false;
+  text.value = "";
+  spread(job.schedule.split(", ")[0]);
+  zone.value = zone.placeholder = zoneOfJob();
+}
+
+/** It asks again and again, so that the times stay fresh and an outage passes. */
+async function preview() {
+  const edit = ++edits;
+  const schedule = typed();
+  clearTimeout(timer);
   const answer = await readJob(job.name, schedule).catch((failure) => ({ failure }));
   if (edit !== edits) return;
-  if (answer.failure) return fill(byId("preview"), note(answer.failure.message, "bad"));
-  previewed = schedule;
-  fill(byId("preview"), "It would run at:", make("ol", {}, ...answer.preview.map((time) => make("li", {}, both(time)))));
-  showButtons();
+  previewed = answer.failure ? undefined : schedule;
+  if (answer.failure) fill(byId("advice"), note(answer.failure.message, "bad"));
+  else if (byId("advice").querySelector(".bad")) fill(byId("advice"));
+  fill(byId("preview"), previewed && "It would run at:", previewed && make("ol", {}, ...answer.preview.map((time) => make("li", {}, both(time)))));
+  timer = setTimeout(() => form.checkVisibility() && preview(), REFRESH_MILLIS);
+  showFields();
 }
 
-function showButtons() {
+function showFields() {
+  byId("zone").hidden = kind.value !== "cron";
+  text.placeholder = kind.value === "cron" ? "0 0 4 * * *" : "30s";
   apply.setAttribute("aria-disabled", !previewed || isPending(job));
   undo.setAttribute("aria-disabled", isPending(job));
 }
 
-function clear() {
-  form.reset();
-  edited();
-}
-
-form.oninput = edited;
+form.oninput = (input) => {
+  isEdited = true;
+  if (input.inputType === "insertFromPaste") spread(text.value);
+  forgetPreview();
+  showFields();
+  if (text.value.trim()) timer = setTimeout(preview, TYPING_MILLIS);
+};
+text.onchange = () => {
+  const before = text.value;
+  spread(before);
+  if (text.value !== before) form.oninput({});
+};
 form.onsubmit = async (submit) => {
   submit.preventDefault();
-  if (previewed && (await act(job, "reschedule", previewed))) clear();
+  if (previewed) {
+    if (await act(job, "reschedule", previewed)) startFromJob();
+  } else if (!text.value.trim()) {
+    fill(byId("advice"), note("Type a schedule first.", "bad"));
+  } else {
+    isEdited = true;
+    await preview();
+    if (previewed) fill(byId("advice"), note("Nothing has changed yet. Check these times, and then apply them."));
+  }
 };
 undo.onclick = () => act(job, "reset");
+addEventListener("navigated", () => {
+  forgetPreview();
+  job = undefined;
+});
 
-export function showForm(shown, writable) {
-  const another = shown.name !== job?.name;
+export function showForm(shown, mayChange) {
+  const isStale = shown.name !== job?.name || (!isEdited && shown.schedule !== job.schedule);
   job = shown;
-  if (another) clear();
-  const fixed = job.settings["once-per-cluster"] && !job.durable;
-  form.hidden = !writable || !canChange(job) || fixed;
-  byId("fixed").hidden = !writable || !fixed;
+  if (isStale) startFromJob();
+  form.hidden = !mayChange || !canChange(job) || job.oncePerCluster;
+  byId("fixed").hidden = !mayChange || !job.oncePerCluster;
   undo.hidden = !job.rescheduled;
   apply.setAttribute("aria-label", `Apply the new schedule: ${job.name}`);
   fill(form.querySelector(".scope"), scopeOf(job));
-  showButtons();
+  showFields();
 }

@@ -7,6 +7,10 @@ const SLOW_MILLIS = 15_000;
 
 let csrf;
 
+/** The nodes that have answered, and whether the answers have gone back and forth between them. */
+const nodesSeen = [];
+let isBalanced = false;
+
 async function call(path, init, limitMillis) {
   let response;
   let text;
@@ -23,12 +27,25 @@ async function call(path, init, limitMillis) {
     throw problem(failure.name === "TimeoutError" ? `The server did not answer in ${limitMillis / 1000} s.` : "The server cannot be reached.");
   }
   csrf = response.headers.get("Punctual-Csrf")?.split(" ") ?? csrf;
-  return read(response, text);
+  const body = read(response, text, init.method === "POST");
+  isBalanced ||= nodesSeen.includes(body.node) && nodesSeen.at(-1) !== body.node;
+  if (nodesSeen.at(-1) !== body.node && !isBalanced) nodesSeen.push(body.node);
+  return body;
 }
 
-function read({ ok, status, type }, text) {
-  if (status === 401 || type === "opaqueredirect") throw problem("You are signed out. Reload the page to sign in.", 401);
-  if (status === 403) throw problem("You are not allowed to do that (403).", status);
+function refusalOf(status, isChange) {
+  // A token that is kept in a cookie is good on every node.
+  if (isBalanced && csrf && !csrf[0].includes("XSRF")) {
+    return `The server refused (${status}). Several nodes answer here in turn, and one does not accept another's session or CSRF token. Open one node, or see "Behind a load balancer" in Punctual's docs.`;
+  }
+  if (status === 403) return `You are not allowed to ${isChange ? "change jobs" : "see this"} (403).`;
+  if (isChange) return "You are signed out, or are not allowed to change jobs (401).";
+  return "You are signed out. Reload the page to sign in.";
+}
+
+function read({ ok, status, type }, text, isChange) {
+  if (status === 401 || type === "opaqueredirect") throw problem(refusalOf(401, isChange), 401);
+  if (status === 403) throw problem(refusalOf(403, isChange), status);
   let body;
   try {
     body = JSON.parse(text);

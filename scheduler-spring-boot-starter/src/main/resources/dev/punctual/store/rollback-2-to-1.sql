@@ -4,7 +4,7 @@
 update punctual_job set
   revision = revision + 1,
   run_node = null,
-  paused = (select s.paused from punctual_job_state s where s.id = punctual_job.id),
+  paused = (select s.paused or s.family_paused from punctual_job_state s where s.id = punctual_job.id),
   configured_schedule = (select s.configured_schedule from punctual_job_state s where s.id = punctual_job.id),
   changed_schedule = (select s.changed_schedule from punctual_job_state s where s.id = punctual_job.id),
   next_slot = (select s.next_slot from punctual_job_state s where s.id = punctual_job.id),

@@ -6,6 +6,7 @@ create table if not exists punctual_node (
   application varchar(255) not null,
   name varchar(255) not null,
   version varchar(64) not null,
+  worker boolean not null,
   beat bigint not null,
   renewed_at bigint not null,
   clock_error_millis bigint not null,
@@ -17,6 +18,8 @@ create table if not exists punctual_job_state (
   application varchar(255) not null,
   name varchar(255) not null,
   family varchar(100),
+  kind varchar(16) not null,
+  renamed_id varchar(64),
   created_at bigint not null,
   seen_at bigint not null,
   revision bigint not null,
@@ -25,13 +28,18 @@ create table if not exists punctual_job_state (
   configured_schedule varchar(1100) not null,
   changed_schedule varchar(1100),
   paused boolean not null,
+  family_paused boolean not null,
+  family_revision bigint not null,
   next_slot bigint,
   last_taken bigint,
   last_done bigint,
   requested_at bigint,
+  reruns varchar(1000000),
+  reruns_asked integer not null,
   running varchar(255),
+  stopping boolean not null,
   pending varchar(16000),
-  gaps varchar(16000),
+  gaps varchar(1000000),
   runs bigint not null,
   run_node varchar(64),
   run_started boolean not null,
@@ -42,7 +50,8 @@ create table if not exists punctual_job_state (
   last_run bigint not null,
   last_failure bigint not null,
   failures_in_a_row bigint not null,
-  last_success bigint
+  last_success bigint,
+  last_successful_slot bigint
 );
 
 create index if not exists punctual_job_changes on punctual_job_state (changed_by, change_number);
@@ -68,8 +77,8 @@ create table if not exists punctual_job_run (
 create table if not exists punctual_group (
   id varchar(64) not null primary key,
   revision bigint not null,
-  holder varchar(100),
-  next_holder varchar(100)
+  holder varchar(300),
+  next_holder varchar(300)
 );
 
 create table if not exists punctual_version (

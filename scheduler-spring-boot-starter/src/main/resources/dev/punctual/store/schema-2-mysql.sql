@@ -6,6 +6,7 @@ create table if not exists punctual_node (
   application varchar(255) not null,
   name varchar(255) not null,
   version varchar(64) not null,
+  worker boolean not null,
   beat bigint not null,
   renewed_at bigint not null,
   clock_error_millis bigint not null,
@@ -17,6 +18,8 @@ create table if not exists punctual_job_state (
   application varchar(255) not null,
   name varchar(255) not null,
   family varchar(100),
+  kind varchar(16) not null,
+  renamed_id varchar(64),
   created_at bigint not null,
   seen_at bigint not null,
   revision bigint not null,
@@ -25,13 +28,18 @@ create table if not exists punctual_job_state (
   configured_schedule varchar(1100) not null,
   changed_schedule varchar(1100),
   paused boolean not null,
+  family_paused boolean not null,
+  family_revision bigint not null,
   next_slot bigint,
   last_taken bigint,
   last_done bigint,
   requested_at bigint,
+  reruns mediumtext,
+  reruns_asked integer not null,
   running varchar(255),
+  stopping boolean not null,
   pending text,
-  gaps text,
+  gaps mediumtext,
   runs bigint not null,
   run_node varchar(64),
   run_started boolean not null,
@@ -43,6 +51,7 @@ create table if not exists punctual_job_state (
   last_failure bigint not null,
   failures_in_a_row bigint not null,
   last_success bigint,
+  last_successful_slot bigint,
   key punctual_job_changes (changed_by, change_number)
 ) engine = InnoDB character set utf8mb4 collate utf8mb4_bin;
 
@@ -67,8 +76,8 @@ create table if not exists punctual_job_run (
 create table if not exists punctual_group (
   id varchar(64) not null primary key,
   revision bigint not null,
-  holder varchar(100),
-  next_holder varchar(100)
+  holder varchar(300),
+  next_holder varchar(300)
 ) engine = InnoDB character set utf8mb4 collate utf8mb4_bin;
 
 create table if not exists punctual_version (

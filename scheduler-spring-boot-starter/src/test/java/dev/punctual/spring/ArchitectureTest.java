@@ -43,6 +43,7 @@ class ArchitectureTest {
           List.of(".durable", ".scheduler"),
           List.of(".database"),
           List.of(""),
+          List.of(".control"),
           List.of(".metrics", ".actuator", ".test"),
           List.of(".autoconfigure"));
 
@@ -120,6 +121,8 @@ class ArchitectureTest {
             "PunctualTaskScheduler",
             "WithVirtualTime",
             "Gap",
+            "JobFamily",
+            "JobListener",
             "JobRun",
             "JobSchedule",
             "JobStatus",

@@ -1,6 +1,7 @@
 package dev.punctual.spring.jobs;
 
 import java.time.Instant;
+import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -11,16 +12,25 @@ import org.jspecify.annotations.Nullable;
  * Instant period = JobRun.current().orElseThrow().slot();
  * }</pre>
  *
- * @param job the job's name
- * @param slot the time that the run is for. For a cron it is exactly the cron's time, on every node
- *     and whatever the jitter or the lateness. For a rate or a delay it is when the run was planned
- *     for, and for a run on request when it was asked for, both to the millisecond. It is the same
- *     in every attempt.
- * @param attempt which attempt at the slot this is, from 1
- * @param onRequest whether somebody asked for the run, which is then not part of the schedule
+ * <p>Two are equal if their job, slot, attempt and {@link #onRequest} are. A test that calls a
+ * job's method directly can make one, and override {@link #stopRequested} and {@link
+ * #lastSuccessfulSlot}.
  */
-public record JobRun(String job, Instant slot, int attempt, boolean onRequest) {
+public class JobRun {
   private static final ThreadLocal<@Nullable JobRun> CURRENT = new ThreadLocal<>();
+
+  private final String job;
+  private final Instant slot;
+  private final int attempt;
+  private final boolean onRequest;
+
+  /** Creates a run that is never stopped, and has no success before it. */
+  public JobRun(String job, Instant slot, int attempt, boolean onRequest) {
+    this.job = job;
+    this.slot = slot;
+    this.attempt = attempt;
+    this.onRequest = onRequest;
+  }
 
   /**
    * Returns the run, if the calling thread is in a job. That includes the thread of an {@code
@@ -31,14 +41,91 @@ public record JobRun(String job, Instant slot, int attempt, boolean onRequest) {
     return Optional.ofNullable(CURRENT.get());
   }
 
+  /** Returns the job's name. */
+  public final String job() {
+    return job;
+  }
+
+  /**
+   * Returns the time that the run is for, which is the same in every attempt. For a cron it is
+   * exactly the cron's time, on every node and whatever the jitter or the lateness. For a rate or a
+   * delay it is when the run was planned for, and for a run on request when it was asked for, both
+   * to the millisecond.
+   */
+  public final Instant slot() {
+    return slot;
+  }
+
+  /**
+   * Returns which attempt at the slot this is, from 1. A slot that somebody has asked for starts at
+   * 1 again.
+   */
+  public final int attempt() {
+    return attempt;
+  }
+
+  /**
+   * Tells whether this is an extra run that somebody asked for, which is for no slot of the
+   * schedule. A past slot that is run again is not.
+   */
+  public final boolean onRequest() {
+    return onRequest;
+  }
+
+  /**
+   * Tells whether the run has been stopped, or its node has begun to close. A long job can ask
+   * between two pieces of work, and return. A run that has been told so is stopped from then on,
+   * even if it returns normally: a transaction that it has open is rolled back, and its slot has no
+   * success.
+   */
+  public boolean stopRequested() {
+    return false;
+  }
+
+  /**
+   * Returns the latest {@link #slot} of any run that had succeeded when this one began, extra runs
+   * included. For a durable job that is on any node, and for any other in this process. When a past
+   * slot is run again, it may be later than this run's.
+   */
+  public Optional<Instant> lastSuccessfulSlot() {
+    return Optional.empty();
+  }
+
   /**
    * Makes this the calling thread's run until the scope is closed, for example in a test that calls
    * a job's method directly.
    */
-  public Scope makeCurrent() {
+  public final Scope makeCurrent() {
     JobRun outer = CURRENT.get();
     CURRENT.set(this);
     return () -> CURRENT.set(outer);
+  }
+
+  @Override
+  public final boolean equals(@Nullable Object other) {
+    return other instanceof JobRun run
+        && job.equals(run.job)
+        && slot.equals(run.slot)
+        && attempt == run.attempt
+        && onRequest == run.onRequest;
+  }
+
+  @Override
+  public final int hashCode() {
+    return Objects.hash(job, slot, attempt, onRequest);
+  }
+
+  @Override
+  public String toString() {
+    return "JobRun[job="
+        + job
+        + ", slot="
+        + slot
+        + ", attempt="
+        + attempt
+        + ", onRequest="
+        + onRequest
+        + "]";
   }
 
   /** Something that holds for one thread, which must also be the one to close it. */

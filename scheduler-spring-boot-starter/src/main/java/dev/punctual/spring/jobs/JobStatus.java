@@ -61,6 +61,50 @@ public interface JobStatus {
   /** Returns the latest 100 gaps, the newest first. */
   List<Gap> gaps();
 
+  /**
+   * Returns how many slots its gaps have, if it is durable and catches up, and else 0. Each slot of
+   * such a job counts, so these need to be run or dismissed.
+   */
+  long slotsToRepair();
+
+  /**
+   * Tells whether its last run failed or timed out, and no other node is known to have had a slot
+   * since.
+   */
+  boolean failing();
+
+  /**
+   * Tells whether a slot has failed for good, and neither it nor a later one has succeeded.
+   * Dismissing the gaps clears this.
+   */
+  boolean failedForGood();
+
+  /** Returns when somebody asked for an extra run that has not started. */
+  @Nullable Instant requestedAt();
+
+  /** Returns how far the past slots are that somebody has asked for, or null if all have ended. */
+  @Nullable Backfill backfill();
+
+  /** Tells whether somebody has stopped the run in progress, which has not yet ended. */
+  boolean stopping();
+
+  /** Tells whether it is paused by itself, and so stays paused when its family is resumed. */
+  boolean pausedItself();
+
+  /** Tells whether its family is paused, which holds it whether it is paused itself or not. */
+  boolean pausedWithFamily();
+
+  /**
+   * Tells whether it is once per cluster and not durable, so that this instance sees only its own
+   * runs of it.
+   */
+  boolean oncePerCluster();
+
+  /**
+   * Tells whether this instance runs it, which one that has it disabled or is no worker does not.
+   */
+  boolean runsHere();
+
   /** Returns the family that it is a member of, if any. */
   @Nullable String family();
 
@@ -96,11 +140,20 @@ public interface JobStatus {
     STUCK,
     /** Skipping its runs until it is resumed. */
     PAUSED,
-    /** Switched off in the configuration. */
+    /** Switched off in the configuration, or once per cluster on a node that is no worker. */
     DISABLED,
     /** Past its last run. */
     FINISHED
   }
+
+  /**
+   * Past slots that somebody has asked for.
+   *
+   * @param slots how many they are
+   * @param ended how many of them have had their last attempt
+   * @param current the one that is running, or is next
+   */
+  record Backfill(int slots, int ended, Instant current) {}
 
   /**
    * What only a durable job has.
@@ -127,7 +180,7 @@ public interface JobStatus {
    * @param failure runs that threw, or whose work ended with an error
    * @param timeout runs that reached their timeout
    * @param skipped runs that were due and did not take place
-   * @param stopped runs that a close or a cancel stopped
+   * @param stopped runs that a person, a close or a cancel stopped
    */
   record Counts(long success, long failure, long timeout, long skipped, long stopped) {}
 }

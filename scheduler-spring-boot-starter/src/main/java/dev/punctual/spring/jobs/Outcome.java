@@ -10,6 +10,9 @@ public enum Outcome {
 
   /** It was still going at its timeout, whatever it did after. */
   TIMEOUT,
-  /** It was stopped by a node that closed, or by {@code cancel(true)}. That is no failure. */
+  /**
+   * It was stopped by a person, by a node that closed, or by {@code cancel(true)}. That is no
+   * failure.
+   */
   STOPPED
 }

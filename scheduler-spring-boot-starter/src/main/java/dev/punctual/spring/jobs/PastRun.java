@@ -18,7 +18,7 @@ public interface PastRun {
   /** Returns which attempt at the slot it was, from 1. */
   int attempt();
 
-  /** Tells whether somebody asked for it. */
+  /** Tells whether it was an extra run that somebody asked for, as in {@link JobRun}. */
   boolean onRequest();
 
   /** Returns how it ended. */

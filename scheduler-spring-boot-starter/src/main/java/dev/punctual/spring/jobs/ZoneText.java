@@ -30,12 +30,7 @@ final class ZoneText {
       return known.isPresent() ? ZoneId.of(known.get()) : offsetOf(id);
     } catch (DateTimeException unknown) {
       throw new IllegalArgumentException(
-          "\""
-              + text
-              + "\" is no time zone; "
-              + (id.matches("-?\\d+")
-                  ? "YAML reads an offset as a number unless it is in quotes, as in \"+10:00\""
-                  : "use one such as Europe/Berlin, UTC or GMT+8:00"));
+          "\"" + text + "\" is no time zone; use one such as Europe/Berlin, UTC or GMT+8:00");
     }
   }
 

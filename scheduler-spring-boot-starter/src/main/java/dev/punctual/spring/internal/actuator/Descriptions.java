@@ -72,11 +72,20 @@ final class Descriptions {
     json.put("jobs", jobs.size());
     json.put("running", jobs.stream().filter(job -> job.currentRunDue() != null).count());
     json.put("paused", jobs.stream().filter(JobStatus::paused).count());
+    json.put("withGaps", jobs.stream().filter(job -> !job.gaps().isEmpty()).count());
+    json.put("unseen", jobs.stream().filter(Descriptions::runsUnseen).count());
     json.put("troubles", troubles);
     json.put(
         "latenessMillis",
         jobs.stream().mapToDouble(job -> recentLatenessMillis(job, now)).max().orElse(0));
     return json;
+  }
+
+  /**
+   * Tells whether other nodes may be running a job, with no way for this one to know how that goes.
+   */
+  private static boolean runsUnseen(JobStatus job) {
+    return job.oncePerCluster() || (!job.runsHere() && job.durable() == null);
   }
 
   private static double recentLatenessMillis(JobStatus job, Instant now) {
@@ -127,6 +136,11 @@ final class Descriptions {
     json.put("retries", settings.retryCount());
     if (settings.retryCount() > 0) {
       json.put("retry-delay", text(settings.firstRetryDelay()));
+      json.put(
+          "retry-on",
+          settings.retriedExceptions().isEmpty()
+              ? "any exception"
+              : String.join(", ", settings.retriedExceptions()));
     }
     if (missedRuns != null) {
       json.put("missed-runs", Words.of(missedRuns));
@@ -136,6 +150,9 @@ final class Descriptions {
     json.put("exclusive-group", requireNonNullElse(settings.group(), "none"));
     json.put("once-per-cluster", settings.clustered());
     json.put("durable", settings.isDurable());
+    if (settings.isDurable() && settings.renamedFrom() != null) {
+      json.put("renamed-from", settings.renamedFrom());
+    }
     if (settings.clustered()) {
       json.put("lock-at-most-for", text(settings.lease()));
     }

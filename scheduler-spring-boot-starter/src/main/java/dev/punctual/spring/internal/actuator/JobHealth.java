@@ -46,6 +46,9 @@ public final class JobHealth {
         longest = longer(longest, Duration.ofNanos(scheduler.stats().overdueNanos()));
       }
     }
+    // What other nodes do with the jobs that are left to them is no reason to take this one out of
+    // service.
+    all = all.stream().filter(JobStatus::runsHere).toList();
     List<String> overdue = new ArrayList<>();
     List<String> stuck = new ArrayList<>();
     for (JobStatus job : all) {

@@ -1,21 +1,19 @@
 package dev.punctual.spring.internal.actuator;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.Jobs;
-import dev.punctual.spring.internal.settings.Durations;
-import dev.punctual.spring.internal.settings.JobNames;
-import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.internal.control.CatalogJobs;
 import dev.punctual.spring.jobs.StoreUnavailableException;
+import java.security.Principal;
 import java.util.Locale;
 import java.util.Map;
 import java.util.NoSuchElementException;
-import java.util.Objects;
+import java.util.function.Function;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.Access;
+import org.springframework.boot.actuate.endpoint.SecurityContext;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Selector;
 import org.springframework.boot.actuate.endpoint.annotation.WriteOperation;
@@ -36,32 +34,45 @@ public class PunctualEndpoint {
 
   private static final int METHOD_NOT_ALLOWED = 405;
 
-  private final Jobs jobs;
+  private static final String ACTIONS =
+      "pause, resume, run, backfill, stop, withdraw, dismiss, reschedule, reset, forget or check";
+
+  private final Function<@Nullable String, CatalogJobs> jobsFor;
   private final Views views;
   private final Page page;
 
-  public PunctualEndpoint(Jobs jobs, Views views, Page page) {
-    this.jobs = jobs;
+  /**
+   * Creates the endpoint.
+   *
+   * @param jobsFor gives the jobs as a user changes them
+   */
+  public PunctualEndpoint(Function<@Nullable String, CatalogJobs> jobsFor, Views views, Page page) {
+    this.jobsFor = jobsFor;
     this.views = views;
     this.page = page;
   }
 
   @ReadOperation
   WebEndpointResponse<byte[]> all(
+      SecurityContext security,
       @org.springframework.lang.Nullable String search,
       @org.springframework.lang.Nullable String family,
+      @org.springframework.lang.Nullable String state,
       @org.springframework.lang.Nullable String offset,
       @org.springframework.lang.Nullable String limit) {
-    if (Stream.of(search, family, offset, limit).allMatch(Objects::isNull)) {
-      return respond(views::everything);
+    if (!Fields.anyOf(search, family, state, offset, limit)) {
+      return respond(() -> views.everything(userOf(security)));
     }
     return respond(
         () ->
             views.page(
-                requireNonNullElse(search, ""),
-                requireNonNullElse(family, ""),
-                number("offset", offset, 0),
-                number("limit", limit, Listing.LONGEST)));
+                new Listing.Query(
+                    requireNonNullElse(search, ""),
+                    requireNonNullElse(family, ""),
+                    requireNonNullElse(state, ""),
+                    Fields.number("offset", offset, 0),
+                    Fields.number("limit", limit, Listing.LONGEST)),
+                userOf(security)));
   }
 
   /** Where a client takes any type, Spring picks the first by the alphabet, which is JSON. */
@@ -75,24 +86,41 @@ public class PunctualEndpoint {
     return page.file(folder, file);
   }
 
-  /** A schedule changes nothing here, and only adds its times to the answer. */
+  /** A schedule or a range changes nothing here, and only adds its times to the answer. */
   @ReadOperation
   WebEndpointResponse<byte[]> job(
       @Selector String selector,
       @org.springframework.lang.Nullable String cron,
       @org.springframework.lang.Nullable String zone,
       @org.springframework.lang.Nullable String fixedRate,
-      @org.springframework.lang.Nullable String fixedDelay) {
-    boolean previews = Stream.of(cron, zone, fixedRate, fixedDelay).anyMatch(Objects::nonNull);
+      @org.springframework.lang.Nullable String fixedDelay,
+      @org.springframework.lang.Nullable String from,
+      @org.springframework.lang.Nullable String to) {
     return respond(
-        () -> views.job(selector, previews ? schedule(cron, zone, fixedRate, fixedDelay) : null));
+        () -> {
+          Map<String, @Nullable Object> json = views.job(selector);
+          if (Fields.anyOf(cron, zone, fixedRate, fixedDelay)) {
+            json.put(
+                "preview",
+                views.preview(selector, Fields.schedule(cron, zone, fixedRate, fixedDelay)));
+          }
+          if (Fields.anyOf(from, to)) {
+            json.put(
+                "range", views.range(selector, Fields.time("from", from), Fields.time("to", to)));
+          }
+          return json;
+        });
   }
 
   // Boot lets a field of the body replace a part of the path, so that has a name that nobody sends.
   @WriteOperation
   WebEndpointResponse<byte[]> change(
+      SecurityContext security,
       @Selector String selector,
       @org.springframework.lang.Nullable String action,
+      @org.springframework.lang.Nullable String slot,
+      @org.springframework.lang.Nullable String from,
+      @org.springframework.lang.Nullable String to,
       @org.springframework.lang.Nullable String cron,
       @org.springframework.lang.Nullable String zone,
       @org.springframework.lang.Nullable String fixedRate,
@@ -105,29 +133,63 @@ public class PunctualEndpoint {
           METHOD_NOT_ALLOWED);
     }
     String job = selector;
+    String verb = action == null ? "" : action.strip().toLowerCase(Locale.ROOT);
+    CatalogJobs jobs = jobsFor.apply(userOf(security));
     return respond(
         () -> {
-          jobs.get(job); // An unknown job is 404, whatever else is wrong with the request.
-          String verb = action == null ? "" : action.strip().toLowerCase(Locale.ROOT);
-          boolean hasSchedule =
-              Stream.of(cron, zone, fixedRate, fixedDelay).anyMatch(Objects::nonNull);
-          Assert.isTrue(
-              !hasSchedule || verb.equals("reschedule"),
-              "A schedule goes only with the action \"reschedule\"");
+          boolean isJob =
+              !verb.matches("check|forget")
+                  && !(verb.matches("pause|resume") && jobs.isFamily(job));
+          boolean wasPaused =
+              isJob
+                  && jobs.get(job)
+                      .paused(); // An unknown job is 404, whatever else is wrong with the request.
+          requireOnlyWith("reschedule", verb, "A schedule", cron, zone, fixedRate, fixedDelay);
+          requireOnlyWith("run", verb, "A slot", slot);
+          requireOnlyWith("backfill", verb, "A range", from, to);
           switch (verb) {
             case "pause" -> jobs.pause(job);
             case "resume" -> jobs.resume(job);
-            case "run" -> jobs.runNow(job);
-            case "reschedule" -> jobs.reschedule(job, schedule(cron, zone, fixedRate, fixedDelay));
+            case "run" -> run(jobs, job, slot);
+            case "backfill" -> jobs.backfill(job, Fields.time("from", from), Fields.time("to", to));
+            case "stop" -> jobs.stop(job);
+            case "withdraw" -> jobs.withdraw(job);
+            case "dismiss" -> jobs.dismissGaps(job);
+            case "reschedule" ->
+                jobs.reschedule(job, Fields.schedule(cron, zone, fixedRate, fixedDelay));
             case "reset" -> jobs.resetSchedule(job);
+            case "forget" -> jobs.forget(job);
+            case "check" -> {} // It shows only that the caller may make changes.
             default ->
                 throw new IllegalArgumentException(
-                    "The action is \""
-                        + verb
-                        + "\", but must be pause, resume, run, reschedule or reset");
+                    "The action is \"" + verb + "\", but must be " + ACTIONS);
           }
-          return views.job(job, null);
+          Map<String, @Nullable Object> json = isJob ? views.job(job) : views.receipt();
+          if (wasPaused && verb.equals("resume")) {
+            json.put("skipped", Json.of(CatalogJobs.skippedInPause(jobs.get(job))));
+          }
+          return json;
         });
+  }
+
+  private static void run(Jobs jobs, String job, @Nullable String slot) {
+    if (slot == null) {
+      jobs.runNow(job);
+    } else {
+      jobs.run(job, Fields.time("slot", slot));
+    }
+  }
+
+  private static void requireOnlyWith(
+      String action, String given, String what, @Nullable String... fields) {
+    Assert.isTrue(
+        given.equals(action) || !Fields.anyOf(fields),
+        () -> what + " goes only with the action \"" + action + "\"");
+  }
+
+  private static @Nullable String userOf(SecurityContext security) {
+    Principal user = security.getPrincipal();
+    return user == null ? null : user.getName();
   }
 
   private static WebEndpointResponse<byte[]> respond(Supplier<Map<String, ?>> body) {
@@ -142,19 +204,6 @@ public class PunctualEndpoint {
     }
   }
 
-  /** Boot would answer a word in place of a number with no hint. */
-  private static int number(String name, @Nullable String text, int usual) {
-    Assert.isTrue(
-        text == null || text.matches("-?\\d{1,9}"),
-        () ->
-            "The "
-                + name
-                + " is \""
-                + JobNames.quote(String.valueOf(text))
-                + "\", but must be a whole number");
-    return text == null ? usual : Integer.parseInt(text);
-  }
-
   static WebEndpointResponse<byte[]> error(RuntimeException cause, int status) {
     return answer(Map.of("error", String.valueOf(cause.getMessage())), status);
   }
@@ -165,24 +214,5 @@ public class PunctualEndpoint {
    */
   private static WebEndpointResponse<byte[]> answer(Map<String, ?> json, int status) {
     return new WebEndpointResponse<>(JsonWriter.standard().write(json).toByteArray(), status);
-  }
-
-  private static JobSchedule schedule(
-      @Nullable String cron,
-      @Nullable String zone,
-      @Nullable String fixedRate,
-      @Nullable String fixedDelay) {
-    Assert.isTrue(
-        Stream.of(cron, fixedRate, fixedDelay).filter(Objects::nonNull).count() == 1,
-        "For a schedule, give exactly one of cron, fixedRate and fixedDelay");
-    if (cron != null) {
-      return zone == null
-          ? JobSchedule.cron(cron)
-          : JobSchedule.cron(cron, JobSchedule.Cron.parseZone(zone));
-    }
-    Assert.isTrue(zone == null, "Only a cron has a zone");
-    return fixedRate != null
-        ? JobSchedule.fixedRate(Durations.parse(fixedRate))
-        : JobSchedule.fixedDelay(Durations.parse(requireNonNull(fixedDelay)));
   }
 }

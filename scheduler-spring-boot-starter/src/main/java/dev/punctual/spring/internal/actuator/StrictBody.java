@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.actuator;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.punctual.spring.internal.settings.JobNames;
 import dev.punctual.spring.internal.settings.Values;
 import java.util.HashMap;
@@ -16,6 +18,7 @@ import org.springframework.boot.actuate.endpoint.invoke.OperationInvokerAdvisor;
 import org.springframework.boot.actuate.endpoint.invoke.OperationParameter;
 import org.springframework.boot.actuate.endpoint.invoke.OperationParameters;
 import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
+import org.springframework.util.Assert;
 
 /**
  * Shows the endpoint every field of a request. Boot would drop those that it does not know, and a
@@ -34,7 +37,11 @@ public final class StrictBody implements OperationInvokerAdvisor, AopInfrastruct
     if (type != OperationType.WRITE || !endpoint.toString().equals(PunctualEndpoint.ID)) {
       return invoker;
     }
-    List<String> names = parameters.stream().map(OperationParameter::getName).toList();
+    List<String> names =
+        parameters.stream()
+            .filter(parameter -> parameter.getType() == String.class)
+            .map(OperationParameter::getName)
+            .toList();
     return request -> {
       Map<String, Object> arguments;
       try {
@@ -42,7 +49,9 @@ public final class StrictBody implements OperationInvokerAdvisor, AopInfrastruct
       } catch (IllegalArgumentException refused) {
         return PunctualEndpoint.error(refused, WebEndpointResponse.STATUS_BAD_REQUEST);
       }
-      return invoker.invoke(new InvocationContext(SecurityContext.NONE, arguments));
+      return invoker.invoke(
+          new InvocationContext(
+              requireNonNull(request.resolveArgument(SecurityContext.class)), arguments));
     };
   }
 
@@ -61,6 +70,10 @@ public final class StrictBody implements OperationInvokerAdvisor, AopInfrastruct
                   .orElseThrow(() -> unknown(field, names.subList(1, names.size())));
           String text = Objects.toString(value, "");
           Values.checkLength(name, text);
+          // Left out, it would turn a run for a slot into an extra run.
+          Assert.isTrue(
+              !text.isBlank() || !name.equals("slot"),
+              "The slot is empty; give its time, or leave the field out for an extra run");
           if (!text.isBlank() && arguments.put(name, text) != null) {
             throw new IllegalArgumentException("The field " + name + " is given twice");
           }

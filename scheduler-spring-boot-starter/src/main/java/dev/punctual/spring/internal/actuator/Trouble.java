@@ -14,7 +14,8 @@ enum Trouble {
       job ->
           job.state() != JobStatus.State.STUCK
               && job.overdue().compareTo(Duration.ofSeconds(1)) > 0),
-  FAILING(job -> job.failuresInARow() > 0);
+  FAILING(JobStatus::failing),
+  GAPS(job -> job.slotsToRepair() > 0);
 
   @SuppressWarnings("ImmutableEnumChecker") // The lambdas have no state.
   private final Predicate<JobStatus> test;

@@ -1,14 +1,18 @@
 package dev.punctual.spring.internal.actuator;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
-import dev.punctual.spring.Jobs;
+import dev.punctual.spring.internal.agenda.PastSlots;
+import dev.punctual.spring.internal.control.CatalogJobs;
 import dev.punctual.spring.internal.discovery.JobCatalog;
 import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.runner.Job;
 import dev.punctual.spring.internal.runner.Run;
 import dev.punctual.spring.internal.scheduler.Schedulers;
+import dev.punctual.spring.internal.settings.JobNames;
 import dev.punctual.spring.internal.support.ThisNode;
+import dev.punctual.spring.internal.timetable.CronTimetable;
 import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
@@ -31,7 +35,7 @@ public final class Views {
   private static final int MOST_UNPAGED = 10_000;
 
   private final Schedulers schedulers;
-  private final Jobs jobs;
+  private final CatalogJobs jobs;
   private final JobCatalog catalog;
   private final Cluster cluster;
   private final String application;
@@ -44,7 +48,7 @@ public final class Views {
    */
   public Views(
       Schedulers schedulers,
-      Jobs jobs,
+      CatalogJobs jobs,
       JobCatalog catalog,
       Cluster cluster,
       String application,
@@ -61,7 +65,7 @@ public final class Views {
     return writable;
   }
 
-  Map<String, @Nullable Object> everything() {
+  Map<String, @Nullable Object> everything(@Nullable String user) {
     int count = catalog.all().size();
     Assert.isTrue(
         count <= MOST_UNPAGED,
@@ -74,18 +78,18 @@ public final class Views {
                 + Listing.LONGEST
                 + "&offset=0");
     List<JobStatus> all = jobs.list();
-    Map<String, @Nullable Object> json = head(all);
+    Map<String, @Nullable Object> json = head(all, user);
     json.put("jobs", all.stream().map(Descriptions::of).toList());
     return json;
   }
 
-  Map<String, @Nullable Object> page(String search, String family, int offset, int limit) {
+  Map<String, @Nullable Object> page(Listing.Query query, @Nullable String user) {
     Map<String, Job> byName =
         catalog.all().stream()
             .collect(Collectors.toMap(Job::name, job -> job, (old, fresh) -> fresh));
     List<JobStatus> all = byName.values().stream().map(Job::status).toList();
-    Listing listing = Listing.of(all, search, family, offset, limit);
-    Map<String, @Nullable Object> json = head(all);
+    Listing listing = Listing.of(all, query);
+    Map<String, @Nullable Object> json = head(all, user);
     json.put("total", listing.total());
     json.put("offset", listing.offset());
     json.put(
@@ -96,35 +100,76 @@ public final class Views {
     return json;
   }
 
-  /** Describes one job in full, with the times that it would have on another schedule. */
-  Map<String, @Nullable Object> job(String name, @Nullable JobSchedule other) {
+  /** Describes one job in full. */
+  Map<String, @Nullable Object> job(String name) {
     Job job = catalog.find(name);
-    List<Instant> preview = other == null ? null : previewOf(job, other);
     List<PastRun> history = historyOf(job);
-    Map<String, @Nullable Object> json = Descriptions.of(job.status(), history, job.nextRuns());
-    json.put("now", Json.of(clock().instant()));
-    json.put("node", ThisNode.NAME);
+    JobStatus status = job.status();
+    Map<String, @Nullable Object> json = Descriptions.of(status, history, job.nextRuns());
+    json.putAll(receipt());
     json.put("currentRun", currentRunOf(job, true));
+    json.put("heldUpBy", heldUpBy(job, status));
     json.put("settings", Descriptions.settingsOf(job));
-    if (preview != null) {
-      json.put("preview", Json.of(preview));
-    }
+    json.put(
+        "cronZone",
+        job.schedules().stream()
+            .filter(CronTimetable.class::isInstance)
+            .map(cron -> nameOf(((CronTimetable) cron).zone()))
+            .findFirst()
+            .orElse(null));
     return json;
   }
 
-  private Map<String, @Nullable Object> head(List<JobStatus> all) {
+  /** Says only who has answered, and when. */
+  Map<String, @Nullable Object> receipt() {
+    Map<String, @Nullable Object> json = new LinkedHashMap<>();
+    json.put("now", Json.of(clock().instant()));
+    json.put("node", ThisNode.NAME);
+    return json;
+  }
+
+  /** Says which slots a backfill would run, and how many of them are in no gap. */
+  Map<String, @Nullable Object> range(String name, Instant from, Instant to) {
+    PastSlots past = catalog.find(name).pastSlots();
+    List<Instant> slots = from.equals(to) ? past.at(from) : past.between(from, to);
+    Map<String, @Nullable Object> json = new LinkedHashMap<>();
+    json.put("first", Json.of(slots.get(0)));
+    json.put("last", Json.of(slots.get(slots.size() - 1)));
+    json.put("slots", slots.size());
+    json.put("inNoGap", slots.stream().filter(slot -> !past.isInGap(slot)).count());
+    return json;
+  }
+
+  private static String nameOf(ZoneId zone) {
+    return zone.normalized().equals(ZoneOffset.UTC) ? "UTC" : zone.getId();
+  }
+
+  private Map<String, @Nullable Object> head(List<JobStatus> all, @Nullable String user) {
     Instant now = clock().instant();
-    ZoneId zone = clock().getZone();
+
     Map<String, @Nullable Object> json = new LinkedHashMap<>();
     json.put("application", application);
     json.put("node", ThisNode.NAME);
     json.put("now", Json.of(now));
-    json.put("zone", zone.normalized().equals(ZoneOffset.UTC) ? "UTC" : zone.getId());
+    json.put("zone", nameOf(clock().getZone()));
+    json.put("user", user);
     json.put("writable", writable);
     json.put("nodes", Json.of(cluster.nodes()));
+    json.put("orphans", cluster.orphans(false));
+    json.put("families", catalog.families().stream().sorted().map(this::family).toList());
     json.put("summary", Descriptions.summaryOf(all, now));
     json.put("schedulers", schedulers.all().stream().map(Descriptions::of).toList());
     return json;
+  }
+
+  private Map<String, Object> family(String name) {
+    return Map.of(
+        "name",
+        name,
+        "paused",
+        jobs.isFamilyPaused(name),
+        "durable",
+        catalog.settingsOf(name).isDurable());
   }
 
   private Map<String, @Nullable Object> describe(Listing.Row row, Job job) {
@@ -133,12 +178,40 @@ public final class Views {
     json.put(
         "members",
         row.members().isEmpty() ? null : Descriptions.summaryOf(row.members(), clock().instant()));
+    json.put("heldUpBy", heldUpBy(job, row.job()));
+    json.put("matching", row.matching());
     return json;
+  }
+
+  /**
+   * Names the durable job that has a late one's group. A run that waits on this node says that
+   * itself.
+   */
+  private @Nullable Map<String, String> heldUpBy(Job late, JobStatus status) {
+    String group = late.settings().group();
+    if (group == null || status.currentRunDue() != null || !Trouble.LATE.affects(status)) {
+      return null;
+    }
+    for (Job other : catalog.all()) {
+      JobStatus.Durable shared = other.store().sharedStatus();
+      if (shared != null
+          && shared.runningOn() != null
+          && JobNames.key(group)
+              .equals(JobNames.key(requireNonNullElse(other.settings().group(), "")))) {
+        return Map.of("job", other.name(), "node", shared.runningOn());
+      }
+    }
+    return null;
   }
 
   private static @Nullable Map<String, @Nullable Object> currentRunOf(Job job, boolean withStack) {
     List<Run> open = job.openRuns();
     return open.isEmpty() ? null : Descriptions.of(open.get(0).snapshot(withStack));
+  }
+
+  /** Returns the times that a job would have on another schedule. */
+  @Nullable Object preview(String name, JobSchedule schedule) {
+    return Json.of(previewOf(catalog.find(name), schedule));
   }
 
   private List<Instant> previewOf(Job job, JobSchedule schedule) {

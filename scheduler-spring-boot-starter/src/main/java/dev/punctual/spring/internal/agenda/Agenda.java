@@ -8,6 +8,7 @@ import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.Gap;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -16,8 +17,9 @@ import org.jspecify.annotations.Nullable;
  * JobState} and a time, so a job in memory and one in a database behave alike.
  *
  * <p>What runs next is, in this order: an attempt that was cut short, a request, a retry, and the
- * next slot. A pause holds back all of these but what was asked for. Slots that are passed over go
- * into a gap in the same change, so none leaves the books.
+ * next slot. A past slot that was asked for runs while none of those is due. A pause holds back all
+ * of these but what was asked for. Slots that are passed over go into a gap in the same change, so
+ * none leaves the books.
  */
 public final class Agenda {
   /** A run that keeps killing its node must not go round the cluster for ever. */
@@ -44,6 +46,45 @@ public final class Agenda {
 
   /** Returns what is to be done next, or null if nothing is until an event. */
   public @Nullable Step next(JobState state, Instant now) {
+    Step step = nextInTurn(state, now);
+    Step rerun = state.running() == null ? planRerun(state, now) : null;
+    return rerun != null
+            && (step == null || (step.due().isAfter(now) && step.due().isAfter(rerun.due())))
+        ? rerun
+        : step;
+  }
+
+  /**
+   * The slots go in order, so the next waits for a retry of the one before it. One that is still
+   * owed waits for its turn.
+   */
+  private static @Nullable Step planRerun(JobState state, Instant now) {
+    for (int i = 0; i < state.pending().size(); i++) {
+      JobState.Entry entry = state.pending().get(i);
+      if (entry.attempt().isRerun()) {
+        return new Step.Plan(entry.attempt(), entry.cause(), entry.time(), null, state.schedule());
+      }
+    }
+    if (state.requests().slots().isEmpty()) {
+      return null;
+    }
+    Instant slot = state.requests().slots().get(0);
+    boolean isOwed =
+        (state.nextSlot() != null
+                && !slot.isBefore(state.nextSlot().truncatedTo(ChronoUnit.MILLIS)))
+            || state
+                .openAttempts()
+                .anyMatch(
+                    open ->
+                        open.isScheduled()
+                            && open.slot().truncatedTo(ChronoUnit.MILLIS).equals(slot));
+    return isOwed
+        ? null
+        : new Step.Plan(
+            Attempt.first(slot, Attempt.Origin.RERUN), Cause.REQUEST, now, null, state.schedule());
+  }
+
+  private @Nullable Step nextInTurn(JobState state, Instant now) {
     Timetable schedule = state.schedule();
     if (isAheadOfTime(state, now)) {
       return new Step.Settle(now);
@@ -56,10 +97,14 @@ public final class Agenda {
           return new Step.Plan(entry.attempt(), entry.cause(), entry.time(), null, schedule);
         }
       }
-      Instant request = state.request();
+      Instant request = state.requests().extraRun();
       if (request != null) {
         return new Step.Plan(
-            Attempt.first(request, true), Cause.REQUEST, earlier(request, now), null, schedule);
+            Attempt.first(request, Attempt.Origin.REQUEST),
+            Cause.REQUEST,
+            earlier(request, now),
+            null,
+            schedule);
       }
     }
     Instant slotDue = slotDue(state);
@@ -92,6 +137,17 @@ public final class Agenda {
     return transition.result();
   }
 
+  /** Tells whether the attempt in progress would have no other after it, if it ended now. */
+  public boolean wouldBeLast(JobState state, Result result, Instant now) {
+    return apply(state, new Event.End(result), now).state().pending().equals(state.pending());
+  }
+
+  /** Tells whether each slot of a job counts, so that its gaps need somebody's attention. */
+  public boolean needsEverySlot(JobState state) {
+    return policy.settings.isDurable()
+        && policy.missedRuns(state.schedule()) == MissedRuns.CATCH_UP;
+  }
+
   /** Tells whether an attempt that was planned earlier is still there to be taken. */
   public static boolean allows(JobState state, Step.Plan plan) {
     Attempt attempt = plan.attempt();
@@ -102,7 +158,10 @@ public final class Agenda {
       case SLOT ->
           (plan.missed() == null ? attempt.slot() : plan.missed().first()).equals(state.nextSlot())
               && plan.schedule().isSameAs(state.schedule());
-      case REQUEST -> attempt.slot().equals(state.request());
+      case REQUEST ->
+          attempt.isRerun()
+              ? state.requests().slots().contains(attempt.slot())
+              : attempt.slot().equals(state.requests().extraRun());
       case RETRY, TAKEOVER ->
           state.pending().stream().anyMatch(entry -> entry.attempt().equals(attempt));
     };
@@ -110,10 +169,11 @@ public final class Agenda {
 
   /**
    * Tells whether a pause keeps an attempt from starting. It lets through what was asked for, but
-   * not its retry.
+   * not the retry of an extra run.
    */
   public static boolean isHeldByPause(JobState state, Attempt attempt, Cause cause) {
-    return state.paused() && (!attempt.onRequest() || cause == Cause.RETRY);
+    return state.paused()
+        && (attempt.isScheduled() || (attempt.onRequest() && cause == Cause.RETRY));
   }
 
   /** Returns the times of the slots to come. The first has its jitter, and may be past. */
@@ -161,7 +221,7 @@ public final class Agenda {
     }
     Duration limit = policy.settings.startLimit();
     return new Step.Plan(
-        Attempt.first(slot, false),
+        Attempt.first(slot, Attempt.Origin.SCHEDULE),
         Cause.SLOT,
         due,
         missed,

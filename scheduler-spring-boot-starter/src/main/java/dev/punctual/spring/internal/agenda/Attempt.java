@@ -10,20 +10,42 @@ import java.time.Instant;
  * @param failures how many of those before it failed or timed out
  * @param losses how many of those before it were on a node that was lost
  */
-public record Attempt(Instant slot, int number, boolean onRequest, int failures, int losses) {
-  public static Attempt first(Instant slot, boolean onRequest) {
-    return new Attempt(slot, 1, onRequest, 0, 0);
+public record Attempt(Instant slot, int number, Origin origin, int failures, int losses) {
+  /** What the first attempt was for. */
+  public enum Origin {
+    /** A slot, in its turn. */
+    SCHEDULE,
+    /** An extra run that somebody asked for, which has no slot. */
+    REQUEST,
+    /** A past slot that somebody asked for. */
+    RERUN
+  }
+
+  public static Attempt first(Instant slot, Origin origin) {
+    return new Attempt(slot, 1, origin, 0, 0);
+  }
+
+  public boolean isScheduled() {
+    return origin == Origin.SCHEDULE;
+  }
+
+  public boolean onRequest() {
+    return origin == Origin.REQUEST;
+  }
+
+  public boolean isRerun() {
+    return origin == Origin.RERUN;
   }
 
   Attempt afterFailure() {
-    return new Attempt(slot, number + 1, onRequest, failures + 1, losses);
+    return new Attempt(slot, number + 1, origin, failures + 1, losses);
   }
 
   Attempt afterStop() {
-    return new Attempt(slot, number + 1, onRequest, failures, losses);
+    return new Attempt(slot, number + 1, origin, failures, losses);
   }
 
   Attempt afterLoss() {
-    return new Attempt(slot, number + 1, onRequest, failures, losses + 1);
+    return new Attempt(slot, number + 1, origin, failures, losses + 1);
   }
 }

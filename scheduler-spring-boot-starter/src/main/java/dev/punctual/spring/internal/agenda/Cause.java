@@ -4,9 +4,11 @@ package dev.punctual.spring.internal.agenda;
 public enum Cause {
   /** A slot of the schedule is due. */
   SLOT,
-  /** Somebody asked for a run. */
+  /** Somebody asked for an extra run, or for a past slot. */
   REQUEST,
-  /** The attempt before it failed. It is given up once the next slot is due. */
+  /**
+   * The attempt before it failed. Unless it is a rerun's, it is given up once the next slot is due.
+   */
   RETRY,
   /** The attempt before it was cut short. It is made however late that is. */
   TAKEOVER

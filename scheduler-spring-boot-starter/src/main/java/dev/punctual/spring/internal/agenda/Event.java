@@ -2,6 +2,7 @@ package dev.punctual.spring.internal.agenda;
 
 import dev.punctual.spring.internal.timetable.Timetable;
 import java.time.Instant;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Something that happens to a job. One that does not fit the state changes nothing. */
@@ -9,6 +10,9 @@ public sealed interface Event {
   Event PAUSE = Plain.PAUSE;
   Event RESUME = Plain.RESUME;
   Event REQUEST = Plain.REQUEST;
+  Event WITHDRAW = Plain.WITHDRAW;
+  Event STOP = Plain.STOP;
+  Event DISMISS = Plain.DISMISS;
   Event SETTLE = Plain.SETTLE;
   Event GIVE_BACK = Plain.GIVE_BACK;
   Event ABANDON = Plain.ABANDON;
@@ -20,6 +24,12 @@ public sealed interface Event {
     RESUME,
     /** Somebody asks for a run. */
     REQUEST,
+    /** What was asked for and has not started is no longer wanted. */
+    WITHDRAW,
+    /** Nor is the attempt in progress, or any that waits. */
+    STOP,
+    /** Somebody has seen the gaps, and they need no run. */
+    DISMISS,
     /** Time has passed, so slots may have been lost with no run to show for it. */
     SETTLE,
     /** The attempt that was taken will not start after all. */
@@ -29,6 +39,27 @@ public sealed interface Event {
     /** The schedule is cancelled, and nobody else knows of its state. */
     ABANDON
   }
+
+  /** Somebody asks for past slots to be run. */
+  record Rerun(List<Instant> slots) implements Event {}
+
+  /**
+   * A slot of this schedule may have succeeded in a rerun that another of the same job has made.
+   */
+  record Repaired(Instant slot) implements Event {}
+
+  /**
+   * The job's family is paused, or is not.
+   *
+   * @param revision rises with each change of the family
+   */
+  record PauseFamily(boolean paused, long revision) implements Event {}
+
+  /** The job has run under another name for a while, and goes on from where that has got to. */
+  record Merge(JobState other) implements Event {}
+
+  /** A member that was removed is put again. Only a run in progress and its family's pause stay. */
+  record StartAfresh(Timetable schedule) implements Event {}
 
   /** A node takes a planned attempt. */
   record Take(Step.Plan plan) implements Event {}

@@ -1,9 +1,6 @@
 package dev.punctual.spring.internal.agenda;
 
-import dev.punctual.spring.internal.timetable.Timetable;
-import dev.punctual.spring.jobs.Gap;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -17,17 +14,15 @@ public final class Gaps {
   private Gaps() {}
 
   /** Returns the gaps of several schedules as one list. */
-  public static List<Gap> together(Stream<Gap> gaps) {
-    return gaps.sorted(Comparator.comparing(Gap::last).reversed()).limit(MOST).toList();
+  public static List<GapEntry> together(Stream<GapEntry> gaps) {
+    return gaps.sorted(Comparator.comparing((GapEntry entry) -> entry.gap().last()).reversed())
+        .limit(MOST)
+        .toList();
   }
 
-  /** Returns a gap with its times as a run's slot shows them, which is to the millisecond. */
-  static Gap of(Timetable.Stretch slots, Gap.Reason reason) {
-    return new Gap(
-        slots.first().truncatedTo(ChronoUnit.MILLIS),
-        slots.last().truncatedTo(ChronoUnit.MILLIS),
-        slots.count(),
-        reason);
+  /** Takes a slot out. */
+  public static List<GapEntry> without(List<GapEntry> gaps, Instant slot) {
+    return together(gaps.stream().flatMap(entry -> entry.without(slot)));
   }
 
   /**
@@ -36,20 +31,19 @@ public final class Gaps {
    *
    * @param areNeighbours tells whether no slot lies between an older gap and a newer one
    */
-  static List<Gap> with(List<Gap> gaps, Gap added, BiPredicate<Gap, Gap> areNeighbours) {
-    List<Gap> all = new ArrayList<>(gaps);
+  static List<GapEntry> with(
+      List<GapEntry> gaps, GapEntry added, BiPredicate<GapEntry, GapEntry> areNeighbours) {
+    List<GapEntry> all = new ArrayList<>(gaps);
     int place = 0;
-    while (place < all.size() && all.get(place).first().isAfter(added.first())) {
+    while (place < all.size() && all.get(place).gap().first().isAfter(added.gap().first())) {
       place++;
     }
     all.add(place, added);
     for (int newer = Math.min(place, all.size() - 2); newer >= Math.max(0, place - 1); newer--) {
-      Gap first = all.get(newer + 1);
-      Gap second = all.get(newer);
-      if (first.reason() == second.reason() && areNeighbours.test(first, second)) {
-        all.set(
-            newer,
-            new Gap(first.first(), second.last(), first.slots() + second.slots(), first.reason()));
+      GapEntry first = all.get(newer + 1);
+      GapEntry second = all.get(newer);
+      if (first.gap().reason() == second.gap().reason() && areNeighbours.test(first, second)) {
+        all.set(newer, first.joinedWith(second));
         all.remove(newer + 1);
       }
     }
@@ -57,12 +51,10 @@ public final class Gaps {
   }
 
   /** Takes out the slots after an instant, which only a clock that was ahead can have put there. */
-  static List<Gap> upTo(List<Gap> gaps, Instant now, Timetable schedule) {
+  static List<GapEntry> upTo(List<GapEntry> gaps, Instant now) {
     return gaps.stream()
-        .filter(gap -> !gap.first().isAfter(now))
-        .map(
-            gap ->
-                gap.last().isAfter(now) ? of(schedule.upTo(gap.first(), now), gap.reason()) : gap)
+        .filter(entry -> !entry.gap().first().isAfter(now))
+        .map(entry -> entry.upTo(now))
         .toList();
   }
 }

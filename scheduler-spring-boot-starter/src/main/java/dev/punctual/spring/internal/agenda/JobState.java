@@ -2,62 +2,71 @@ package dev.punctual.spring.internal.agenda;
 
 import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobStatus;
 import java.time.Instant;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Where one schedule of a job stands. Each of its slots is in exactly one place: at or after {@code
  * nextSlot}, in {@code running} or {@code pending}, in a gap, or done. Only a run that overlaps the
- * next is in none, until it ends.
+ * next is in none, until it ends. A slot that is run again stays in its gap until it has succeeded.
  *
  * @param configured the schedule that the application was started with
  * @param changed the one that replaces it since a change at run time
+ * @param since when the job was new. No slot before that has been run in its turn.
  * @param nextSlot the first slot that has been neither taken nor passed over; null if there is
  *     none, or if a fixed delay waits for its run to end
  * @param lastTaken the latest slot that was taken for a first attempt
  * @param lastDone the latest slot that succeeded, or was another node's
- * @param request when somebody asked for a run that has not started
  * @param running the attempt that a node has taken, and that has no end yet
+ * @param stopping whether somebody has stopped that attempt, so that no other follows it
  * @param pending the retries and takeovers that wait
- * @param gaps the latest of them, the newest first
+ * @param gapEntries the latest gaps, the newest first
  */
 public record JobState(
     Timetable configured,
     @Nullable Timetable changed,
-    boolean paused,
+    Pause pause,
+    Instant since,
     @Nullable Instant nextSlot,
     @Nullable Instant lastTaken,
     @Nullable Instant lastDone,
-    @Nullable Instant request,
+    Requests requests,
     @Nullable Entry running,
+    boolean stopping,
     List<Entry> pending,
-    List<Gap> gaps) {
+    List<GapEntry> gapEntries) {
+
   /**
    * An attempt that is in progress, or waits.
    *
    * @param time when it was taken or, if it waits, when it is due
    */
-  public record Entry(Attempt attempt, Cause cause, Instant time) {}
-
-  /** Returns the state of a job that is new. */
-  public static JobState startingAt(Timetable configured, @Nullable Instant firstSlot) {
-    return new JobState(
-        configured, null, false, firstSlot, null, null, null, null, List.of(), List.of());
+  public record Entry(Attempt attempt, Cause cause, Instant time) {
+    /** Tells whether this is a retry that gives way to the next slot. */
+    boolean isRetryInTurn() {
+      return cause == Cause.RETRY && !attempt.isRerun();
+    }
   }
 
-  public JobState withGaps(List<Gap> others) {
+  /** Returns the state of a job that is new. */
+  public static JobState startingAt(
+      Timetable configured, Instant since, @Nullable Instant firstSlot) {
     return new JobState(
         configured,
-        changed,
-        paused,
-        nextSlot,
-        lastTaken,
-        lastDone,
-        request,
-        running,
-        pending,
-        others);
+        null,
+        Pause.NONE,
+        since,
+        firstSlot,
+        null,
+        null,
+        Requests.NONE,
+        null,
+        false,
+        List.of(),
+        List.of());
   }
 
   /** Returns the schedule in force. */
@@ -65,21 +74,62 @@ public record JobState(
     return changed != null ? changed : configured;
   }
 
-  /** Returns the retry that waits, if one does. */
+  public boolean paused() {
+    return pause.holds();
+  }
+
+  public List<Gap> gaps() {
+    return gapEntries.stream().map(GapEntry::gap).toList();
+  }
+
+  /** Returns the retry that waits, unless it is a rerun's. */
   public @Nullable Entry retry() {
     for (int i = 0; i < pending.size(); i++) {
-      if (pending.get(i).cause() == Cause.RETRY) {
+      if (pending.get(i).isRetryInTurn()) {
         return pending.get(i);
       }
     }
     return null;
   }
 
+  /** Returns the attempt in progress, and those that wait. */
+  public Stream<Attempt> openAttempts() {
+    return Stream.concat(Stream.ofNullable(running), pending.stream()).map(Entry::attempt);
+  }
+
+  /** Tells whether somebody has stopped an attempt that is in progress. */
+  public boolean isStopping(Attempt attempt) {
+    return stopping && running != null && running.attempt().equals(attempt);
+  }
+
+  /** Returns how far the slots are that somebody has asked for, or null if all have ended. */
+  public JobStatus.@Nullable Backfill backfill() {
+    List<Instant> left =
+        Stream.concat(
+                openAttempts().filter(Attempt::isRerun).map(Attempt::slot),
+                requests.slots().stream())
+            .toList();
+    int slots = Math.max(left.size(), requests.slotsAsked());
+    return left.isEmpty() ? null : new JobStatus.Backfill(slots, slots - left.size(), left.get(0));
+  }
+
+  /**
+   * Tells whether a slot has failed for good, and no later one has succeeded or been another
+   * node's.
+   */
+  public boolean hasFailedForGood() {
+    return gaps().stream()
+        .anyMatch(
+            gap ->
+                gap.reason() == Gap.Reason.FAILED
+                    && (lastDone == null || gap.last().isAfter(lastDone)));
+  }
+
   /** Tells whether the schedule has had its last slot, and nothing is left to run. */
   public boolean isOver() {
     return nextSlot == null
         && running == null
-        && request == null
+        && requests.isEmpty()
         && pending.isEmpty()
         && (schedule().isOneTime() || schedule().followsWallClock());
   }

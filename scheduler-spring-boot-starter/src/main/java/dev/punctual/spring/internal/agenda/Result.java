@@ -8,7 +8,9 @@ public enum Result {
   SUCCEEDED,
   /** It failed or timed out. */
   FAILED,
-  /** Its node stopped it, and another may take it over. */
+  /** The same, in a way that is not worth a retry. */
+  FAILED_FOR_GOOD,
+  /** It was stopped. Unless a person did that, another node may take it over. */
   STOPPED,
   /** Its node died, froze or was cut off. */
   NODE_LOST,

@@ -7,11 +7,13 @@ import dev.punctual.MissedRuns;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobStatus;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -25,57 +27,59 @@ final class Transition {
 
   private Timetable configured;
   private @Nullable Timetable changed;
-  private boolean paused;
+  private Pause pause;
+  private Instant since;
   private @Nullable Instant nextSlot;
   private @Nullable Instant lastTaken;
-  private @Nullable Instant lastDone;
-  private @Nullable Instant request;
+  private Requests requests;
   private JobState.@Nullable Entry running;
+  private boolean stopping;
   private List<JobState.Entry> pending;
-  private List<Gap> gaps;
+  private final Books books;
 
-  private List<Gap> lost = List.of();
-  private long missed;
-  private long skippedInPause;
   private boolean correctedClock;
-  private boolean mayMerge = true;
 
   Transition(JobState state, Policy policy, Instant now) {
     this.policy = policy;
     this.now = now;
     this.configured = state.configured();
     this.changed = state.changed();
-    this.paused = state.paused();
+    this.pause = state.pause();
+    this.since = state.since();
     this.nextSlot = state.nextSlot();
     this.lastTaken = state.lastTaken();
-    this.lastDone = state.lastDone();
-    this.request = state.request();
+    this.requests = state.requests();
     this.running = state.running();
+    this.stopping = state.stopping();
     this.pending = state.pending();
-    this.gaps = state.gaps();
+    this.books = new Books(state);
+  }
+
+  private JobState state() {
+    return new JobState(
+        configured,
+        changed,
+        pause,
+        since,
+        nextSlot,
+        lastTaken,
+        books.lastDone,
+        requests,
+        running,
+        stopping,
+        pending,
+        books.gaps);
   }
 
   Change result() {
-    JobState state =
-        new JobState(
-            configured,
-            changed,
-            paused,
-            nextSlot,
-            lastTaken,
-            lastDone,
-            request,
-            running,
-            pending,
-            gaps);
-    return new Change(state, lost, missed, skippedInPause, correctedClock);
+    return new Change(state(), books.lost, books.missed, books.skippedInPause, correctedClock);
   }
 
   void apply(Event event) {
     if (event instanceof Event.End end) {
       end(end.result());
     } else if (event instanceof Event.LateEnd end) {
-      mayMerge = !schedule().isFixedDelay(); // The runs that overlap this one are in no state.
+      books.mayMerge = !schedule().isFixedDelay();
       close(end.attempt(), end.result());
     } else if (event instanceof Event.OtherRunEnded other) {
       skipSlotsOfRun(other.start(), now);
@@ -85,18 +89,36 @@ final class Transition {
       replaceSchedule(configure.schedule(), null, configure.firstSlot());
     } else if (event instanceof Event.ClockStep step) {
       followClock(step.nanos());
-    } else if (event == Event.PAUSE) {
-      paused = true;
-    } else if (event == Event.RESUME) {
-      resume();
-    } else if (event == Event.REQUEST) {
-      request = requireNonNullElse(request, now.truncatedTo(ChronoUnit.MILLIS));
-    } else if (event == Event.GIVE_BACK) {
-      giveBack();
-    } else if (event == Event.SWITCH_ON) {
-      passPausedSlots();
-    } else if (event == Event.ABANDON) {
-      abandon();
+    } else if (event instanceof Event.Rerun rerun) {
+      askFor(rerun.slots());
+    } else if (event instanceof Event.Repaired repaired) {
+      books.gapOf(repaired.slot()).ifPresent(gap -> repair(repaired.slot()));
+    } else if (event instanceof Event.PauseFamily change) {
+      setPause(pause.following(change));
+    } else if (event instanceof Event.Merge merge) {
+      merge(merge.other());
+    } else if (event instanceof Event.StartAfresh fresh) {
+      startAfresh(fresh.schedule());
+    } else if (event instanceof Event.Plain plain) {
+      apply(plain);
+    }
+  }
+
+  private void apply(Event.Plain event) {
+    switch (event) {
+      case PAUSE -> setPause(pause.withOwn(true));
+      case RESUME -> setPause(pause.withOwn(false));
+      case REQUEST ->
+          requests =
+              requests.withExtraRun(
+                  requireNonNullElse(requests.extraRun(), now.truncatedTo(ChronoUnit.MILLIS)));
+      case WITHDRAW -> requests = Requests.NONE;
+      case STOP -> stop();
+      case DISMISS -> books.gaps = List.of();
+      case GIVE_BACK -> giveBack();
+      case SWITCH_ON -> passPausedSlots();
+      case ABANDON -> abandon();
+      case SETTLE -> {} // The agenda works out what that means.
     }
   }
 
@@ -117,7 +139,9 @@ final class Transition {
         lastTaken = attempt.slot();
         nextSlot = nextWhileRunning(attempt.slot());
       }
-      case REQUEST -> request = null;
+      case REQUEST ->
+          requests =
+              attempt.isRerun() ? requests.without(attempt.slot()) : requests.withExtraRun(null);
       case RETRY, TAKEOVER ->
           pending = pending.stream().filter(entry -> !entry.attempt().equals(attempt)).toList();
     }
@@ -130,7 +154,8 @@ final class Transition {
 
   private void giveBack() {
     JobState.Entry taken = running;
-    if (taken == null) {
+    if (taken == null || stopping) {
+      end(Result.STOPPED);
       return;
     }
     running = null;
@@ -141,11 +166,14 @@ final class Transition {
           nextSlot = slot;
         } else {
           // Later slots have passed meanwhile, or the schedule is another.
-          countAsSkipped(
-              Timetable.Stretch.of(slot), paused ? Gap.Reason.PAUSED : Gap.Reason.MISSED);
+          countAsSkipped(Timetable.Stretch.of(slot), reasonToPass());
         }
       }
-      case REQUEST -> request = slot;
+      case REQUEST ->
+          requests =
+              taken.attempt().isRerun()
+                  ? requests.adding(List.of(slot), requests.slotsAsked() - 1)
+                  : requests.withExtraRun(slot);
       case RETRY, TAKEOVER -> addPending(taken);
     }
   }
@@ -155,20 +183,11 @@ final class Transition {
     if (ended == null) {
       return;
     }
+    boolean wasStopped = stopping;
     running = null;
+    stopping = false;
     Attempt attempt = ended.attempt();
-    if (result == Result.STOPPED
-        || (result == Result.NODE_LOST && attempt.losses() < Agenda.MOST_TAKEOVERS)) {
-      addPending(
-          new JobState.Entry(
-              result == Result.STOPPED ? attempt.afterStop() : attempt.afterLoss(),
-              Cause.TAKEOVER,
-              now));
-      return;
-    }
-    if (result == Result.METHOD_LOCKED && attempt.number() > 1) {
-      // The attempt before it may have left the lock, which lapses in the end.
-      addPending(new JobState.Entry(attempt, ended.cause(), now.plus(WAIT_FOR_METHOD_LOCK)));
+    if (!wasStopped && planRepeat(ended, result)) {
       return;
     }
     // The schedule goes on as if the run had had no jitter, so that jitter causes no drift.
@@ -176,25 +195,52 @@ final class Transition {
         ended.cause() == Cause.SLOT
             ? now.minusNanos(policy.jitterNanos(schedule(), attempt.slot()))
             : now;
-    if (schedule().isFixedDelay() && !attempt.onRequest()) {
+    if (schedule().isFixedDelay() && attempt.isScheduled()) {
       nextSlot = schedule().after(end);
     }
 
     if (attempt.onRequest()) {
       skipSlotsOfRun(ended.time(), end);
-    } else {
+    } else if (attempt.isScheduled()) {
       // As in Spring, a cron goes on strictly after the end of its run, and a rate from that end.
       skipSlotsOfRun(Instant.MIN, schedule().followsWallClock() ? end.plusNanos(1) : end);
     }
-    if (result != Result.FAILED || !planRetry(attempt.afterFailure())) {
-      close(attempt, result);
+    if (result != Result.FAILED || wasStopped || !planRetry(attempt.afterFailure())) {
+      close(attempt, wasStopped && result == Result.NODE_LOST ? Result.STOPPED : result);
     }
   }
 
-  /** The retry of a slot does not give way to that of a run on request. */
+  /**
+   * Plans another try at an attempt that did not get its chance, and returns whether it was one.
+   */
+  private boolean planRepeat(JobState.Entry ended, Result result) {
+    Attempt attempt = ended.attempt();
+    if (result == Result.STOPPED) {
+      addPending(new JobState.Entry(attempt.afterStop(), Cause.TAKEOVER, now));
+    } else if (result == Result.NODE_LOST && attempt.losses() < Agenda.MOST_TAKEOVERS) {
+      addPending(new JobState.Entry(attempt.afterLoss(), Cause.TAKEOVER, now));
+    } else if (result == Result.METHOD_LOCKED && attempt.number() > 1) {
+      // The attempt before it may have left the lock, which lapses in the end.
+      addPending(new JobState.Entry(attempt, ended.cause(), now.plus(WAIT_FOR_METHOD_LOCK)));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /**
+   * The retry of a slot does not give way to that of an extra run. A rerun has its retries beside
+   * both.
+   */
   private boolean planRetry(Attempt retry) {
-    Instant time = pending.isEmpty() ? policy.retryTime(retry, now) : null;
-    if (time == null || (nextSlot != null && !time.isBefore(policy.due(schedule(), nextSlot)))) {
+    Instant time = policy.retryTime(retry, now);
+    if (time == null) {
+      return false;
+    }
+    boolean isCrowdedOut =
+        pending.stream().anyMatch(entry -> !entry.attempt().isRerun())
+            || (nextSlot != null && !time.isBefore(policy.due(schedule(), nextSlot)));
+    if (isCrowdedOut && !retry.isRerun()) {
       return false;
     }
     addPending(new JobState.Entry(retry, Cause.RETRY, time));
@@ -202,7 +248,7 @@ final class Transition {
   }
 
   /**
-   * Enters an attempt after which there is no other. A request is no slot, and so leaves no gap.
+   * Enters an attempt after which there is no other. An extra run is no slot, and so leaves no gap.
    */
   private void close(Attempt attempt, Result result) {
     if (attempt.onRequest() || result == Result.CONTINUES) {
@@ -217,13 +263,44 @@ final class Transition {
           case LOCK_ERROR -> Gap.Reason.LOCK_ERROR;
           case DECLINED -> Gap.Reason.DECLINED;
           case TOO_LATE -> Gap.Reason.MISSED;
-          case FAILED, NODE_LOST, CONTINUES -> Gap.Reason.FAILED;
+          case FAILED, FAILED_FOR_GOOD, NODE_LOST, CONTINUES -> Gap.Reason.FAILED;
         };
-    if (reason != null) {
-      addGap(Timetable.Stretch.of(attempt.slot()), reason);
-    } else if (lastDone == null || attempt.slot().isAfter(lastDone)) {
-      lastDone = attempt.slot();
+    Instant slot = attempt.slot();
+    if (attempt.isRerun()) {
+      closeRerun(slot, result, reason);
+    } else if (reason != null) {
+      addGap(Timetable.Stretch.of(slot), reason);
+    } else {
+      books.done(slot);
+      if (!requests.slots().isEmpty()) {
+        requests =
+            requests.without(
+                slot.truncatedTo(ChronoUnit.MILLIS)); // It was asked for while it was owed.
+      }
     }
+  }
+
+  /**
+   * A slot that is in no gap has had its success or has been dismissed, unless it is from before
+   * the job's time.
+   */
+  private void closeRerun(Instant slot, Result result, Gap.@Nullable Reason reason) {
+    Optional<GapEntry> gap = books.gapOf(slot);
+    if (result == Result.SUCCEEDED) {
+      gap.ifPresent(any -> repair(slot));
+    } else if (reason != null
+        && (gap.isPresent() || slot.isBefore(since.truncatedTo(ChronoUnit.MILLIS)))) {
+      books.takeOut(slot);
+      books.lose(
+          GapEntry.of(
+              Timetable.Stretch.of(slot), reason, gap.map(GapEntry::schedule).orElse(schedule())),
+          state());
+    }
+  }
+
+  private void repair(Instant slot) {
+    books.takeOut(slot);
+    books.done(slot);
   }
 
   /**
@@ -234,11 +311,36 @@ final class Transition {
     Instant slot = nextSlot;
     if (slot != null
         && slot.isBefore(end)
-        && !paused
+        && !pause.holds()
         && policy.missedRuns(schedule()) == MissedRuns.SKIP) {
       Instant due = policy.due(schedule(), slot);
       if (due.isAfter(start) && !due.isAfter(now)) {
         passOver(schedule().upTo(slot, end.minusNanos(1)), Gap.Reason.MISSED);
+      }
+    }
+  }
+
+  // What people ask for.
+
+  private void askFor(List<Instant> slots) {
+    JobState before = state();
+    List<Instant> open = before.openAttempts().filter(Attempt::isRerun).map(Attempt::slot).toList();
+    JobStatus.Backfill backfill = before.backfill();
+    requests =
+        requests.adding(
+            slots.stream().filter(slot -> !open.contains(slot)).toList(),
+            backfill == null ? 0 : backfill.slots());
+  }
+
+  private void stop() {
+    requests = Requests.NONE;
+    stopping = running != null;
+    List<JobState.Entry> dropped = pending;
+    pending = List.of();
+    for (JobState.Entry entry : dropped) {
+      close(entry.attempt(), entry.cause() == Cause.RETRY ? Result.FAILED : Result.STOPPED);
+      if (nextSlot == null && schedule().isFixedDelay() && entry.attempt().isScheduled()) {
+        nextSlot = schedule().after(now);
       }
     }
   }
@@ -253,10 +355,11 @@ final class Transition {
     }
   }
 
-  private void resume() {
-    if (paused) {
+  private void setPause(Pause wanted) {
+    boolean resumes = pause.holds() && !wanted.holds();
+    pause = wanted;
+    if (resumes) {
       passPausedSlots();
-      paused = false;
       // What was held back is due now, and is not late by the length of the pause.
       movePending(time -> time.isBefore(now) ? now : time);
     }
@@ -285,16 +388,49 @@ final class Transition {
 
   private void abandon() {
     passOwedSlots();
-    dropRetry();
-    pending.forEach(takeover -> close(takeover.attempt(), Result.STOPPED));
-    pending = List.of();
-    request = null;
+    boolean wasStopping = stopping;
+    stop();
+    stopping = wasStopping;
     nextSlot = null;
+  }
+
+  /** No slot that the other has taken is run again. Those that passed before it began are lost. */
+  private void merge(JobState other) {
+    Instant taken = other.lastTaken();
+    if (nextSlot == null || taken == null || nextSlot.isAfter(taken)) {
+      return;
+    }
+    if (nextSlot.isBefore(other.since())) {
+      passOver(schedule().upTo(nextSlot, other.since().minusNanos(1)), reasonToPass());
+    }
+    other
+        .gapEntries()
+        .forEach(gap -> books.gaps = Gaps.with(books.gaps, gap, (older, newer) -> false));
+    other.pending().forEach(this::addPending);
+    lastTaken = taken;
+    nextSlot = schedule().after(taken);
+  }
+
+  private void startAfresh(Timetable schedule) {
+    configured = schedule;
+    changed = null;
+    pause = pause.withOwn(false);
+    since = now;
+    nextSlot = schedule.first(now);
+    lastTaken = null;
+    requests = Requests.NONE;
+    pending = List.of();
+    books.gaps = List.of();
+    books.lastDone = null;
+  }
+
+  private Gap.Reason reasonToPass() {
+    return pause.holds() ? Gap.Reason.PAUSED : Gap.Reason.MISSED;
   }
 
   private void passOwedSlots() {
     if (nextSlot != null && !nextSlot.isAfter(now)) {
-      passOver(schedule().upTo(nextSlot, now), paused ? Gap.Reason.PAUSED : Gap.Reason.MISSED);
+      passOver(schedule().upTo(nextSlot, now), reasonToPass());
     }
   }
 
@@ -319,9 +455,9 @@ final class Transition {
   void correctClock() {
     nextSlot = schedule().after(now);
     lastTaken = null;
-    lastDone = lastDone != null && lastDone.isAfter(now) ? null : lastDone;
+
     pending = pending.stream().filter(entry -> !entry.attempt().slot().isAfter(now)).toList();
-    gaps = Gaps.upTo(gaps, now, schedule());
+    books.forgetAfter(now);
     correctedClock = true;
   }
 
@@ -337,18 +473,18 @@ final class Transition {
   private void countAsSkipped(Timetable.Stretch slots, Gap.Reason reason) {
     addGap(slots, reason);
     if (reason == Gap.Reason.PAUSED) {
-      skippedInPause += slots.count();
+      books.skippedInPause += slots.count();
     } else {
-      missed += slots.count();
+      books.missed += slots.count();
     }
   }
 
   private void dropRetry() {
     if (!pending.isEmpty()) {
       List<JobState.Entry> before = pending;
-      pending = before.stream().filter(entry -> entry.cause() != Cause.RETRY).toList();
+      pending = before.stream().filter(entry -> !entry.isRetryInTurn()).toList();
       before.stream()
-          .filter(entry -> entry.cause() == Cause.RETRY)
+          .filter(JobState.Entry::isRetryInTurn)
           .forEach(retry -> close(retry.attempt(), Result.FAILED));
     }
   }
@@ -367,24 +503,6 @@ final class Transition {
   }
 
   private void addGap(Timetable.Stretch slots, Gap.Reason reason) {
-    Gap gap = Gaps.of(slots, reason);
-    lost = Stream.concat(lost.stream(), Stream.of(gap)).toList();
-    gaps = Gaps.with(gaps, gap, this::areNeighbours);
-  }
-
-  /**
-   * No slot that is done or open may lie between them. The slots of a fixed delay follow no rule,
-   * and those of a former schedule another one, so the schedule alone cannot tell.
-   */
-  private boolean areNeighbours(Gap older, Gap newer) {
-    Stream<Instant> open =
-        Stream.concat(Stream.ofNullable(running), pending.stream())
-            .map(JobState.Entry::attempt)
-            .filter(attempt -> !attempt.onRequest())
-            .map(Attempt::slot);
-    return mayMerge
-        && (schedule().isFixedDelay() || newer.first().equals(schedule().after(older.last())))
-        && Stream.concat(Stream.ofNullable(lastDone), open)
-            .noneMatch(slot -> slot.isAfter(older.last()) && slot.isBefore(newer.first()));
+    books.lose(GapEntry.of(slots, reason, schedule()), state());
   }
 }

@@ -15,6 +15,7 @@ import dev.punctual.spring.internal.runner.Gate;
 import dev.punctual.spring.internal.settings.JobConfiguration;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.store.JobStore;
 import dev.punctual.spring.internal.support.ThisNode;
 import java.time.Clock;
 import java.util.ArrayList;
@@ -24,6 +25,7 @@ import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -103,7 +105,7 @@ final class ClusterParts
       for (String property : properties) {
         if (property.endsWith(".durable")) {
           store(property);
-        } else {
+        } else if (application.configuration().isWorker()) {
           locking(property).require(property);
         }
       }
@@ -158,7 +160,7 @@ final class ClusterParts
     if (isReady && known != null) {
       known.ready();
       Set<String> declared = Set.copyOf(beans.getBean(ScheduledMethods.class).names());
-      known.warnOfStrayRows(declared::contains);
+      known.warnOfOrphans(declared::contains);
     }
   }
 
@@ -171,11 +173,15 @@ final class ClusterParts
       return new Parts(Stream.ofNullable(group).toList(), null);
     }
     String property = "punctual.jobs." + job.shared() + "." + settings.clusterSwitch();
+    boolean isWorker = application.configuration().isWorker();
     if (!settings.isDurable()) {
-      return new Parts(locking(property).gatesFor(job, settings, group), null);
+      return new Parts(
+          isWorker ? locking(property).gatesFor(job, settings, group) : List.of(), null);
     }
     DurableStore durable = store(property);
-    String id = names.run(job);
+    if (!isWorker) {
+      return durable.partsOf(job, settings, List.of());
+    }
     List<Gate> ofGroup = new ArrayList<>();
     if (group != null) {
       String name = requireNonNull(settings.group());
@@ -185,13 +191,13 @@ final class ClusterParts
           .map(it -> it.groupGateForDurable(settings))
           .ifPresent(ofGroup::add);
     }
-    Parts parts = durable.partsOf(id, job, settings, ofGroup);
+    Parts parts = durable.partsOf(job, settings, ofGroup);
     return locking == null
         ? parts
         : new Parts(
             Stream.concat(
                     parts.gates().stream(),
-                    Stream.of(locking.handoverGateFor(job, settings, () -> durable.isNew(id))))
+                    Stream.of(locking.handoverGate(property, durable::isNew)))
                 .toList(),
             parts.store());
   }
@@ -199,15 +205,42 @@ final class ClusterParts
   /** A job that is off needs no database, so this does what it can and stops nothing. */
   @Override
   @SuppressWarnings("FutureReturnValueIgnored")
-  public void switchedOff(JobName job, JobSettings settings) {
-    if (!isTrainingRun() && application.databases().get() != null) {
+  public void follow(
+      JobName job,
+      JobSettings settings,
+      boolean switchesOff,
+      Clock clock,
+      Consumer<JobStore> follower) {
+    DurableStore known = store;
+    if (known != null) {
+      known.follow(job, settings, switchesOff, clock, follower);
+    } else if (!isTrainingRun() && application.databases().get() != null) {
       threads.calls.inOrder(
           StoreCalls.LONGEST_WAIT,
           () -> {
-            store("").switchedOff(names.run(job), job, settings);
+            store("").follow(job, settings, switchesOff, clock, follower);
             return true;
           });
     }
+  }
+
+  @Override
+  public @Nullable Family familyOf(String name, JobSettings settings) {
+    return isTrainingRun() || isSliceWithoutStore()
+        ? null
+        : store("punctual.jobs." + name + ".durable").familyOf(name, settings);
+  }
+
+  @Override
+  public List<String> orphans(boolean asksDatabase) {
+    DurableStore known = store;
+    return known == null ? List.of() : known.orphans(asksDatabase);
+  }
+
+  @Override
+  public boolean forget(String name) {
+    DurableStore known = store;
+    return known != null && known.forget(name);
   }
 
   @Override
@@ -255,11 +288,20 @@ final class ClusterParts
     String version =
         requireNonNullElse(ClusterParts.class.getPackage().getImplementationVersion(), "unknown");
     Tables.Node identity =
-        new Tables.Node(UUID.randomUUID().toString(), ThisNode.NAME, version, 0, 0, false);
+        new Tables.Node(
+            UUID.randomUUID().toString(),
+            ThisNode.NAME,
+            version,
+            application.configuration().isWorker(),
+            0,
+            0,
+            false);
     DurableStore made =
         new DurableStore(
             database.tablesOf(application.name()),
-            new DurableStore.Setup(identity, threads.calls, Clock.systemUTC(), threads.idlePoll));
+            new DurableStore.Setup(
+                identity, threads.calls, Clock.systemUTC(), threads.idlePoll, names::run));
+    made.readNames();
     if (ready) {
       made.ready();
     }

@@ -4,7 +4,7 @@ import dev.punctual.spring.internal.runner.Gate;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobSettings;
 import java.util.List;
-import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** What ShedLock adds to a cluster. No signature here names its classes, which may be missing. */
@@ -24,8 +24,8 @@ interface Locking {
   @Nullable Gate groupGateForDurable(JobSettings settings);
 
   /**
-   * Returns the last gate of a durable job, given a way to tell whether it has only just become
-   * one.
+   * Returns the last gate of all durable jobs, given a way to tell whether one has only just become
+   * durable.
    */
-  Gate handoverGateFor(JobName job, JobSettings settings, BooleanSupplier isNew);
+  Gate handoverGate(String property, Predicate<JobName> isNew);
 }

@@ -9,10 +9,14 @@ import dev.punctual.spring.internal.actuator.Page;
 import dev.punctual.spring.internal.actuator.PunctualEndpoint;
 import dev.punctual.spring.internal.actuator.StrictBody;
 import dev.punctual.spring.internal.actuator.Views;
+import dev.punctual.spring.internal.control.CatalogJobs;
+import dev.punctual.spring.internal.control.JobListeners;
 import dev.punctual.spring.internal.discovery.JobCatalog;
 import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.scheduler.Schedulers;
 import dev.punctual.spring.internal.settings.PropertyReader;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.actuate.autoconfigure.endpoint.PropertiesEndpointAccessResolver;
@@ -68,9 +72,9 @@ public final class PunctualActuatorAutoConfiguration {
     @ConditionalOnAvailableEndpoint
     PunctualEndpoint punctualEndpoint(
         Schedulers schedulers,
-        @Qualifier("punctualJobs") Jobs jobs,
         JobCatalog catalog,
         Cluster cluster,
+        JobListeners listeners,
         ObjectProvider<EndpointAccessResolver> access,
         Environment environment) {
       boolean writable =
@@ -79,10 +83,11 @@ public final class PunctualActuatorAutoConfiguration {
               environment);
       String application = environment.getProperty("spring.application.name", "");
 
-      return new PunctualEndpoint(
-          jobs,
-          new Views(schedulers, jobs, catalog, cluster, application, writable),
-          new Page(pathIn(environment)));
+      Function<@Nullable String, CatalogJobs> jobsFor =
+          user -> new CatalogJobs(catalog, schedulers, () -> cluster, listeners, user);
+      Views views =
+          new Views(schedulers, jobsFor.apply(null), catalog, cluster, application, writable);
+      return new PunctualEndpoint(jobsFor, views, new Page(pathIn(environment)));
     }
 
     /**

@@ -1,7 +1,13 @@
 package dev.punctual.spring.internal.autoconfigure;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.punctual.TimeSource;
+import dev.punctual.VirtualTime;
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.PunctualTaskScheduler;
+import dev.punctual.spring.internal.control.CatalogJobs;
+import dev.punctual.spring.internal.control.JobListeners;
 import dev.punctual.spring.internal.discovery.ClusterGuard;
 import dev.punctual.spring.internal.discovery.JobCatalog;
 import dev.punctual.spring.internal.discovery.ScheduledMethods;
@@ -108,8 +114,20 @@ public final class PunctualAutoConfiguration {
   }
 
   @Bean
-  Jobs punctualJobs(JobCatalog catalog, Schedulers schedulers) {
-    return new CatalogJobs(catalog, schedulers);
+  @Lazy(false)
+  JobListeners punctualJobListeners(
+      ListableBeanFactory beans, Schedulers schedulers, ObjectProvider<VirtualTime> virtualTime) {
+    return new JobListeners(
+        beans, schedulers, requireNonNullElse(virtualTime.getIfAvailable(), TimeSource.system()));
+  }
+
+  @Bean
+  Jobs punctualJobs(
+      JobCatalog catalog,
+      Schedulers schedulers,
+      ObjectProvider<Cluster> cluster,
+      JobListeners listeners) {
+    return new CatalogJobs(catalog, schedulers, cluster::getObject, listeners, null);
   }
 
   @Bean

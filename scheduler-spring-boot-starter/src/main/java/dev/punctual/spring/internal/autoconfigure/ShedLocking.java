@@ -13,7 +13,7 @@ import dev.punctual.spring.internal.runner.Gate;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobSettings;
 import java.util.List;
-import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
 import net.javacrumbs.shedlock.core.LockProvider;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopInfrastructureBean;
@@ -29,6 +29,7 @@ final class ShedLocking implements Locking, DisposableBean, AopInfrastructureBea
   private final ProviderCalls providerCalls;
   private @Nullable ShedLockCluster cluster;
   private @Nullable DatabaseLocks databaseLocks;
+  private @Nullable Gate handover;
   private @Nullable Boolean hasStore;
   private @Nullable Boolean sharesGroups;
 
@@ -90,12 +91,14 @@ final class ShedLocking implements Locking, DisposableBean, AopInfrastructureBea
   }
 
   @Override
-  public synchronized Gate handoverGateFor(
-      JobName job, JobSettings settings, BooleanSupplier isNew) {
-    ShedLockCluster locks =
-        hasStore() ? cluster("punctual.jobs." + job.shared() + ".durable") : null;
-    return ShedLockCluster.handoverGateFor(
-        job, settings, calls, () -> locks != null && isNew.getAsBoolean() ? locks : null);
+  public synchronized Gate handoverGate(String property, Predicate<JobName> isNew) {
+    if (handover == null) {
+      ShedLockCluster locks = hasStore() ? cluster(property) : null;
+      handover =
+          ShedLockCluster.handoverGate(
+              calls, job -> locks != null && isNew.test(job) ? locks : null);
+    }
+    return handover;
   }
 
   /** Tells whether there is a lock store already, which some node may be using. */

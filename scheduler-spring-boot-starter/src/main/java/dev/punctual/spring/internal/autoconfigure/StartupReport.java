@@ -112,20 +112,24 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
       return "Punctual runs no job, because punctual.enabled is false";
     }
     long disabled = catalog.all().stream().filter(job -> job.settings().disabled()).count();
-    long running = catalog.all().size() - disabled;
+    long leftToWorkers = catalog.all().stream().filter(job -> !job.runsHere()).count() - disabled;
+    long running = catalog.all().size() - disabled - leftToWorkers;
     String count =
         "Punctual runs "
             + (running == 0 ? "no job" : running == 1 ? "1 job" : running + " jobs")
             + (disabled == 0
                 ? ""
-                : " (" + disabled + " disabled by punctual.jobs or punctual.defaults)");
+                : " (" + disabled + " disabled by punctual.jobs or punctual.defaults)")
+            + (leftToWorkers == 0
+                ? ""
+                : " (" + leftToWorkers + " left to other nodes, because punctual.worker is false)");
     if (!elsewhere.isEmpty()) {
       return count + ". It does not run " + elsewhere + ", because " + whyElsewhere(processors);
     }
     if (beans.getBean(Schedulers.class).all().isEmpty()) {
       return count + ". " + StringUtils.capitalize(backsOff());
     }
-    return running + disabled > 0 ? count : count + ", because there is no @Scheduled method yet";
+    return !catalog.all().isEmpty() ? count : count + ", because there is no @Scheduled method yet";
   }
 
   private String whyElsewhere(Collection<ScheduledAnnotationBeanPostProcessor> processors) {
@@ -170,7 +174,8 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
   private void reportStrayNames() {
     List<String> known =
         Stream.concat(
-                catalog.all().stream().map(Job::sharedName).distinct(), methods.names().stream())
+                catalog.all().stream().map(Job::sharedName).distinct(),
+                Stream.concat(catalog.families().stream(), methods.names().stream()))
             .toList();
     Set<String> knownKeys = keys(known);
     for (String name : configuration.names()) {

@@ -2,16 +2,15 @@ package dev.punctual.spring.internal.cluster;
 
 import dev.punctual.spring.internal.agenda.Cause;
 import dev.punctual.spring.internal.runner.Gate;
-import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.SkipReason;
 import java.time.Clock;
 import java.time.Duration;
-import java.time.Instant;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.function.Supplier;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,87 +25,29 @@ final class HandoverGate implements Gate {
    */
   private static final Duration AGAIN = Duration.ofSeconds(1);
 
-  private final Supplier<@Nullable JobLocks> locksWhileNew;
+  private final Function<Applicant, @Nullable JobLocks> locksWhileNew;
   private final StoreCalls calls;
-  private final JobSettings settings;
 
   /**
-   * The last slot whose claim this node has taken. It may have given the run back, and come again.
-   */
-  private volatile @Nullable Instant claimedSlot;
-
-  /**
-   * Creates the gate.
+   * Creates the gate, which any number of jobs can share.
    *
    * @param locksWhileNew gives null once no such node can be left
    */
-  HandoverGate(Supplier<@Nullable JobLocks> locksWhileNew, StoreCalls calls, JobSettings settings) {
+  HandoverGate(Function<Applicant, @Nullable JobLocks> locksWhileNew, StoreCalls calls) {
     this.locksWhileNew = locksWhileNew;
     this.calls = calls;
-    this.settings = settings;
   }
 
   @Override
   public CompletionStage<Verdict> ask(Applicant run) {
-    JobLocks locks = locksWhileNew.get();
-    return locks == null ? CompletableFuture.completedFuture(Held.NOTHING) : ask(run, locks, true);
-  }
-
-  @SuppressWarnings("FutureReturnValueIgnored")
-  private CompletableFuture<Verdict> ask(Applicant run, JobLocks locks, boolean first) {
-    CompletableFuture<Verdict> answer = new CompletableFuture<>();
-    calls
-        .inOrder(StoreCalls.patienceFor(settings.lease()), () -> take(run, locks, first, answer))
-        .whenComplete(
-            (verdict, failure) -> {
-              if (failure != null) {
-                answer.complete(Held.NOTHING);
-              } else if (verdict.isEmpty()) {
-                calls.after(AGAIN, () -> ask(run, locks, false).thenAccept(answer::complete));
-              }
-            });
-    return answer;
-  }
-
-  @SuppressWarnings("FutureReturnValueIgnored")
-  private Optional<Verdict> take(
-      Applicant run, JobLocks locks, boolean first, CompletableFuture<Verdict> answer) {
-    Verdict verdict;
-    if (run.unwanted().isDone()) {
-      verdict = new Withdrawal();
-    } else if (!claim(run, locks)) {
-      verdict = first ? null : new Refusal(SkipReason.LOCKED);
+    Handover handover = new Handover(run);
+    JobLocks locks = locksWhileNew.apply(run);
+    if (locks == null) {
+      handover.answer.complete(handover);
     } else {
-      HeldLock lock = locks.takeRunLock(Runnable::run);
-      verdict = lock == null ? null : new Held(lock);
+      handover.ask(locks);
     }
-    if (verdict != null && !answer.complete(verdict) && verdict instanceof Pass late) {
-      late.giveBack(); // This call was given up on.
-    }
-    return Optional.ofNullable(verdict);
-  }
-
-  /**
-   * A claim counts from the slot itself, so that neither jitter nor a wait makes it reach into the
-   * next one.
-   */
-  @SuppressWarnings("FutureReturnValueIgnored")
-  private boolean claim(Applicant run, JobLocks locks) {
-    Instant slot = run.run().slot();
-    Clock clock = run.time().clock();
-    Claim claim = locks.claimOf(run, slot, null);
-    if (run.plan().cause() != Cause.SLOT
-        || run.plan().wasTakenBefore()
-        || slot.equals(claimedSlot)
-        || !clock.instant().isBefore(claim.end())) {
-      return true;
-    }
-    JobLocks.Taken taken = locks.take(claim, clock, Runnable::run, false);
-    if (taken != null) {
-      claimedSlot = slot;
-      taken.keep();
-    }
-    return taken != null;
+    return handover.answer;
   }
 
   @Override
@@ -119,9 +60,69 @@ final class HandoverGate implements Gate {
     return "a node on which the job is not yet durable";
   }
 
-  /** With or without a lock, it makes {@code LockAssert} hold. */
-  private record Held(@Nullable HeldLock lock) implements Pass {
-    static final Held NOTHING = new Held(null);
+  /** What one run has taken. With or without a lock, it makes {@code LockAssert} hold. */
+  private final class Handover implements Pass {
+    final CompletableFuture<Verdict> answer = new CompletableFuture<>();
+    private final Applicant run;
+    private final AtomicReference<JobLocks.@Nullable Taken> claim = new AtomicReference<>();
+    private final AtomicReference<@Nullable HeldLock> runLock = new AtomicReference<>();
+    private volatile boolean wasRefused;
+
+    Handover(Applicant run) {
+      this.run = run;
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    void ask(JobLocks locks) {
+      calls
+          .inOrder(locks.patience(), () -> tryOnce(locks))
+          .whenComplete(
+              (isAnswered, failure) -> {
+                if (failure != null) {
+                  answer.complete(this);
+                } else if (!isAnswered) {
+                  calls.after(AGAIN, () -> ask(locks));
+                }
+              });
+    }
+
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private boolean tryOnce(JobLocks locks) {
+      if (run.unwanted().isDone()) {
+        giveBack().whenComplete((done, failure) -> answer.complete(new Withdrawal()));
+        return true;
+      }
+      if (!takeClaim(locks)) {
+        boolean isFinal = wasRefused;
+        wasRefused = true;
+        // A node that gave this slot back may have failed to give back its claim, so nobody knows
+        // whether the slot has run.
+        return isFinal
+            && answer.complete(
+                new Refusal(run.plan().wasTakenBefore() ? SkipReason.MISSED : SkipReason.LOCKED));
+      }
+      runLock.set(locks.takeRunLock(Runnable::run));
+      if (runLock.get() != null && !answer.complete(this)) {
+        release(); // This call was given up on.
+      }
+      return answer.isDone();
+    }
+
+    /**
+     * A claim counts from the slot itself, so that neither jitter nor a wait makes it reach into
+     * the next one.
+     */
+    private boolean takeClaim(JobLocks locks) {
+      Clock clock = run.time().clock();
+      Claim wanted = locks.claimOf(run, run.run().slot(), null);
+      if (run.plan().cause() != Cause.SLOT
+          || claim.get() != null
+          || !clock.instant().isBefore(wanted.end())) {
+        return true;
+      }
+      claim.set(locks.take(wanted, clock, Runnable::run, false));
+      return claim.get() != null;
+    }
 
     @Override
     public JobRun.Scope enter() {
@@ -129,8 +130,21 @@ final class HandoverGate implements Gate {
     }
 
     @Override
-    public CompletionStage<?> giveBack() {
-      return lock == null ? CompletableFuture.completedFuture(null) : lock.release();
+    public CompletableFuture<?> release() {
+      return leave(JobLocks.Taken::keep);
+    }
+
+    @Override
+    public CompletableFuture<?> giveBack() {
+      return leave(JobLocks.Taken::giveBack);
+    }
+
+    private CompletableFuture<?> leave(Function<JobLocks.Taken, CompletableFuture<Void>> ofClaim) {
+      return CompletableFuture.allOf(
+          Stream.concat(
+                  Stream.ofNullable(claim.getAndSet(null)).map(ofClaim),
+                  Stream.ofNullable(runLock.getAndSet(null)).map(HeldLock::release))
+              .toArray(CompletableFuture<?>[]::new));
     }
   }
 }

@@ -36,6 +36,10 @@ final class JobLocks {
     this.id = names.run(job);
   }
 
+  Duration patience() {
+    return StoreCalls.patienceFor(settings.lease());
+  }
+
   /** Says what a run waits for while the store is slow. */
   @Override
   public String toString() {

@@ -81,7 +81,7 @@ final class RunLockWait extends LockWait {
 
   /** A run that outlasted its claim takes a new one, or another node would start with no delay. */
   private CompletableFuture<Void> claimDelay() {
-    if (run.run().onRequest() || !run.plan().schedule().isFixedDelay()) {
+    if (!run.plan().attempt().isScheduled() || !run.plan().schedule().isFixedDelay()) {
       return done();
     }
     Claim delay = locks.claimOf(run, clock.instant(), settings.lockAtLeastFor());

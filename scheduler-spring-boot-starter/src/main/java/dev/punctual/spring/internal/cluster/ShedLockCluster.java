@@ -13,7 +13,6 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import net.javacrumbs.shedlock.core.LockProvider;
 import org.jspecify.annotations.Nullable;
 
@@ -119,23 +118,21 @@ public final class ShedLockCluster {
   }
 
   /**
-   * Returns the last gate of a durable job.
+   * Returns the last gate of all durable jobs.
    *
-   * @param whileNew gives the cluster for as long as some node may still run the job only once per
+   * @param whileNew gives the cluster for as long as some node may still run a job only once per
    *     cluster, and then null
    */
-  public static Gate handoverGateFor(
-      JobName job,
-      JobSettings settings,
-      StoreCalls calls,
-      Supplier<@Nullable ShedLockCluster> whileNew) {
+  public static Gate handoverGate(
+      StoreCalls calls, Function<JobName, @Nullable ShedLockCluster> whileNew) {
     return new HandoverGate(
-        () -> {
-          ShedLockCluster cluster = whileNew.get();
-          return cluster == null ? null : new JobLocks(job, settings, cluster.locks, cluster.names);
+        run -> {
+          ShedLockCluster cluster = whileNew.apply(run.job());
+          return cluster == null
+              ? null
+              : new JobLocks(run.job(), run.settings(), cluster.locks, cluster.names);
         },
-        calls,
-        settings);
+        calls);
   }
 
   /** Returns the gate at which a job takes turns with its group on other nodes. */

@@ -5,13 +5,17 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import dev.punctual.spring.internal.agenda.Attempt;
 import dev.punctual.spring.internal.agenda.Cause;
+import dev.punctual.spring.internal.agenda.GapEntry;
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Pause;
+import dev.punctual.spring.internal.agenda.Requests;
 import dev.punctual.spring.internal.durable.JobRow;
 import dev.punctual.spring.internal.durable.ScheduleText;
 import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.internal.support.Failures;
 import dev.punctual.spring.internal.support.Words;
 import dev.punctual.spring.internal.timetable.IntervalTimetable;
+import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
@@ -38,14 +42,22 @@ final class Columns {
   static final List<String> OF_JOB =
       List.of(
           "revision",
+          "kind",
+          "renamed_id",
+          "created_at",
           "configured_schedule",
           "changed_schedule",
           "paused",
+          "family_paused",
+          "family_revision",
           "next_slot",
           "last_taken",
           "last_done",
           "requested_at",
+          "reruns",
+          "reruns_asked",
           "running",
+          "stopping",
           "pending",
           "gaps",
           "runs",
@@ -58,7 +70,8 @@ final class Columns {
           "last_run",
           "last_failure",
           "failures_in_a_row",
-          "last_success");
+          "last_success",
+          "last_successful_slot");
 
   /** What {@link #ofEnd} gives the values of. */
   static final List<String> OF_END =
@@ -79,16 +92,24 @@ final class Columns {
     JobRow.Holder holder = row.holder();
     return Arrays.asList(
         row.revision(),
+        Words.of(row.role().kind()),
+        row.role().kind() == JobRow.Kind.RENAMED ? row.role().of() : null,
+        millis(state.since()),
         ScheduleText.write(state.configured()),
         state.changed() == null ? null : ScheduleText.write(state.changed()),
-        state.paused(),
+        state.pause().own(),
+        state.pause().withFamily(),
+        state.pause().familyRevision(),
         millis(state.nextSlot()),
         millis(state.lastTaken()),
         millis(state.lastDone()),
-        millis(state.request()),
+        millis(state.requests().extraRun()),
+        list(state.requests().slots(), slot -> Long.toString(slot.toEpochMilli())),
+        state.requests().slotsAsked(),
         state.running() == null ? null : write(state.running()),
+        state.stopping(),
         list(state.pending(), Columns::write),
-        list(state.gaps(), Columns::write),
+        list(state.gapEntries(), gap -> write(gap, state.schedule())),
         row.runs(),
         holder == null ? null : holder.node(),
         holder != null && holder.started(),
@@ -99,7 +120,8 @@ final class Columns {
         row.past().lastRun(),
         row.past().lastFailure(),
         row.past().failuresInARow(),
-        millis(row.past().lastSuccess()));
+        millis(row.past().lastSuccess()),
+        millis(row.past().lastSuccessfulSlot()));
   }
 
   /**
@@ -110,33 +132,22 @@ final class Columns {
     String id = result.getString("id");
     long revision = result.getLong("revision");
     Instant created = Instant.ofEpochMilli(result.getLong("created_at"));
+    JobRow.Role role = JobRow.Role.JOB;
     try {
-      String changed = result.getString("changed_schedule");
-      String running = result.getString("running");
+      role = roleOf(result);
       String node = result.getString("run_node");
-      JobState state =
-          new JobState(
-              ScheduleText.read(result.getString("configured_schedule")),
-              changed == null ? null : ScheduleText.read(changed),
-              result.getBoolean("paused"),
-              instant(result, "next_slot"),
-              instant(result, "last_taken"),
-              instant(result, "last_done"),
-              instant(result, "requested_at"),
-              running == null ? null : entryOf(running.split(" ", -1)),
-              parse(result.getString("pending"), Columns::entryOf),
-              parse(result.getString("gaps"), Columns::gapOf));
+      JobState state = stateOf(result, created);
       JobRow.Challenge challenge =
           new JobRow.Challenge(
               result.getString("challenger"),
               result.getString("challenger_schedule"),
               result.getString("defender"),
               result.getBoolean("switched_off"));
-      JobRow.Past past = pastOf(result);
+      JobRow.Past past = pastOf(result, instant(result, "last_successful_slot"));
       return new JobRow(
           id,
           revision,
-          created,
+          role,
           state,
           result.getLong("runs"),
           node == null ? null : new JobRow.Holder(node, result.getBoolean("run_started")),
@@ -147,8 +158,8 @@ final class Columns {
       return new JobRow(
           id,
           revision,
-          created,
-          JobState.startingAt(IntervalTimetable.NONE, null),
+          role,
+          JobState.startingAt(IntervalTimetable.NONE, created, null),
           0,
           null,
           JobRow.Challenge.NONE,
@@ -157,12 +168,56 @@ final class Columns {
     }
   }
 
-  static JobRow.Past pastOf(ResultSet result) throws SQLException {
+  private static JobRow.Role roleOf(ResultSet result) throws SQLException {
+    JobRow.Kind kind = Words.parse(JobRow.Kind.class, result.getString("kind"));
+    return switch (kind) {
+      case JOB -> JobRow.Role.JOB;
+      case FAMILY -> JobRow.Role.FAMILY;
+      case STORED, REMOVED -> new JobRow.Role(kind, result.getString("name"));
+      case RENAMED -> new JobRow.Role(kind, result.getString("renamed_id"));
+    };
+  }
+
+  /** What most rows have is shared among them. */
+  private static JobState stateOf(ResultSet result, Instant created) throws SQLException {
+    Timetable configured = ScheduleText.read(result.getString("configured_schedule"));
+    String changedText = result.getString("changed_schedule");
+    Timetable changed = changedText == null ? null : ScheduleText.read(changedText);
+    String running = result.getString("running");
+    Pause pause =
+        new Pause(
+            result.getBoolean("paused"),
+            result.getBoolean("family_paused"),
+            result.getLong("family_revision"));
+    Requests requests =
+        new Requests(
+            instant(result, "requested_at"),
+            parse(result.getString("reruns"), Columns::instant),
+            result.getInt("reruns_asked"));
+    return new JobState(
+        configured,
+        changed,
+        pause.equals(Pause.NONE) ? Pause.NONE : pause,
+        created,
+        instant(result, "next_slot"),
+        instant(result, "last_taken"),
+        instant(result, "last_done"),
+        requests.equals(Requests.NONE) ? Requests.NONE : requests,
+        running == null ? null : entryOf(running),
+        result.getBoolean("stopping"),
+        parse(result.getString("pending"), Columns::entryOf),
+        parse(
+            result.getString("gaps"), gap -> gapOf(gap, requireNonNullElse(changed, configured))));
+  }
+
+  static JobRow.Past pastOf(ResultSet result, @Nullable Instant lastSuccessfulSlot)
+      throws SQLException {
     return new JobRow.Past(
         result.getLong("last_run"),
         result.getLong("last_failure"),
         result.getLong("failures_in_a_row"),
-        instant(result, "last_success"));
+        instant(result, "last_success"),
+        lastSuccessfulSlot);
   }
 
   /**
@@ -231,49 +286,54 @@ final class Columns {
         + " "
         + attempt.number()
         + " "
-        + attempt.onRequest()
+        + Words.of(attempt.origin())
         + " "
         + attempt.failures()
         + " "
         + attempt.losses();
   }
 
-  private static JobState.Entry entryOf(String[] fields) {
+  private static JobState.Entry entryOf(String text) {
+    String[] fields = text.split(" ", -1);
     Attempt attempt =
         new Attempt(
             instant(fields[2]),
             Integer.parseInt(fields[3]),
-            Boolean.parseBoolean(fields[4]),
+            Words.parse(Attempt.Origin.class, fields[4]),
             Integer.parseInt(fields[5]),
             Integer.parseInt(fields[6]));
     return new JobState.Entry(attempt, Words.parse(Cause.class, fields[0]), instant(fields[1]));
   }
 
-  private static String write(Gap gap) {
+  /** A gap has its schedule last, unless that is the one in force. */
+  private static String write(GapEntry entry, Timetable inForce) {
+    Gap gap = entry.gap();
     return Words.of(gap.reason())
         + " "
         + gap.first().toEpochMilli()
         + " "
         + gap.last().toEpochMilli()
         + " "
-        + gap.slots();
+        + gap.slots()
+        + (entry.schedule().equals(inForce) ? "" : " " + ScheduleText.write(entry.schedule()));
   }
 
-  private static Gap gapOf(String[] fields) {
-    return new Gap(
-        instant(fields[1]),
-        instant(fields[2]),
-        Long.parseLong(fields[3]),
-        Words.parse(Gap.Reason.class, fields[0]));
+  private static GapEntry gapOf(String text, Timetable inForce) {
+    String[] fields = text.split(" ", 5);
+    Gap gap =
+        new Gap(
+            instant(fields[1]),
+            instant(fields[2]),
+            Long.parseLong(fields[3]),
+            Words.parse(Gap.Reason.class, fields[0]));
+    return new GapEntry(gap, fields.length == 4 ? inForce : ScheduleText.read(fields[4]));
   }
 
   private static <T> @Nullable String list(List<T> items, Function<T, String> writer) {
     return items.isEmpty() ? null : items.stream().map(writer).collect(Collectors.joining(";"));
   }
 
-  private static <T> List<T> parse(@Nullable String text, Function<String[], T> reader) {
-    return text == null
-        ? List.of()
-        : Stream.of(text.split(";", -1)).map(item -> reader.apply(item.split(" ", -1))).toList();
+  private static <T> List<T> parse(@Nullable String text, Function<String, T> reader) {
+    return text == null ? List.of() : Stream.of(text.split(";", -1)).map(reader).toList();
   }
 }

@@ -48,9 +48,7 @@ final class SqlTables implements Tables, Tables.Transaction {
   private static final Duration MEMORY_OF_NODES = Duration.ofDays(2);
 
   private static final String JOBS =
-      "select id, created_at, "
-          + String.join(", ", Columns.OF_JOB)
-          + " from punctual_job_state where ";
+      "select id, name, " + String.join(", ", Columns.OF_JOB) + " from punctual_job_state where ";
   private static final String UPDATE_JOB =
       "update punctual_job_state set "
           + Sql.assignments(Columns.OF_JOB)
@@ -59,6 +57,7 @@ final class SqlTables implements Tables, Tables.Transaction {
       Sql.insertInto(
           "punctual_job_run",
           List.of("job_id", "run_number", "slot", "attempt", "on_request", "node", "started_at"));
+  private static final String UNLESS_STORED = " and kind in ('job', 'removed')";
   private static final String OF_RUN = " where job_id = ? and run_number = ?";
   private static final String END_RUN = " set " + Sql.assignments(Columns.OF_END) + OF_RUN;
 
@@ -116,13 +115,14 @@ final class SqlTables implements Tables, Tables.Transaction {
             node.beat());
     if (rows == 0) {
       unlessThere(
-          "insert into punctual_node (id, application, name, version, beat, clock_error_millis, closed, renewed_at) values (?, ?, ?, ?, ?, ?, ?, "
+          "insert into punctual_node (id, application, name, version, worker, beat, clock_error_millis, closed, renewed_at) values (?, ?, ?, ?, ?, ?, ?, ?, "
               + now
               + ")",
           node.id(),
           application,
           Columns.text(node.name(), 255),
           Columns.text(node.version(), 64),
+          node.worker(),
           node.beat(),
           node.clockErrorMillis(),
           node.closed());
@@ -150,6 +150,7 @@ final class SqlTables implements Tables, Tables.Transaction {
                     row.getString("id"),
                     row.getString("name"),
                     row.getString("version"),
+                    row.getBoolean("worker"),
                     row.getLong("beat"),
                     row.getLong("clock_error_millis"),
                     row.getBoolean("closed"));
@@ -210,7 +211,7 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   private boolean insert(List<NewJob> jobs) {
     List<String> columns = new ArrayList<>(Columns.OF_JOB);
-    columns.addAll(List.of("id", "application", "name", "family", "created_at", "seen_at"));
+    columns.addAll(List.of("id", "application", "name", "family", "seen_at"));
     sql.batch(
         Sql.insertInto("punctual_job_state", columns),
         jobs.stream()
@@ -222,7 +223,6 @@ final class SqlTables implements Tables, Tables.Transaction {
                         application,
                         Columns.text(job.name().shown(), 255),
                         job.name().family(),
-                        job.row().created().toEpochMilli(),
                         job.row().revision()))
             .toList());
     // A job's row may have been deleted without its runs, whose numbers are about to be used again.
@@ -454,14 +454,52 @@ final class SqlTables implements Tables, Tables.Transaction {
   }
 
   @Override
-  public Map<String, String> singleJobs() {
-    Map<String, String> names = new HashMap<>();
-    RowCallbackHandler collect = row -> names.put(row.getString(1), row.getString(2));
+  public Names names() {
+    Names names =
+        new Names(
+            new HashMap<>(),
+            new HashMap<>(),
+            new HashSet<>(),
+            earlier == null ? Map.of() : earlier.notYetMoved());
+    RowCallbackHandler collect =
+        row -> {
+          if (row.getString("id") == null) {
+            names.families().add(row.getString("name"));
+          } else {
+            names.jobs().put(row.getString("id"), row.getString("name"));
+          }
+          if (row.getString("renamed_id") != null) {
+            names.renamed().put(row.getString("id"), row.getString("renamed_id"));
+          }
+        };
     jdbc.query(
-        "select id, name from punctual_job_state where application = ? and family is null",
+        "select id, name, renamed_id from punctual_job_state where application = ? and family is null"
+            + " union select null, family, null from punctual_job_state where application = ? and kind = 'stored'",
         collect,
+        application,
         application);
     return names;
+  }
+
+  @Override
+  public List<JobRow> membersOf(String family) {
+    return jdbc.query(
+        JOBS + "application = ? and family = ? and kind = 'stored'",
+        (row, number) -> Columns.jobOf(row),
+        application,
+        family);
+  }
+
+  @Override
+  public void delete(Collection<String> ids) {
+    sql.inTransaction(() -> deleteRows(ids));
+  }
+
+  private boolean deleteRows(Collection<String> ids) {
+    List<List<@Nullable Object>> rows = ids.stream().map(id -> with(List.of(), id)).toList();
+    sql.batch("delete from punctual_job_run where job_id = ?", rows);
+    sql.batch("delete from punctual_job_state where id = ?", rows);
+    return true;
   }
 
   /** It takes only rows that are free, and a few hundred at a time, so that it holds up no run. */
@@ -469,7 +507,8 @@ final class SqlTables implements Tables, Tables.Transaction {
   public void sweep(Collection<String> members, Instant now) {
     List<String> unseen =
         jdbc.queryForList(
-            "select id from punctual_job_state where application = ? and family is not null and seen_at < ?",
+            "select id from punctual_job_state where application = ? and family is not null and seen_at < ?"
+                + UNLESS_STORED,
             String.class,
             application,
             now.minus(Duration.ofDays(1)).toEpochMilli());
@@ -488,20 +527,20 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   private boolean sweepSome(List<String> ids, Set<String> present, Instant now) {
     List<List<@Nullable Object>> seen = new ArrayList<>();
-    List<List<@Nullable Object>> gone = new ArrayList<>();
+    List<String> gone = new ArrayList<>();
     sql.forIds(
         ids,
-        "select id, seen_at from punctual_job_state where id in %s for update skip locked",
+        "select id, seen_at from punctual_job_state where id in %s"
+            + UNLESS_STORED
+            + " for update skip locked",
         row -> {
           if (present.contains(row.getString(1))) {
             seen.add(Arrays.asList(now.toEpochMilli(), row.getString(1)));
           } else if (row.getLong(2) < now.minus(MEMORY_OF_MEMBERS).toEpochMilli()) {
-            gone.add(Arrays.asList(row.getString(1)));
+            gone.add(row.getString(1));
           }
         });
     sql.batch("update punctual_job_state set seen_at = ? where id = ?", seen);
-    sql.batch("delete from punctual_job_run where job_id = ?", gone);
-    sql.batch("delete from punctual_job_state where id = ?", gone);
-    return true;
+    return deleteRows(gone);
   }
 }

@@ -6,6 +6,8 @@ import static java.util.Objects.requireNonNullElse;
 import dev.punctual.spring.internal.agenda.Attempt;
 import dev.punctual.spring.internal.agenda.Cause;
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Pause;
+import dev.punctual.spring.internal.agenda.Requests;
 import dev.punctual.spring.internal.durable.JobRow;
 import dev.punctual.spring.internal.durable.ScheduleText;
 import dev.punctual.spring.internal.durable.Tables;
@@ -27,6 +29,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.BadSqlGrammarException;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.core.RowCallbackHandler;
 
 /**
  * Moves jobs out of the tables of 0.2.0, whose nodes may still be running. Nothing else knows of
@@ -89,6 +92,20 @@ final class VersionOne {
     }
   }
 
+  /** Returns the names of the jobs that are in no family and have not been moved, by their ids. */
+  Map<String, String> notYetMoved() {
+    Map<String, String> names = new HashMap<>();
+    RowCallbackHandler collect = row -> names.put(row.getString(1), row.getString(2));
+    if (isIn(sql.jdbc)) {
+      sql.jdbc.query(
+          "select id, name from punctual_job where application = ? and family is null and (run_node is null or run_node <> ?)",
+          collect,
+          application,
+          MOVED);
+    }
+    return names;
+  }
+
   /** Makes the rows of the jobs that are new, or that 0.2.0 has left, and asks about the others. */
   void create(List<Tables.NewJob> jobs, long steadyNanos) {
     boolean isThere = isIn(sql.jdbc);
@@ -107,10 +124,15 @@ final class VersionOne {
     List<String> ids = jobs.stream().map(job -> job.row().id()).toList();
     Set<String> existing = new HashSet<>();
     Map<String, OldRow> free = new HashMap<>();
+    Map<String, Instant> successes = new HashMap<>();
+    sql.forIds(
+        ids,
+        "select job_id, max(slot) as slot from punctual_run where job_id in %s and outcome = 'success' group by job_id",
+        row -> successes.put(row.getString(1), Instant.ofEpochMilli(row.getLong(2))));
     sql.forIds(
         ids,
         "select * from punctual_job where id in %s for update skip locked",
-        row -> free.put(row.getString("id"), read(row)));
+        row -> free.put(row.getString("id"), read(row, successes.get(row.getString("id")))));
     sql.forIds(
         ids, "select id from punctual_job where id in %s", row -> existing.add(row.getString(1)));
     List<Tables.NewJob> made = new ArrayList<>();
@@ -120,7 +142,7 @@ final class VersionOne {
     for (Tables.NewJob job : jobs) {
       JobRow fresh = job.row();
       OldRow old = free.get(fresh.id());
-      long nowMillis = fresh.created().toEpochMilli();
+      long nowMillis = fresh.state().since().toEpochMilli();
       if (!existing.contains(fresh.id())) {
         // A node of 0.2.0 that gets this job later must find it paused too.
         blocked.add(
@@ -187,10 +209,11 @@ final class VersionOne {
     return steadyNanos - requireNonNull(question).steadyNanos() >= wait.toNanos();
   }
 
-  private static OldRow read(ResultSet row) throws SQLException {
+  private static OldRow read(ResultSet row, @Nullable Instant lastSuccessfulSlot)
+      throws SQLException {
     JobRow asNew;
     try {
-      asNew = convert(row);
+      asNew = convert(row, lastSuccessfulSlot);
     } catch (RuntimeException unreadable) {
       asNew = null;
     }
@@ -203,7 +226,8 @@ final class VersionOne {
   }
 
   /** A run that has no end is on a node that has gone, and so waits to be taken over. */
-  private static JobRow convert(ResultSet row) throws SQLException {
+  private static JobRow convert(ResultSet row, @Nullable Instant lastSuccessfulSlot)
+      throws SQLException {
     Timetable configured = ScheduleText.read(row.getString("configured_schedule"));
     String changedText = row.getString("changed_schedule");
     Timetable changed = changedText == null ? null : ScheduleText.read(changedText);
@@ -214,7 +238,7 @@ final class VersionOne {
     if (open != null) {
       Attempt next =
           new Attempt(
-              open.slot(), open.number() + 1, open.onRequest(), open.failures(), open.losses() + 1);
+              open.slot(), open.number() + 1, open.origin(), open.failures(), open.losses() + 1);
       pending.add(
           new JobState.Entry(
               next, Cause.TAKEOVER, Instant.ofEpochMilli(row.getLong("run_taken_at"))));
@@ -230,23 +254,25 @@ final class VersionOne {
       pending.add(
           new JobState.Entry(retry, Cause.RETRY, Instant.ofEpochMilli(row.getLong("retry_at"))));
     }
-    JobRow.Past past = Columns.pastOf(row);
+    JobRow.Past past = Columns.pastOf(row, lastSuccessfulSlot);
     JobState state =
         new JobState(
             configured,
             changed,
-            row.getBoolean("paused"),
+            Pause.NONE.withOwn(row.getBoolean("paused")),
+            Instant.EPOCH,
             nextSlot,
             Columns.instant(row, "taken_slot"),
             null,
-            Columns.instant(row, "requested_at"),
+            new Requests(Columns.instant(row, "requested_at"), List.of(), 0),
             null,
+            false,
             List.copyOf(pending),
             List.of());
     return new JobRow(
         row.getString("id"),
         Math.max(row.getLong("revision"), row.getLong("seen_at")),
-        Instant.EPOCH,
+        JobRow.Role.JOB,
         state,
         past.lastRun(),
         null,
@@ -262,6 +288,12 @@ final class VersionOne {
     return slot == null
         ? null
         : new Attempt(
-            slot, number, row.getBoolean(prefix + "on_request"), number - 1 - takeovers, takeovers);
+            slot,
+            number,
+            row.getBoolean(prefix + "on_request")
+                ? Attempt.Origin.REQUEST
+                : Attempt.Origin.SCHEDULE,
+            number - 1 - takeovers,
+            takeovers);
   }
 }

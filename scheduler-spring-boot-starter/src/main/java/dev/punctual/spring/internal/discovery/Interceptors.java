@@ -189,7 +189,7 @@ final class Interceptors {
       call.reached = true;
     }
     return ((ProxyMethodInvocation) invocation).getUserAttribute(RUN) instanceof Run run
-        ? run.callMethod(invocation::proceed)
+        ? run.method.call(invocation::proceed)
         : invocation.proceed();
   }
 

@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.discovery;
 import static java.util.Objects.requireNonNull;
 
 import dev.punctual.TaskFuture;
+import dev.punctual.spring.internal.agenda.Event;
 import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.runner.Instance;
 import dev.punctual.spring.internal.runner.Job;
@@ -14,17 +15,19 @@ import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobNames;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.settings.SetUpException;
+import dev.punctual.spring.internal.timetable.CronTimetable;
 import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.SkipReason;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Clock;
 import java.time.ZoneId;
+import java.util.Collection;
 import java.util.Collections;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
+import java.util.Optional;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
@@ -67,8 +70,15 @@ public final class JobCatalog implements AopInfrastructureBean {
   /** By {@link JobNames#key}. They outlast their beans, so that a pause holds for the next one. */
   private final Map<String, Job> declared = new ConcurrentHashMap<>();
 
-  /** How many listed members each family has. */
+  /**
+   * How many listed members each family has. One that is declared counts itself too, and so stays.
+   */
   private final Map<String, Integer> families = new ConcurrentHashMap<>();
+
+  private final Set<String> declaredFamilies = ConcurrentHashMap.newKeySet();
+
+  /** The latest pause or resume of each family that is kept in this process. */
+  private final Map<String, Event.PauseFamily> familyPauses = new ConcurrentHashMap<>();
 
   /** The instances whose annotations a schedule from the settings has replaced. */
   private final Set<Instance> replaced = Collections.newSetFromMap(new WeakHashMap<>());
@@ -76,7 +86,7 @@ public final class JobCatalog implements AopInfrastructureBean {
   private volatile ObservationRegistry observations = ObservationRegistry.NOOP;
 
   /** A job, the zone of its own crons, and the listeners that were told of it. */
-  private record Listed(Job job, @Nullable ZoneId zone, Set<Listeners> told) {}
+  private record Listed(Job job, @Nullable ZoneId zone, List<Listeners> told) {}
 
   /**
    * Creates an empty catalog.
@@ -89,7 +99,7 @@ public final class JobCatalog implements AopInfrastructureBean {
       Supplier<@Nullable Cluster> cluster) {
     this.methods = methods;
     this.configuration = configuration;
-    this.maker = new JobMaker(cluster, this::unlistIfIdle);
+    this.maker = new JobMaker(cluster, configuration.isWorker(), this::unlistIfIdle);
   }
 
   /** Observes the runs of jobs that are added at run time. */
@@ -116,17 +126,90 @@ public final class JobCatalog implements AopInfrastructureBean {
 
   /** Adds a job at run time. */
   public ScheduledFuture<?> add(String name, JobSchedule schedule, Runnable task, Target target) {
-    return add(new JobName(checked(name, "job"), name, null), schedule, task, target);
+    JobName names = new JobName(checked(name, "job"), name, null);
+    return add(names, timetableOf(name, schedule, target), task, target);
   }
 
   /** Adds a member to a family. No other name has a colon, so the member's is taken by none. */
   public ScheduledFuture<?> add(
       String family, String key, JobSchedule schedule, Runnable task, Target target) {
-    String name = checked(family, "family") + ":" + checked(key, "member of a family");
-    return add(new JobName(name, name, family), schedule, task, target);
+    if (declaredFamilies.contains(family)) {
+      throw new IllegalArgumentException(
+          "The family " + family + " was declared through Jobs.family; put its members there");
+    }
+    return addMember(family, key, timetableOf(family, schedule, target), task, target);
   }
 
-  private static String checked(String name, String what) {
+  /** The same, with a timetable that {@link #timetableOf} has given. */
+  public ScheduledFuture<?> addMember(
+      String family, String key, Timetable timetable, Runnable task, Target target) {
+    String name = checked(family, "family") + ":" + checked(key, "member of a family");
+    return add(new JobName(name, name, family), timetable, task, target);
+  }
+
+  /**
+   * Returns the timetable that a job or a member of a family would have, under the settings for a
+   * name.
+   */
+  public Timetable timetableOf(String name, JobSchedule schedule, Target target) {
+    JobConfiguration.OfJob settings = configuration.ofExactly(name);
+    ZoneId zone = schedule instanceof JobSchedule.Cron cron ? cron.zone() : null;
+    Clock clock = target.runner().clock();
+    Timetable timetable =
+        JobMaker.configure(Timetable.of(schedule, zone, 0, clock), settings, zone, clock);
+    JobMaker.check(settings, timetable);
+    return timetable;
+  }
+
+  /** Keeps a name for a family, whether it has members or not. */
+  public synchronized void declareFamily(String name) {
+    if (methods.isReserved(checked(name, "family"))
+        || listed.containsKey(name)
+        || families.containsKey(name)) {
+      throw taken(name);
+    }
+    families.put(name, 1);
+    declaredFamilies.add(name);
+  }
+
+  /** Undoes {@link #declareFamily}, for a family that has no member. */
+  public synchronized void dropFamily(String name) {
+    families.remove(name);
+    declaredFamilies.remove(name);
+  }
+
+  public Set<String> families() {
+    return Collections.unmodifiableSet(families.keySet());
+  }
+
+  public JobSettings settingsOf(String family) {
+    return configuration.ofExactly(family).effective();
+  }
+
+  /** Pauses or resumes a family that is kept in this process. */
+  public void setFamilyPaused(String family, boolean paused) {
+    Event.PauseFamily change;
+    List<Job> members;
+    synchronized (this) {
+      change =
+          familyPauses.merge(
+              family,
+              new Event.PauseFamily(paused, 1),
+              (last, next) -> new Event.PauseFamily(paused, last.revision() + 1));
+      members =
+          all().stream().filter(job -> family.equals(job.sharedName()) && !job.isOff()).toList();
+    }
+    members.forEach(member -> member.store().command(change));
+  }
+
+  public boolean isFamilyPaused(String family) {
+    return Optional.ofNullable(familyPauses.get(family))
+        .filter(Event.PauseFamily::paused)
+        .isPresent();
+  }
+
+  /** Returns a name, unless it is not allowed. */
+  public static String checked(String name, String what) {
     if (!ALLOWED_NAME.matcher(name).matches() || JobNames.key(name).equals(JobNames.UNNAMED)) {
       throw new IllegalArgumentException(
           "\""
@@ -138,16 +221,12 @@ public final class JobCatalog implements AopInfrastructureBean {
     return name;
   }
 
-  private ScheduledFuture<?> add(
-      JobName names, JobSchedule schedule, Runnable task, Target target) {
+  private ScheduledFuture<?> add(JobName names, Timetable timetable, Runnable task, Target target) {
     String name = names.shown();
-    JobConfiguration.OfJob settings = configuration.ofExactly(names.shared());
-    ZoneId zone = schedule instanceof JobSchedule.Cron cron ? cron.zone() : null;
-    Clock clock = target.runner().clock();
-    Timetable timetable =
-        JobMaker.configure(Timetable.of(schedule, zone, 0, clock), settings, zone, clock);
-    JobMaker.check(settings, timetable);
-    Job fresh = maker.make(names, settings, 1, timetable);
+    ZoneId zone = timetable instanceof CronTimetable cron ? cron.namedZone() : null;
+    Job fresh =
+        maker.make(
+            names, configuration.ofExactly(names.shared()), 1, timetable, target.runner().clock());
     synchronized (this) {
       Listed earlier = listed.get(name);
       if (earlier != null && earlier.job().hasSeries()) {
@@ -207,7 +286,8 @@ public final class JobCatalog implements AopInfrastructureBean {
             names,
             settings,
             methods.countSchedules(method, settings.effective().schedule() != null),
-            timetable);
+            timetable,
+            target.runner().clock());
     ScheduledFuture<?> series = null;
     synchronized (this) {
       Job job = declared.computeIfAbsent(JobNames.key(names.shown()), key -> fresh);
@@ -232,7 +312,8 @@ public final class JobCatalog implements AopInfrastructureBean {
 
   /** Tells whether a name under {@code punctual.jobs} is, in any spelling, that of some job. */
   boolean knows(String typed) {
-    return Stream.concat(methods.names().stream(), all().stream().map(Job::sharedName))
+    return Stream.of(methods.names(), listed.keySet(), families.keySet())
+        .flatMap(Collection::stream)
         .map(JobNames::key)
         .anyMatch(JobNames.key(typed)::equals);
   }
@@ -277,16 +358,22 @@ public final class JobCatalog implements AopInfrastructureBean {
       Target target) {
     Runner runner = target.runner();
     Listed earlier = listed.get(job.name());
-    Listed entry = new Listed(job, zone, earlier == null ? new HashSet<>(2) : earlier.told());
+    Stream<Listeners> told =
+        Stream.concat(
+            earlier == null ? Stream.empty() : earlier.told().stream(),
+            Stream.of(runner.listeners()));
+    Listed entry = new Listed(job, zone, List.of(told.distinct().toArray(Listeners[]::new)));
     job.describe(runner.name(), timetable);
     listed.put(job.name(), entry);
     if (earlier == null) {
       countMember(job, 1);
     }
-    if (job.settings().disabled()) {
+    if (job.isOff()) {
       return null;
     }
-    entry.told().add(runner.listeners());
+    if (families.containsKey(job.sharedName())) {
+      Optional.ofNullable(familyPauses.get(job.sharedName())).ifPresent(job.store()::command);
+    }
     runner.listeners().added(job);
     try {
       return runner.start(job, instance, task, timetable, target.errorHandler());

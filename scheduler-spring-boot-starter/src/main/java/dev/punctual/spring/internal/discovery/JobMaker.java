@@ -30,12 +30,14 @@ import org.jspecify.annotations.Nullable;
 /** Applies a job's settings: to its timetable, and as the gates that its runs must pass. */
 final class JobMaker {
   private final Supplier<@Nullable Cluster> cluster;
+  private final boolean isWorker;
   private final Consumer<Job> whenCancelled;
 
   /** By the {@link JobNames#key} of their names. */
   private final Map<String, RunQueue> groups = new ConcurrentHashMap<>();
 
-  JobMaker(Supplier<@Nullable Cluster> cluster, Consumer<Job> whenCancelled) {
+  JobMaker(Supplier<@Nullable Cluster> cluster, boolean isWorker, Consumer<Job> whenCancelled) {
+    this.isWorker = isWorker;
     this.cluster = cluster;
     this.whenCancelled = whenCancelled;
   }
@@ -68,15 +70,21 @@ final class JobMaker {
    * @param schedules how many the job will have
    * @param timetable one of them
    */
-  Job make(JobName name, JobConfiguration.OfJob configured, int schedules, Timetable timetable) {
+  Job make(
+      JobName name,
+      JobConfiguration.OfJob configured,
+      int schedules,
+      Timetable timetable,
+      Clock clock) {
     JobSettings settings = configured.effective();
     if (settings.disabled()) {
-      // A default that switches every job off marks a replica that leaves them to others.
-      Cluster nodes = settings.isDurable() && configured.own().disabled() ? cluster.get() : null;
+      Job job = new Job(name, settings, List.of(), inMemory(settings), isWorker, whenCancelled);
+      Cluster nodes = settings.isDurable() ? cluster.get() : null;
       if (nodes != null) {
-        nodes.switchedOff(name, settings);
+        // A default that switches every job off marks a replica that leaves them to others.
+        nodes.follow(name, settings, configured.own().disabled(), clock, job::follow);
       }
-      return new Job(name, settings, List.of(), inMemory(settings), whenCancelled);
+      return job;
     }
     if (settings.isDurable()
         && schedules == 1
@@ -96,6 +104,7 @@ final class JobMaker {
         settings,
         parts.gates(),
         parts.store() != null ? parts.store() : inMemory(settings),
+        isWorker,
         whenCancelled);
   }
 

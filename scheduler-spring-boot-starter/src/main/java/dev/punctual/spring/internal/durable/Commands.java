@@ -38,19 +38,31 @@ final class Commands {
     await("the change may not have been made", () -> send(event));
   }
 
+  void apply(Writer.Operation operation) {
+    await("the change may not have been made", () -> change(operation, false));
+  }
+
   /** Completes once the event holds on every node. */
   CompletableFuture<Boolean> send(Event asked) {
     Event event =
         asked instanceof Event.Reschedule change && change.schedule() != null
             ? new Event.Reschedule(ScheduleText.asStored(change.schedule()))
             : asked;
+    return change((edit, run) -> edit.apply(event), event == Event.PAUSE);
+  }
+
+  /**
+   * Completes once a change is stored.
+   *
+   * @param pauses whether to wait also until no node can start a run that the change has paused
+   */
+  CompletableFuture<Boolean> change(Writer.Operation operation, boolean pauses) {
     return until(
             LONGEST_WAIT,
             () ->
                 job.row() == null
                     ? CompletableFuture.completedFuture(false)
-                    : job.write(false, (edit, run) -> edit.apply(event))
-                        .thenApply(Writer.Answer.DONE::equals))
+                    : job.write(false, operation).thenApply(Writer.Answer.DONE::equals))
         .thenCompose(
             stored -> {
               Assert.state(
@@ -58,8 +70,10 @@ final class Commands {
                   () ->
                       requireNonNullElse(
                           job.storeError(),
-                          "Its row is locked, or a node of an earlier release still has the job"));
-              return event == Event.PAUSE
+                          job.row() == null
+                              ? "It has no row yet, because no worker has it or a node of an earlier release still does"
+                              : "Its row is locked"));
+              return pauses
                   ? until(LONGEST_WAIT, this::hasNoRunThatMayStart)
                   : CompletableFuture.completedFuture(true);
             });
@@ -104,8 +118,17 @@ final class Commands {
             });
   }
 
-  private <T> T await(String consequence, Supplier<CompletableFuture<T>> call) {
-    String failing = "The store of job " + job.name.shown() + " is down, so " + consequence + ": ";
+  <T> T await(String consequence, Supplier<CompletableFuture<T>> call) {
+    return await(
+        store, "The store of job " + job.name.shown() + " is down, so " + consequence + ": ", call);
+  }
+
+  /**
+   * Waits for a call to the database, unless that is known to be down.
+   *
+   * @param failing begins the message of a failure
+   */
+  static <T> T await(RowCopies store, String failing, Supplier<CompletableFuture<T>> call) {
     String known = store.members.error();
     if (known != null) {
       throw new StoreUnavailableException(failing + known, null);

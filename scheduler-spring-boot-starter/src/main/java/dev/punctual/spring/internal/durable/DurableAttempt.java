@@ -16,6 +16,7 @@ import java.time.Instant;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,14 +49,14 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     this.plan = plan;
   }
 
-  CompletionStage<Gate.Verdict> take(CompletableFuture<?> unwanted) {
+  CompletionStage<Gate.Verdict> take(CompletableFuture<?> unwanted, Predicate<JobRow> mayTake) {
     takenAtNanos = store.calls.nowNanos();
     return job.write(
             false,
             (edit, run) ->
                 number =
                     !unwanted.isDone()
-                            && !edit.challenge.switchedOff()
+                            && mayTake.test(edit.before)
                             && edit.take(plan, store.members.self())
                         ? edit.runs()
                         : 0)
@@ -92,12 +93,13 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     return row != null
         && isIn(row.holder(), row.runs())
         && !Agenda.isHeldByPause(row.state(), plan.attempt(), plan.cause())
+        && !row.state().stopping()
         && ageNanos < Membership.FRESHNESS.toNanos();
   }
 
   @Override
   @SuppressWarnings("FutureReturnValueIgnored") // It only shortens the wait of a pause.
-  public void started() {
+  public void started(long waitedForThreadNanos) {
     Writer.Operation say =
         (edit, run) -> {
           if (isIn(edit.holder, edit.runs())) {

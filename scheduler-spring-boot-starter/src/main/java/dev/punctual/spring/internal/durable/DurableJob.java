@@ -4,9 +4,10 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.agenda.Agenda;
-import dev.punctual.spring.internal.agenda.Change;
 import dev.punctual.spring.internal.agenda.Event;
+import dev.punctual.spring.internal.agenda.GapEntry;
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Pause;
 import dev.punctual.spring.internal.agenda.Policy;
 import dev.punctual.spring.internal.agenda.Result;
 import dev.punctual.spring.internal.agenda.Step;
@@ -17,16 +18,17 @@ import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.internal.store.JobStore;
 import dev.punctual.spring.internal.store.SeriesStore;
 import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.internal.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.timetable.Timetable;
-import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
-import dev.punctual.spring.jobs.SkipReason;
+import java.time.Clock;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
@@ -35,9 +37,22 @@ import org.jspecify.annotations.Nullable;
  * One durable job on this node: the store of its series, and the gate that takes a run in its row.
  */
 final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
-  // Set when a series is opened. A job that is switched off here has none, and no schedule of its
-  // own.
-  private volatile @Nullable Timetable own;
+  /** What this node does for the job. */
+  enum Part {
+    /** It runs it. */
+    WORKER,
+    /** It only shows it, and passes on what people ask of it. */
+    FOLLOWER,
+    /** The same, and it wishes the job to be off, so that no slot is owed once all nodes do. */
+    SWITCHED_OFF
+  }
+
+  private final Part part;
+  private final @Nullable DurableFamily family;
+
+  // Set when a series is opened. A job that is disabled here has none, and only a clock.
+  private volatile @Nullable Clock fixedClock;
+  private volatile @Nullable Timetable declared;
   private volatile @Nullable Timebase time;
   private volatile @Nullable Observer observer;
   private volatile long firstDelayNanos;
@@ -49,14 +64,29 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   private volatile @Nullable DurableAttempt active;
   private @Nullable ScheduleDispute dispute;
 
-  DurableJob(RowCopies store, String id, JobName name, JobSettings settings) {
+  DurableJob(
+      RowCopies store,
+      String id,
+      JobName name,
+      JobSettings settings,
+      Part part,
+      @Nullable DurableFamily family) {
     super(store, id, name, settings);
+    this.part = part;
+    this.family = family;
+  }
+
+  /** Follows the row with no series. */
+  void follow(Clock ofScheduler) {
+    fixedClock = ofScheduler;
+    openedAtNanos = store.calls.nowNanos();
+    store.add(this);
   }
 
   @Override
   public SeriesStore open(
       Timetable configured, Object instance, Timebase clocks, Observer newObserver) {
-    own = ScheduleText.asStored(configured);
+    declared = ScheduleText.asStored(configured);
     firstDelayNanos = configured.firstDelayNanos();
     time = clocks;
     observer = newObserver;
@@ -91,14 +121,37 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   @Override
   Instant now() {
-    Timebase clocks = time;
-    return clocks == null ? store.members.clock.now() : store.members.clock.nowFor(clocks.clock());
+    return store.members.clock.nowFor(clock());
   }
 
   @Override
   boolean goesByDatabaseClock() {
+    return store.members.clock.replaces(clock());
+  }
+
+  private Clock clock() {
     Timebase clocks = time;
-    return clocks != null && store.members.clock.replaces(clocks.clock());
+    return clocks != null ? clocks.clock() : requireNonNull(fixedClock);
+  }
+
+  private @Nullable StoredMembers storedMembers() {
+    return family == null ? null : family.stored();
+  }
+
+  /**
+   * Returns the schedule that this node has for the job, or null if it is disabled. A stored member
+   * has its row's.
+   */
+  private @Nullable Timetable own(JobRow known) {
+    return declared != null && storedMembers() != null ? known.state().configured() : declared;
+  }
+
+  /** Tells whether a row is one that nobody is to run. */
+  private boolean isDormant(JobRow known) {
+    JobRow.Kind kind = known.role().kind();
+    return known.challenge().switchedOff()
+        || kind == JobRow.Kind.RENAMED
+        || (storedMembers() != null && kind != JobRow.Kind.STORED);
   }
 
   /** Returns when this process got the job, which only the database's clock can tell. */
@@ -107,7 +160,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   }
 
   private @Nullable Instant firstSlot(Instant from) {
-    Timetable schedule = requireNonNull(own);
+    Timetable schedule = requireNonNull(declared);
     if (schedule.followsWallClock()) {
       return schedule.after(from);
     }
@@ -119,37 +172,56 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   @Override
   boolean needsRow() {
-    return own != null;
+    return declared != null || storedMembers() != null;
   }
 
   /** Neither a job that is new nor one whose row was deleted makes up anything. */
   @Override
   Tables.@Nullable NewJob asNew() {
-    Timetable schedule = own;
-    if (schedule == null || closed) {
+    Timetable schedule = declared;
+    if (closed) {
       return null;
     }
-    Instant now = now().truncatedTo(ChronoUnit.MILLIS);
-    Instant first = agenda == null ? firstSlot(openedAt()) : schedule.after(now);
-    return new Tables.NewJob(
-        name, settings.lease(), JobRow.of(id(), JobState.startingAt(schedule, first), now));
+    if (storedMembers() != null) {
+      return newRow(
+          new JobRow.Role(JobRow.Kind.REMOVED, name.shown()), IntervalTimetable.NONE, null);
+    }
+    if (schedule == null || part != Part.WORKER) {
+      return null;
+    }
+    return newRow(
+        JobRow.Role.JOB,
+        schedule,
+        agenda == null
+            ? firstSlot(openedAt())
+            : schedule.after(now().truncatedTo(ChronoUnit.MILLIS)));
   }
 
   @Override
   public Edit edit(JobRow locked) {
-    return new Edit(locked, agenda(), now());
+    Edit edit = new Edit(locked, agenda(), now());
+    Event.PauseFamily news = newsOfFamily(locked);
+    if (news != null) {
+      edit.apply(news);
+    }
+    return edit;
+  }
+
+  /** Returns the pause or the resume of its family that a row has yet to follow. */
+  private Event.@Nullable PauseFamily newsOfFamily(JobRow known) {
+    Event.PauseFamily latest = family == null ? null : family.pause();
+    Pause pause = known.state().pause();
+    return latest == null || pause.following(latest).equals(pause) ? null : latest;
   }
 
   @Override
   void report(Edit edit) {
     Observer told = observer;
-    for (Change change : edit.changes) {
-      if (told != null) {
-        told.skipped(SkipReason.MISSED, change.missed());
-        told.skipped(SkipReason.PAUSED, change.skippedInPause());
-      }
-      store.losses.report(name, change, store.calls.nowNanos());
+    if (told != null) {
+      edit.recorded.forEach(told::recorded);
+      edit.changes.forEach(told::applied);
     }
+    edit.changes.forEach(change -> store.losses.report(name, change, store.calls.nowNanos()));
     store.losses.report(name, edit);
   }
 
@@ -165,23 +237,32 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     if (told != null) {
       told.changed();
     }
+    StoredMembers members = storedMembers();
+    if (members != null) {
+      members.follow(this);
+    }
   }
 
   // The changes that no run of this node stands for.
 
   @Override
   boolean needsUpkeep(JobRow known) {
-    return closed
-        ? store.has(this)
-        : (known.holder() != null && active == null) || isDisputed(known);
+    if (closed) {
+      return store.has(this);
+    }
+    return (part == Part.WORKER
+            && ((known.holder() != null && active == null) || newsOfFamily(known) != null))
+        || isDisputed(known);
   }
 
   private boolean isDisputed(JobRow known) {
-    Timetable schedule = own;
-    return schedule == null
-        ? !known.challenge().switchedOff()
-        : !known.challenge().equals(JobRow.Challenge.NONE)
-            || !schedule.isSameAs(known.state().configured());
+    return switch (part) {
+      case WORKER ->
+          !known.challenge().equals(JobRow.Challenge.NONE)
+              || !requireNonNull(own(known)).isSameAs(known.state().configured());
+      case FOLLOWER -> false;
+      case SWITCHED_OFF -> !known.challenge().switchedOff();
+    };
   }
 
   /** It tries the changes on the copy first, so that a row that needs none costs no transaction. */
@@ -193,7 +274,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
       boolean endsRun = known.holder() != null && trial.holder == null;
       writeInBackground(endsRun, (edit, run) -> repair(edit, run, endsRun ? known.runs() : 0));
     } else if (!closed && isDisputed(known)) {
-      dispute().warn(known, own);
+      dispute().warn(known, own(known));
     }
   }
 
@@ -204,7 +285,8 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
    */
   private void repair(Edit edit, @Nullable Outcome outcome, long lockedRun) {
     JobRow.Holder holder = edit.holder;
-    if (holder != null && edit.runs() == lockedRun && own != null) {
+    Timetable own = own(edit.before);
+    if (holder != null && edit.runs() == lockedRun && part == Part.WORKER) {
       if (!holder.node().equals(store.members.self().id())) {
         if (store.members.isGone(holder.node(), settings.lease())) {
           LostRuns.end(edit, store.members.nameOf(holder.node()), outcome == Outcome.SUCCESS);
@@ -240,7 +322,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
       active = attempt;
     }
     store.poller.attemptBegan();
-    return attempt.take(run.unwanted());
+    return attempt.take(run.unwanted(), locked -> !isDormant(locked));
   }
 
   private void attemptEnded() {
@@ -263,9 +345,9 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   }
 
   @Override
-  public List<Gap> gaps() {
+  public List<GapEntry> gaps() {
     JobRow known = row();
-    return known == null ? List.of() : known.state().gaps();
+    return known == null ? List.of() : known.state().gapEntries();
   }
 
   @Override
@@ -308,13 +390,15 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   @Override
   public @Nullable JobState state() {
     JobRow known = row();
-    return known == null || known.unreadable() != null ? null : known.state();
+    return known == null || known.unreadable() != null || (declared == null && isDormant(known))
+        ? null
+        : known.state();
   }
 
   @Override
   public Timetable schedule() {
     JobState state = state();
-    return state == null ? requireNonNull(own) : state.schedule();
+    return state == null ? requireNonNull(declared) : state.schedule();
   }
 
   @Override
@@ -329,22 +413,30 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   @Override
   public Instant notBefore(Step step) {
     JobRow known = row();
-    if (active != null || known == null || known.challenge().switchedOff()) {
+    if (part != Part.WORKER
+        || active != null
+        || known == null
+        || isDormant(known)
+        || (family != null && family.pause() == null)) {
       return Instant.MAX;
     }
     Instant opened = agenda().joinedAt();
     if (step instanceof Step.Plan plan
         && plan.attempt().slot().isBefore(opened)
-        && known.created().isBefore(opened)) {
-      return store.isReady()
-          ? Collections.max(List.of(heldOffUntil(), opened.plusNanos(firstDelayNanos)))
-          : Instant.MAX;
+        && known.state().since().isBefore(opened)) {
+      Instant delayed = plan.attempt().isRerun() ? opened : opened.plusNanos(firstDelayNanos);
+      return store.isReady() ? Collections.max(List.of(heldOffUntil(), delayed)) : Instant.MAX;
     }
     return heldOffUntil();
   }
 
+  /** A node that is no worker learns that a step has been taken only from a later poll. */
   @Override
   public boolean isHeldBack(Step step) {
+    if (part != Part.WORKER) {
+      return Optional.ofNullable(row()).filter(this::isDormant).isPresent()
+          || step.due().plus(Membership.FRESHNESS).isAfter(now());
+    }
     return storeError() == null && notBefore(step).isAfter(now());
   }
 
@@ -355,7 +447,9 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   @Override
   public void settle() {
-    writeInBackground(false, (edit, run) -> edit.apply(Event.SETTLE));
+    if (part == Part.WORKER) {
+      writeInBackground(false, (edit, run) -> edit.apply(Event.SETTLE));
+    }
   }
 
   @Override

@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.durable;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.punctual.spring.internal.cluster.StoreCalls;
 import dev.punctual.spring.internal.cluster.StoreFailures;
 import dev.punctual.spring.internal.runner.Cluster;
@@ -7,6 +9,7 @@ import dev.punctual.spring.internal.runner.Gate;
 import dev.punctual.spring.internal.runner.RunQueue;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.store.JobStore;
 import dev.punctual.spring.internal.support.Timebase;
 import java.time.Clock;
 import java.time.Duration;
@@ -16,9 +19,13 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -34,22 +41,36 @@ public final class DurableStore {
    *
    * @param system its system clock, which is not trusted
    * @param idlePoll the time between polls while nothing waits for what one would show
+   * @param ids gives the id that goes with a name
    */
-  public record Setup(Tables.Node identity, StoreCalls calls, Clock system, Duration idlePoll) {}
+  public record Setup(
+      Tables.Node identity,
+      StoreCalls calls,
+      Clock system,
+      Duration idlePoll,
+      Function<JobName, String> ids) {}
 
   private final StoreCalls calls;
-  private final Tables tables;
   private final Membership members;
   private final RowCopies copies;
-  private final Map<Timebase, Gate> intakes = new ConcurrentHashMap<>();
+  private final StoredNames names;
+  private final Function<JobName, String> ids;
+  private final Map<String, DurableFamily> families = new ConcurrentHashMap<>();
+  private final Gate intake = new Intake();
 
   public DurableStore(Tables tables, Setup setup) {
-    this.tables = tables;
     this.calls = setup.calls();
+    this.ids = setup.ids();
     this.members = new Membership(tables, calls, setup.identity(), setup.system());
-    this.copies = new RowCopies(tables, calls, members, setup.idlePoll());
+    this.copies = new RowCopies(tables, calls, members, setup.idlePoll(), new NewMembers());
+    this.names = new StoredNames(copies, families::containsKey);
     calls.after(LONGEST_WAIT_FOR_READY, this::ready);
     sweepAfter(LONGEST_WAIT_FOR_READY);
+  }
+
+  /** Finds out which jobs have been renamed, which must be known before any is added. */
+  public void readNames() {
+    names.read();
   }
 
   /**
@@ -59,54 +80,76 @@ public final class DurableStore {
    *
    * @param before the gates of its exclusive group
    */
-  public Cluster.Parts partsOf(String id, JobName name, JobSettings settings, List<Gate> before) {
-    DurableJob job = new DurableJob(copies, id, name, settings);
+  public Cluster.Parts partsOf(JobName name, JobSettings settings, List<Gate> before) {
+    DurableJob job = newJob(name, settings, DurableJob.Part.WORKER);
     return new Cluster.Parts(Stream.concat(before.stream(), Stream.of(intake, job)).toList(), job);
   }
 
-  /** Each scheduler has its own queue, since it has its own threads. */
-  private final Gate intake =
-      new Gate() {
-        @Override
-        public CompletionStage<Verdict> ask(Applicant run) {
-          return intakes.computeIfAbsent(run.time(), time -> RunQueue.beforeThreads()).ask(run);
-        }
+  /** As {@link Cluster#follow}. */
+  public void follow(
+      JobName name,
+      JobSettings settings,
+      boolean switchesOff,
+      Clock clock,
+      Consumer<JobStore> follower) {
+    DurableJob job =
+        newJob(
+            name, settings, switchesOff ? DurableJob.Part.SWITCHED_OFF : DurableJob.Part.FOLLOWER);
+    if (copies.get(job.id()) instanceof DurableJob known && !known.isDone()) {
+      follower.accept(known); // Its method has several annotations, or its bean several instances.
+    } else {
+      job.follow(clock);
+      follower.accept(job);
+    }
+  }
 
-        @Override
-        public boolean isQueue() {
-          return true;
-        }
+  private DurableJob newJob(JobName name, JobSettings settings, DurableJob.Part ofWorker) {
+    String id = names.idOf(ids.apply(name), name, settings);
+    DurableFamily family = name.family() == null ? null : family(name.family(), settings);
+    return new DurableJob(
+        copies,
+        id,
+        name,
+        settings,
+        members.self().worker() ? ofWorker : DurableJob.Part.FOLLOWER,
+        family);
+  }
 
-        @Override
-        public String toString() {
-          return "the runs ahead of it";
-        }
-      };
+  public Cluster.Family familyOf(String name, JobSettings settings) {
+    return family(name, settings);
+  }
+
+  private DurableFamily family(String name, JobSettings settings) {
+    DurableFamily known = families.get(name);
+    if (known == null) {
+      DurableFamily made = new DurableFamily(copies, name, settings, ids);
+      known = families.putIfAbsent(name, made);
+      if (known == null) {
+        copies.add(made);
+        return made;
+      }
+    }
+    return known;
+  }
 
   /** Returns the gate at which a job takes turns with its group on other nodes. */
   public Gate groupGate(String id, String group, Duration lease) {
     return new GroupGate(copies, id, group, lease);
   }
 
-  /**
-   * Tells the cluster that this node has a job switched off, so that no slot is owed while all
-   * have.
-   */
-  public void switchedOff(String id, JobName name, JobSettings settings) {
-    copies.add(new DurableJob(copies, id, name, settings));
-  }
-
   /** Tells whether a job's row was made in the last day. */
-  public boolean isNew(String id) {
-    RowCopy job = copies.get(id);
+  public boolean isNew(JobName name) {
+    RowCopy job = copies.get(ids.apply(name));
     JobRow row = job == null ? null : job.row();
-    return job != null && row != null && row.created().plus(Duration.ofDays(1)).isAfter(job.now());
+    return job != null
+        && row != null
+        && row.state().since().plus(Duration.ofDays(1)).isAfter(job.now());
   }
 
   /** Returns the nodes that have not closed, and were alive in the last ten minutes. */
   public List<Cluster.Node> nodes() {
     Map<String, List<String>> disputed = new HashMap<>();
-    for (RowCopy job : copies.watched()) {
+    for (RowCopy job : copies.all()) {
       JobRow row = job.row();
       JobRow.Challenge challenge = row == null ? JobRow.Challenge.NONE : row.challenge();
       if (challenge.challenger() != null && challenge.schedule() != null) {
@@ -125,6 +168,7 @@ public final class DurableStore {
                 new Cluster.Node(
                     seen.node().name(),
                     seen.node().version(),
+                    seen.node().worker(),
                     seen.renewed().plusSeconds(15).isAfter(members.listedAt()),
                     seen.renewed(),
                     Duration.ofMillis(seen.node().clockErrorMillis()),
@@ -150,27 +194,20 @@ public final class DurableStore {
 
   // What is left over.
 
-  /** Warns of the rows that no job here has, as after a class was renamed. */
-  @SuppressWarnings("FutureReturnValueIgnored") // It is only advice.
-  public void warnOfStrayRows(Predicate<String> isKnown) {
-    calls
-        .inOrder(StoreCalls.LONGEST_WAIT, tables::singleJobs)
-        .thenAccept(
-            names -> {
-              List<String> stray =
-                  names.entrySet().stream()
-                      .filter(
-                          row -> copies.get(row.getKey()) == null && !isKnown.test(row.getValue()))
-                      .map(Map.Entry::getValue)
-                      .sorted()
-                      .toList();
-              if (!stray.isEmpty()) {
-                LossLog.LOG.warn(
-                    "These durable jobs are stored, but this node has none of them: "
-                        + stray
-                        + ". A job that was renamed is a new one, without the old one's pause, schedule or owed slots. To forget a job, delete its row from punctual_job_state");
-              }
-            });
+  public void warnOfOrphans(Predicate<String> isDeclared) {
+    names.warnOfOrphans(isDeclared);
+  }
+
+  /** As {@link Cluster#orphans}. */
+  public List<String> orphans(boolean asksDatabase) {
+    if (asksDatabase) {
+      names.read();
+    }
+    return names.orphans();
+  }
+
+  public boolean forget(String name) {
+    return names.forget(name);
   }
 
   @SuppressWarnings("FutureReturnValueIgnored")
@@ -180,13 +217,15 @@ public final class DurableStore {
         () -> {
           sweepAfter(SWEEP);
           List<RowCopy> ofFamilies =
-              copies.all().stream().filter(job -> job.name.family() != null).toList();
+              copies.all().stream()
+                  .filter(job -> job instanceof DurableJob && job.name.family() != null)
+                  .toList();
           Instant now = ofFamilies.isEmpty() ? members.clock.now() : ofFamilies.get(0).now();
           calls
               .inOrder(
                   Duration.ofMinutes(5),
                   () -> {
-                    tables.sweep(ofFamilies.stream().map(RowCopy::id).toList(), now);
+                    copies.tables.sweep(ofFamilies.stream().map(RowCopy::id).toList(), now);
                     return true;
                   })
               .exceptionally(
@@ -197,5 +236,46 @@ public final class DurableStore {
                     return false;
                   });
         });
+  }
+
+  /** Gives this node the members that others have put. */
+  private final class NewMembers implements RowCopies.Newcomers {
+    @Override
+    public void deliver(JobRow row) {
+      if (row.role().kind() == JobRow.Kind.STORED) {
+        String name = requireNonNull(row.role().of());
+        Optional.ofNullable(families.get(name.substring(0, name.indexOf(':'))))
+            .map(DurableFamily::stored)
+            .ifPresent(stored -> stored.arrived(row));
+      }
+    }
+
+    @Override
+    public void missedChanges() {
+      families.values().stream()
+          .map(DurableFamily::stored)
+          .filter(Objects::nonNull)
+          .forEach(StoredMembers::reload);
+    }
+  }
+
+  /** Each scheduler has its own queue, since it has its own threads. */
+  private static final class Intake implements Gate {
+    private final Map<Timebase, Gate> queues = new ConcurrentHashMap<>();
+
+    @Override
+    public CompletionStage<Verdict> ask(Applicant run) {
+      return queues.computeIfAbsent(run.time(), time -> RunQueue.beforeThreads()).ask(run);
+    }
+
+    @Override
+    public boolean isQueue() {
+      return true;
+    }
+
+    @Override
+    public String toString() {
+      return "the runs ahead of it";
+    }
   }
 }

@@ -7,6 +7,7 @@ import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.agenda.Result;
 import dev.punctual.spring.internal.agenda.Step;
 import dev.punctual.spring.internal.store.EndedRun;
+import dev.punctual.spring.internal.timetable.Timetable;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -14,6 +15,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -38,6 +40,10 @@ public final class Edit {
   /** The earlier edits of this node whose answers were lost, and that this one has found stored. */
   List<Edit> confirmed = List.of();
 
+  /** The runs that have ended with this edit, also one whose own transaction has stored that. */
+  final List<EndedRun> recorded = new ArrayList<>(1);
+
+  JobRow.Role role;
   JobState state;
   JobRow.@Nullable Holder holder;
   JobRow.Challenge challenge;
@@ -51,6 +57,7 @@ public final class Edit {
     this.before = before;
     this.agenda = agenda;
     this.now = now.truncatedTo(ChronoUnit.MILLIS);
+    this.role = before.role();
     this.state = before.state();
     this.holder = before.holder();
     this.challenge = before.challenge();
@@ -109,10 +116,28 @@ public final class Edit {
     }
     long earlierFailure = past.lastFailure();
     ended.put(runs, run);
+    recorded.add(run);
     past = past.after(runs, run);
     if (earlierFailure < runs - MOST_RUNS) {
       forget(earlierFailure);
     }
+  }
+
+  /** Makes the row a stored member's. One that was removed keeps nothing of its past. */
+  void putMember(String name, Timetable schedule) {
+    if (role.kind() == JobRow.Kind.REMOVED) {
+      apply(new Event.StartAfresh(schedule));
+      LongStream.concat(
+              LongStream.of(past.lastFailure()),
+              LongStream.rangeClosed(runs - MOST_RUNS, holder == null ? runs : runs - 1))
+          .filter(number -> number > 0)
+          .distinct()
+          .forEach(deleted::add);
+      past = JobRow.Past.NONE;
+    } else if (!schedule.isSameAs(state.configured())) {
+      apply(new Event.Configure(schedule, schedule.after(now)));
+    }
+    role = new JobRow.Role(JobRow.Kind.STORED, name);
   }
 
   private void forget(long number) {
@@ -126,7 +151,7 @@ public final class Edit {
     JobRow meant = inDoubt.after();
     boolean wasStored =
         before.equals(meant)
-            || (!inDoubt.ended.isEmpty()
+            || (!inDoubt.recorded.isEmpty()
                 && before.revision() > meant.revision()
                 && before.past().lastRun() >= meant.past().lastRun());
     confirmed =
@@ -139,19 +164,12 @@ public final class Edit {
     return !state.equals(before.state())
         || !Objects.equals(holder, before.holder())
         || !challenge.equals(before.challenge())
+        || !role.equals(before.role())
         || runs != before.runs();
   }
 
   public JobRow after() {
     return new JobRow(
-        before.id(),
-        before.revision() + 1,
-        before.created(),
-        state,
-        runs,
-        holder,
-        challenge,
-        past,
-        null);
+        before.id(), before.revision() + 1, role, state, runs, holder, challenge, past, null);
   }
 }

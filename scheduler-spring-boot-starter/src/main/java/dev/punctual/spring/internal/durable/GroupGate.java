@@ -1,8 +1,10 @@
 package dev.punctual.spring.internal.durable;
 
 import dev.punctual.spring.internal.runner.Gate;
+import dev.punctual.spring.internal.settings.JobNames;
 import dev.punctual.spring.internal.support.Backoff;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicLong;
@@ -22,6 +24,9 @@ final class GroupGate implements Gate {
   private final String name;
   private final Duration lease;
   private final RowCopies store;
+
+  /** The ticket that had the group when this gate last asked. */
+  private volatile @Nullable String lastHolder;
 
   GroupGate(RowCopies store, String id, String name, Duration lease) {
     this.store = store;
@@ -45,7 +50,13 @@ final class GroupGate implements Gate {
 
   @Override
   public String toString() {
-    return "its turn among the nodes in the exclusive group " + name;
+    String ticket = lastHolder;
+    List<String> parts = ticket == null ? List.of() : List.of(ticket.split(" ", 3));
+    return "its turn among the nodes in the exclusive group "
+        + name
+        + (parts.size() < 3
+            ? ""
+            : ", behind job " + parts.get(2) + " on node " + store.members.nameOf(parts.get(0)));
   }
 
   private final class Turn implements Pass {
@@ -53,12 +64,18 @@ final class GroupGate implements Gate {
     private final Applicant run;
 
     /** Tells this run from a later one of the same node, whose turn a late call must not end. */
-    private final String ticket = store.members.self().id() + " " + TICKETS.incrementAndGet();
+    private final String ticket;
 
     private volatile boolean over;
 
     Turn(Applicant run) {
       this.run = run;
+      this.ticket =
+          store.members.self().id()
+              + " "
+              + TICKETS.incrementAndGet()
+              + " "
+              + JobNames.quote(run.run().job());
     }
 
     @SuppressWarnings("FutureReturnValueIgnored")
@@ -83,6 +100,7 @@ final class GroupGate implements Gate {
     private boolean take() {
       store.members.renewIfDue();
       Tables.Group group = store.tables.group(id);
+      lastHolder = group.holder();
       if (over || ticket.equals(group.holder())) {
         return !over;
       }

@@ -10,7 +10,6 @@ import org.jspecify.annotations.Nullable;
 /**
  * One job as it is stored. Times are whole milliseconds.
  *
- * @param created when the row was made, unless it was imported from an earlier release
  * @param runs the number of the latest run that was taken
  * @param holder the node that has that run, while it has no end
  * @param unreadable why this JVM cannot read the row's schedule, in which case its state says
@@ -19,13 +18,41 @@ import org.jspecify.annotations.Nullable;
 public record JobRow(
     String id,
     long revision,
-    Instant created,
+    Role role,
     JobState state,
     long runs,
     @Nullable Holder holder,
     Challenge challenge,
     Past past,
     @Nullable String unreadable) {
+  /**
+   * What a row stands for.
+   *
+   * @param of the name of a member that is stored or removed, or the id of the row that a renamed
+   *     job has
+   */
+  public record Role(Kind kind, @Nullable String of) {
+    public static final Role JOB = new Role(Kind.JOB, null);
+    public static final Role FAMILY = new Role(Kind.FAMILY, null);
+  }
+
+  /** The kinds of rows. */
+  public enum Kind {
+    /** A job that each node has in its code. */
+    JOB,
+    /** A member of a family, which the nodes have because of this row. */
+    STORED,
+    /** One that is no longer a member. The row stays for a while, to tell the other nodes. */
+    REMOVED,
+    /** A family, of whose state only the pause counts. */
+    FAMILY,
+    /**
+     * The new name of a job. The job keeps the row of its first, so that nodes with either name
+     * share one.
+     */
+    RENAMED
+  }
+
   /**
    * The node that has a run.
    *
@@ -56,11 +83,16 @@ public record JobRow(
    * @param lastFailure the same for the latest that failed
    */
   public record Past(
-      long lastRun, long lastFailure, long failuresInARow, @Nullable Instant lastSuccess) {
-    public static final Past NONE = new Past(0, 0, 0, null);
+      long lastRun,
+      long lastFailure,
+      long failuresInARow,
+      @Nullable Instant lastSuccess,
+      @Nullable Instant lastSuccessfulSlot) {
+    public static final Past NONE = new Past(0, 0, 0, null, null);
 
     RunSummary summary(@Nullable EndedRun latestRun, @Nullable EndedRun latestFailure) {
-      return new RunSummary(latestRun, latestFailure, lastSuccess, failuresInARow);
+      return new RunSummary(
+          latestRun, latestFailure, lastSuccess, lastSuccessfulSlot, failuresInARow, false);
     }
 
     Past after(long number, EndedRun run) {
@@ -70,13 +102,15 @@ public record JobRow(
           number,
           run.isFailure() ? number : lastFailure,
           summary.failuresInARow(),
-          success == null ? null : success.truncatedTo(ChronoUnit.MILLIS));
+          success == null ? null : success.truncatedTo(ChronoUnit.MILLIS),
+          summary.lastSuccessfulSlot());
     }
   }
 
   /** Its revision starts at the time, so that a row that is made anew repeats none. */
-  static JobRow of(String id, JobState state, Instant now) {
-    return new JobRow(id, now.toEpochMilli(), now, state, 0, null, Challenge.NONE, Past.NONE, null);
+  static JobRow of(String id, Role role, JobState state) {
+    return new JobRow(
+        id, state.since().toEpochMilli(), role, state, 0, null, Challenge.NONE, Past.NONE, null);
   }
 
   /** Tells whether a node has the run, or a part in a dispute. */

@@ -95,6 +95,7 @@ final class Membership {
             identity.id(),
             identity.name(),
             identity.version(),
+            identity.worker(),
             beats.incrementAndGet(),
             clock.errorMillis(),
             closed));

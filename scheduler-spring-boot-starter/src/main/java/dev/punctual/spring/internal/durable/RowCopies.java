@@ -39,11 +39,21 @@ final class RowCopies implements Poller.Reader {
   /** The copies that wait for something that only a poll can bring. */
   private final Set<RowCopy> watched = Collections.synchronizedSet(new LinkedHashSet<>());
 
+  private final Newcomers newcomers;
   private final Queue<RowCopy> unread = new ConcurrentLinkedQueue<>();
   private final AtomicBoolean reading = new AtomicBoolean();
   private final AtomicBoolean ready = new AtomicBoolean();
 
-  RowCopies(Tables tables, StoreCalls calls, Membership members, Duration idlePoll) {
+  /** Is told of changes to rows that this node does not follow. */
+  interface Newcomers {
+    void deliver(JobRow row);
+
+    void missedChanges();
+  }
+
+  RowCopies(
+      Tables tables, StoreCalls calls, Membership members, Duration idlePoll, Newcomers newcomers) {
+    this.newcomers = newcomers;
     this.tables = tables;
     this.calls = calls;
     this.members = members;
@@ -105,12 +115,15 @@ final class RowCopies implements Poller.Reader {
     RowCopy copy = copies.get(row.id());
     if (copy != null) {
       copy.see(row);
+    } else {
+      newcomers.deliver(row);
     }
   }
 
   @Override
   public void missedChanges() {
     unread.addAll(all());
+    newcomers.missedChanges();
   }
 
   @Override

@@ -1,13 +1,16 @@
 package dev.punctual.spring.internal.durable;
 
+import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.cluster.StoreFailures;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.internal.store.RunSummary;
 import dev.punctual.spring.internal.support.Backoff;
+import dev.punctual.spring.internal.timetable.Timetable;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
@@ -94,6 +97,11 @@ abstract class RowCopy implements Writer.Subject {
    */
   final boolean isInDoubt() {
     return writingInBackground || error != null;
+  }
+
+  final Tables.NewJob newRow(JobRow.Role role, Timetable schedule, @Nullable Instant firstSlot) {
+    JobState state = JobState.startingAt(schedule, now().truncatedTo(ChronoUnit.MILLIS), firstSlot);
+    return new Tables.NewJob(name, settings.lease(), JobRow.of(id, role, state));
   }
 
   // Reading.

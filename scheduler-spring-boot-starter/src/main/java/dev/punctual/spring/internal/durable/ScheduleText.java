@@ -20,6 +20,9 @@ public final class ScheduleText {
     if (timetable instanceof CronTimetable cron) {
       return "cron " + cron.zone() + " " + cron.expression();
     }
+    if (timetable.equals(IntervalTimetable.NONE)) {
+      return "none";
+    }
     long millis = Math.max(1, NANOSECONDS.toMillis(timetable.periodNanos()));
     return (timetable.isFixedDelay() ? "fixed-delay " : "fixed-rate ") + Duration.ofMillis(millis);
   }
@@ -37,6 +40,7 @@ public final class ScheduleText {
           IntervalTimetable.rate(0, NANOSECONDS.convert(Duration.parse(parts.get(1))));
       case "fixed-delay" ->
           IntervalTimetable.delay(0, NANOSECONDS.convert(Duration.parse(parts.get(1))));
+      case "none" -> IntervalTimetable.NONE;
       default ->
           throw new IllegalStateException(
               "The stored schedule \"" + text + "\" is of no known kind");

@@ -23,11 +23,18 @@ public interface Tables {
    * A node as it last wrote itself.
    *
    * @param id is another for each start
+   * @param worker whether it runs jobs
    * @param beat counts its renewals
    * @param clockErrorMillis how far its system clock is ahead of the database's
    */
   record Node(
-      String id, String name, String version, long beat, long clockErrorMillis, boolean closed) {}
+      String id,
+      String name,
+      String version,
+      boolean worker,
+      long beat,
+      long clockErrorMillis,
+      boolean closed) {}
 
   /**
    * A node as another reads it.
@@ -45,6 +52,22 @@ public interface Tables {
 
   /** A job that has no row yet. */
   record NewJob(JobName name, Duration lease, JobRow row) {}
+
+  /**
+   * The names that are stored.
+   *
+   * @param jobs those of the jobs that are in no family, by their ids
+   * @param renamed for each of those that is a new name, the id of the row that its job has
+   * @param families those that have stored members
+   * @param notYetMoved as {@code jobs}, for those that an earlier release may still have
+   */
+  record Names(
+      Map<String, String> jobs,
+      Map<String, String> renamed,
+      Set<String> families,
+      Map<String, String> notYetMoved) {
+    static final Names NONE = new Names(Map.of(), Map.of(), Set.of(), Map.of());
+  }
 
   /** The node that has an exclusive group, and the one that is next. */
   record Group(String id, long revision, @Nullable String holder, @Nullable String next) {}
@@ -99,12 +122,17 @@ public interface Tables {
   /** Stores a group's row, and returns false if its revision is no longer the one before that. */
   boolean replace(Group group);
 
-  /** Returns the names of the jobs that are in no family, by their ids. */
-  Map<String, String> singleJobs();
+  Names names();
+
+  /** Returns the rows of a family's stored members. */
+  List<JobRow> membersOf(String family);
+
+  /** Deletes rows, with their runs. */
+  void delete(Collection<String> ids);
 
   /**
    * Notes that a node has some members of families, and deletes the members and the nodes that are
-   * long gone.
+   * long gone. A stored member stays.
    */
   void sweep(Collection<String> members, Instant now);
 

@@ -86,6 +86,12 @@ final class JobMeters {
             .tags(tags)
             .register(registry));
     all.add(
+        Gauge.builder("punctual.failed", any(members, JobStatus::failedForGood))
+            .description(
+                "1 from when a slot has failed for good until it or a later one succeeds, or its gap is dismissed")
+            .tags(tags)
+            .register(registry));
+    all.add(
         Gauge.builder("punctual.repeating", any(members, JobStatus::repeats))
             .description(
                 "1 for a job that is meant to run again and again, and 0 for one that runs once")
@@ -97,6 +103,13 @@ final class JobMeters {
             .tags(tags)
             .register(registry));
     if (members.get().anyMatch(job -> job.durable() != null)) {
+      all.add(
+          Gauge.builder(
+                  "punctual.gaps", () -> members.get().mapToLong(JobStatus::slotsToRepair).sum())
+              .description(
+                  "Slots of a durable job that catches up, which have no success and have not been dismissed")
+              .tags(tags)
+              .register(registry));
       all.add(
           Gauge.builder("punctual.store.down", any(members, JobStatus::isCutOff))
               .description("1 while a durable job cannot reach its database or its locks")

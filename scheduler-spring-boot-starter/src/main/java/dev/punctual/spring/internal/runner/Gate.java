@@ -1,6 +1,8 @@
 package dev.punctual.spring.internal.runner;
 
 import dev.punctual.spring.internal.agenda.Step;
+import dev.punctual.spring.internal.settings.JobName;
+import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.SkipReason;
@@ -34,13 +36,21 @@ public interface Gate {
   /**
    * A run that asks to start.
    *
+   * @param job the name of its job
+   * @param settings the job's
    * @param run its slot, as the job's method will see it
    * @param time the scheduler's clocks
    * @param unwanted completes if the run is paused, cancelled or too late while it waits
    * @param context runs a call on the calling thread, inside the scheduler's task decorator
    */
   record Applicant(
-      JobRun run, Step.Plan plan, Timebase time, CompletableFuture<?> unwanted, Executor context) {}
+      JobName job,
+      JobSettings settings,
+      JobRun run,
+      Step.Plan plan,
+      Timebase time,
+      CompletableFuture<?> unwanted,
+      Executor context) {}
 
   /** A gate's answer. */
   sealed interface Verdict {}
@@ -58,8 +68,8 @@ public interface Gate {
       return true;
     }
 
-    /** The work starts. */
-    default void started() {}
+    /** The work starts, so long after the last gate was passed. */
+    default void started(long waitedForThreadNanos) {}
 
     /**
      * Returns what ties the run's transactions to its record, if this gate keeps one in a database.

@@ -17,6 +17,7 @@ final class GateChain {
   // Written by whoever moves the run on, and read by any thread.
   volatile @Nullable Gate gate;
   private volatile List<Gate.Pass> passes = List.of();
+  private volatile long clearedNanos;
 
   GateChain(List<Gate> gates, Gate.Applicant applicant) {
     this.gates = gates;
@@ -40,6 +41,7 @@ final class GateChain {
                 if (passes.size() < gates.size()) {
                   return passAll();
                 }
+                clearedNanos = applicant.time().nowNanos();
               }
               return CompletableFuture.completedFuture(verdict);
             });
@@ -59,7 +61,8 @@ final class GateChain {
   }
 
   void started() {
-    passes.forEach(Gate.Pass::started);
+    long waitedNanos = applicant.time().nowNanos() - clearedNanos;
+    passes.forEach(pass -> pass.started(waitedNanos));
   }
 
   JobRun.Scope enter() {

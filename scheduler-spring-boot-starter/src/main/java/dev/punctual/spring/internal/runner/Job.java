@@ -1,9 +1,12 @@
 package dev.punctual.spring.internal.runner;
 
+import static java.util.Objects.requireNonNullElseGet;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.spring.internal.agenda.Event;
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.PastSlots;
+import dev.punctual.spring.internal.agenda.Requests;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.store.JobStore;
@@ -28,6 +31,7 @@ public final class Job implements Listeners.Member {
   final JobSettings settings;
   final List<Gate> gates;
   final long timeoutNanos;
+  private final boolean isWorker;
 
   // Replaced under the monitor when the name is given to a new job, and read without it.
   volatile JobStore store;
@@ -41,7 +45,7 @@ public final class Job implements Listeners.Member {
   private final List<Series> series = new ArrayList<>(1);
 
   /** The one record of what this job is running in this process, the oldest first. */
-  private final List<Run> runs = new ArrayList<>(1);
+  private final List<Run> runs = new ArrayList<>(0);
 
   /** The series that have something due, and wait for a run of their instance to end. */
   private final List<Series> waiting = new ArrayList<>(0);
@@ -54,6 +58,7 @@ public final class Job implements Listeners.Member {
   /**
    * Creates a job with no series.
    *
+   * @param isWorker whether this node runs clustered jobs
    * @param whenCancelled is called, with no lock held, when a cancel may have left it {@link
    *     #isIdle}
    */
@@ -62,7 +67,9 @@ public final class Job implements Listeners.Member {
       JobSettings settings,
       List<Gate> gates,
       JobStore store,
+      boolean isWorker,
       Consumer<Job> whenCancelled) {
+    this.isWorker = isWorker;
     this.name = name;
     this.settings = settings;
     this.gates = gates;
@@ -89,6 +96,23 @@ public final class Job implements Listeners.Member {
     return store;
   }
 
+  /** Shows a job that is disabled here as the other nodes run it. */
+  public void follow(JobStore shared) {
+    store = shared;
+  }
+
+  public boolean runsHere() {
+    return !settings.disabled() && (isWorker || !settings.clustered());
+  }
+
+  /**
+   * Tells whether the job gets no series. A node that is no worker still has one for a durable job,
+   * which never starts a run.
+   */
+  public boolean isOff() {
+    return settings.disabled() || (!runsHere() && store.sharedStatus() == null);
+  }
+
   /** Records where and how the job is meant to run. */
   public synchronized void describe(String schedulerName, Timetable timetable) {
     scheduler = schedulerName;
@@ -113,9 +137,7 @@ public final class Job implements Listeners.Member {
 
   // What the application asks of the job.
 
-  /**
-   * Pauses, resumes, requests or reschedules. It refuses a job that is disabled or has finished.
-   */
+  /** Applies a pause, a request or the like. It refuses a job that is disabled or has finished. */
   public void command(Event event) {
     if (event instanceof Event.Reschedule change
         && change.schedule() != null
@@ -127,9 +149,33 @@ public final class Job implements Listeners.Member {
               + sharedName()
               + ".durable=true");
     }
+    List<Run> open = openRuns();
     if (!hasSeries() || !store.command(event)) {
       throw inactive();
     }
+    if (event == Event.STOP) {
+      open.forEach(
+          run -> run.cancel(Run.STOPPED_ON_REQUEST)); // One that overlaps the next is in no state.
+    }
+  }
+
+  /** Returns what finds the slots that can be run again. */
+  public PastSlots pastSlots() {
+    List<Series> all = allSeries();
+    if (all.isEmpty()) {
+      throw inactive();
+    }
+    all.forEach(each -> each.store.followClock());
+    Instant now = all.get(0).store.now(all.get(0).context.time.nowNanos());
+    List<JobState> states =
+        all.stream()
+            .map(
+                each ->
+                    requireNonNullElseGet(
+                        each.store.state(),
+                        () -> JobState.startingAt(each.store.schedule(), now, null)))
+            .toList();
+    return new PastSlots(states, store.gaps(), now);
   }
 
   /** Returns the clock of a job that can be changed. */
@@ -148,7 +194,11 @@ public final class Job implements Listeners.Member {
                 + " is disabled; set punctual.jobs."
                 + sharedName()
                 + ".enabled=true and restart"
-            : "Job " + name() + " has finished; it has no run left");
+            : isOff()
+                ? "Job "
+                    + name()
+                    + " is once-per-cluster, so only the nodes that run it know of it, and punctual.worker is false here. Ask a worker, or make it durable"
+                : "Job " + name() + " has finished; it has no run left");
   }
 
   @Override
@@ -192,7 +242,7 @@ public final class Job implements Listeners.Member {
       series.remove(removed);
       JobState state = removed.store.state();
       removed.store.closeSeries();
-      if (state != null && state.request() != null) {
+      if (state != null && !state.requests().equals(Requests.NONE)) {
         series.forEach(Series::rearm); // One of them has been handed the request.
       }
     }

@@ -1,7 +1,9 @@
 package dev.punctual.spring.internal.runner;
 
+import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.SkipReason;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
@@ -90,6 +92,14 @@ public final class Listeners {
 
   void skipped(String job, SkipReason reason, long runs) {
     tell(listener -> listener.skipped(job, reason, runs));
+  }
+
+  void recorded(String job, PastRun run) {
+    tell(listener -> listener.recorded(job, run));
+  }
+
+  void lost(String job, Gap gap) {
+    tell(listener -> listener.lost(job, gap));
   }
 
   synchronized void closed() {

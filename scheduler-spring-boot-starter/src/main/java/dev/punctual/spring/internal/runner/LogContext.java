@@ -1,29 +1,57 @@
 package dev.punctual.spring.internal.runner;
 
 import dev.punctual.spring.internal.settings.JobNames;
+import dev.punctual.spring.jobs.JobRun;
+import java.time.Instant;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.MDC;
 import org.springframework.util.ClassUtils;
 
-/** SLF4J's MDC, which an application that logs in another way does not have. */
-final class LogContext {
+/**
+ * What a run puts into SLF4J's MDC, which an application that logs in another way does not have.
+ */
+record LogContext(@Nullable String job, @Nullable String slot, @Nullable String attempt) {
+  private static final String SLOT = "job.slot";
+  private static final String ATTEMPT = "job.attempt";
   private static final boolean PRESENT =
       ClassUtils.isPresent("org.slf4j.MDC", LogContext.class.getClassLoader());
 
-  private LogContext() {}
+  /** Jobs often share a slot, and its text takes longer to write than all the rest. */
+  private static volatile Map.Entry<Instant, String> lastSlot = Map.entry(Instant.MIN, "");
 
-  /** Names the job in the calling thread's log lines, and returns the name that was there. */
-  static @Nullable String swapJob(@Nullable String job) {
-    if (!PRESENT) {
-      return null;
+  static LogContext of(JobRun run) {
+    Map.Entry<Instant, String> slot = lastSlot;
+    if (!slot.getKey().equals(run.slot())) {
+      slot = Map.entry(run.slot(), run.slot().toString());
+      lastSlot = slot;
     }
-    String before = MDC.get(JobNames.TAG);
-    if (job == null) {
-      MDC.remove(JobNames.TAG);
-    } else {
-      MDC.put(JobNames.TAG, job);
-    }
+    return new LogContext(
+        run.job(), slot.getValue(), run.attempt() == 1 ? "1" : Integer.toString(run.attempt()));
+  }
+
+  /** Puts this into the calling thread's log lines, and returns what was there. */
+  LogContext makeCurrent() {
+    LogContext before =
+        PRESENT ? new LogContext(MDC.get(JobNames.TAG), MDC.get(SLOT), MDC.get(ATTEMPT)) : this;
+    restore();
     return before;
+  }
+
+  void restore() {
+    if (PRESENT) {
+      set(JobNames.TAG, job);
+      set(SLOT, slot);
+      set(ATTEMPT, attempt);
+    }
+  }
+
+  private static void set(String key, @Nullable String value) {
+    if (value == null) {
+      MDC.remove(key);
+    } else {
+      MDC.put(key, value);
+    }
   }
 
   /** Returns the id that Micrometer Tracing gives the calling thread's log lines. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.agenda.Attempt;
 import dev.punctual.spring.internal.agenda.Cause;
+import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.agenda.Step;
 import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.internal.support.Failures;
@@ -16,11 +17,12 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -33,6 +35,8 @@ import org.jspecify.annotations.Nullable;
  * monitor guards them, and makes sure that an interrupt reaches this run and no later one.
  */
 public final class Run extends OpenRun {
+
+  static final String STOPPED_ON_REQUEST = "was interrupted, because somebody has stopped it";
 
   enum Stage {
     AT_GATE,
@@ -59,7 +63,7 @@ public final class Run extends OpenRun {
     void end(@Nullable Throwable failure);
 
     /** Does some work, and ends this part as that does. */
-    default <E extends Throwable> @Nullable Object endWith(Work<E> work) throws E {
+    default <E extends Throwable> @Nullable Object endWith(MethodCalls.Work<E> work) throws E {
       Throwable failure = null;
       try {
         return work.call();
@@ -72,9 +76,25 @@ public final class Run extends OpenRun {
     }
   }
 
-  /** What a part does. */
-  public interface Work<E extends Throwable> {
-    @Nullable Object call() throws E;
+  /** What the job's method sees of its run. */
+  private final class Identity extends JobRun {
+    Identity(Attempt attempt) {
+      super(
+          job.name(),
+          attempt.slot().truncatedTo(ChronoUnit.MILLIS),
+          attempt.number(),
+          attempt.onRequest());
+    }
+
+    @Override
+    public boolean stopRequested() {
+      return stopCause != null || ((context.repeatsStopped || context.halted) && giveWayToClose());
+    }
+
+    @Override
+    public Optional<Instant> lastSuccessfulSlot() {
+      return Optional.ofNullable(lastSuccessfulSlot);
+    }
   }
 
   final SchedulerContext context;
@@ -104,14 +124,11 @@ public final class Run extends OpenRun {
   @Nullable Future<?> timeout;
   volatile @Nullable Call call;
   private @Nullable String traceId;
+  private @Nullable Instant lastSuccessfulSlot;
 
-  // What the innermost advice of the job's bean has seen of its method. Written by the thread that
-  // is in that.
-  private final AtomicInteger methodEntries = new AtomicInteger();
-  private volatile boolean methodReturned;
-  private volatile @Nullable Throwable methodFailure;
-
+  public final MethodCalls method = new MethodCalls();
   private volatile boolean committed;
+  private volatile boolean cancelled;
 
   // Touched only by the thread that makes the call.
   boolean mayOverlap;
@@ -125,20 +142,17 @@ public final class Run extends OpenRun {
   private @Nullable Throwable failure;
   private boolean failedInCall;
 
+  /** Whether a stop has interrupted it, which one that it has only asked about has not. */
+  private volatile boolean interrupted;
+
   Run(Series series, Step.Plan plan, long openedNanos, Instant opened) {
     super(series.context.time, openedNanos);
-    Attempt attempt = plan.attempt();
     this.context = series.context;
     this.job = series.job;
     this.series = series;
     this.plan = plan;
     this.opened = opened;
-    this.identity =
-        new JobRun(
-            job.name(),
-            attempt.slot().truncatedTo(ChronoUnit.MILLIS),
-            attempt.number(),
-            attempt.onRequest());
+    this.identity = new Identity(plan.attempt());
     this.lastChanceNanos =
         plan.lastChance() == null
             ? Timebase.NEVER
@@ -149,6 +163,8 @@ public final class Run extends OpenRun {
             : new GateChain(
                 job.gates,
                 new Gate.Applicant(
+                    job.name,
+                    job.settings,
                     identity,
                     plan,
                     time,
@@ -191,10 +207,11 @@ public final class Run extends OpenRun {
 
   /**
    * Lets the series go on as soon as the call returns, although the work has not ended. A job whose
-   * next step depends on how this run ends, or on its gates, does not go on.
+   * next step depends on how this run ends, or on its gates, does not go on, and nor does a
+   * backfill.
    */
   public void allowOverlap() {
-    mayOverlap = !isGated() && job.settings.retryCount() == 0;
+    mayOverlap = !isGated() && job.settings.retryCount() == 0 && !plan.attempt().isRerun();
   }
 
   /**
@@ -213,7 +230,7 @@ public final class Run extends OpenRun {
         cancellers = new ArrayList<>(1);
       }
       cancellers.add(canceller);
-      stopped = stopCause != null;
+      stopped = interrupted;
     }
     if (stopped) {
       context.aside.execute(canceller);
@@ -236,14 +253,14 @@ public final class Run extends OpenRun {
     OpenRun outer = CURRENT.get();
     CURRENT.set(this);
     JobRun.Scope named = identity.makeCurrent();
-    String outerJob = LogContext.swapJob(identity.job());
+    LogContext outerLog = LogContext.of(identity).makeCurrent();
     JobRun.Scope granted = gates == null ? null : gates.enter();
     return () -> {
       try (named;
           traced;
           granted) {
         CURRENT.set(outer);
-        LogContext.swapJob(outerJob);
+        outerLog.restore();
       }
     };
   }
@@ -295,6 +312,7 @@ public final class Run extends OpenRun {
   }
 
   synchronized void callBegins() {
+    lastSuccessfulSlot = job.store.summary().lastSuccessfulSlot();
     caller = arrive();
   }
 
@@ -334,12 +352,30 @@ public final class Run extends OpenRun {
     stop(cause, () -> inContext(() -> FailureLog.stopped(subject(), event, cause)));
   }
 
+  /** Stops the work, unless it has not begun or this has been done before. */
+  void cancel(String event) {
+    if (isWorking() && !cancelled) {
+      cancelled = true;
+      stopAndWarn(new CancellationException("The run " + event), event);
+    }
+  }
+
+  /** Counts the run as stopped with no interrupt, since it is about to end by itself. */
+  private synchronized boolean giveWayToClose() {
+    if (parts > 0 && stopCause == null) {
+      stopCause =
+          new CancellationException("The run ended early, because its scheduler is closing");
+    }
+    return true;
+  }
+
   @Override
   synchronized @Nullable Runnable interrupt(Exception cause) {
     if (parts == 0) {
       return null;
     }
     stopCause = requireNonNullElse(stopCause, cause);
+    interrupted = true;
     Stream.concat(Stream.ofNullable(caller), guests.stream()).forEach(Thread::interrupt);
     List<Runnable> toCancel = cancellers == null ? List.of() : List.copyOf(cancellers);
     return () -> toCancel.forEach(context.aside::execute);
@@ -348,41 +384,6 @@ public final class Run extends OpenRun {
   /** Returns what ties the run's transactions to its record, or null unless it is durable. */
   public @Nullable RunFence fence() {
     return gates == null ? null : gates.fence();
-  }
-
-  /** Calls the job's method from within all of its aspects, which may do so more than once. */
-  public <E extends Throwable> @Nullable Object callMethod(Work<E> method) throws E {
-    methodReturned = false;
-    methodFailure = null;
-    methodEntries.incrementAndGet();
-    try {
-      Object result = method.call();
-      // A future stands for work that may go on, or that has failed.
-      methodReturned =
-          !(result instanceof Future)
-              || (result instanceof CompletableFuture<?> future
-                  && future.isDone()
-                  && !future.isCompletedExceptionally());
-      return result;
-    } catch (Throwable thrown) {
-      methodFailure = thrown;
-      throw thrown;
-    }
-  }
-
-  /**
-   * Returns how often the job's method has been entered, which is never if its bean has no proxy.
-   */
-  public int methodEntries() {
-    return methodEntries.get();
-  }
-
-  public boolean hasMethodReturned() {
-    return methodReturned;
-  }
-
-  public @Nullable Throwable methodFailure() {
-    return methodFailure;
   }
 
   /** Returns the run as its history would keep it, if it succeeded now. */
@@ -459,6 +460,10 @@ public final class Run extends OpenRun {
   @Override
   void reconsider() {
     RunSteps.decide(this, time.nowNanos(), false);
+    JobState state = series.store.state();
+    if (state != null && state.isStopping(plan.attempt())) {
+      cancel(STOPPED_ON_REQUEST);
+    }
   }
 
   @Override
@@ -522,7 +527,7 @@ public final class Run extends OpenRun {
 
   private Thread arrive() {
     Thread thread = Thread.currentThread();
-    if (stopCause != null) {
+    if (interrupted) {
       thread.interrupt();
     }
     return thread;

@@ -1,8 +1,10 @@
 package dev.punctual.spring.internal.runner;
 
 import dev.punctual.spring.internal.settings.JobNames;
+import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.SkipReason;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
@@ -30,6 +32,12 @@ public interface RunListener {
 
   /** Runs that were due did not take place. */
   default void skipped(String job, SkipReason reason, long runs) {}
+
+  /** The end of a job's run has been stored. Here a member of a family has its own name. */
+  default void recorded(String job, PastRun run) {}
+
+  /** The same for slots that have gone into a gap. */
+  default void lost(String job, Gap gap) {}
 
   /** The scheduler has been shut down. */
   default void closed() {}

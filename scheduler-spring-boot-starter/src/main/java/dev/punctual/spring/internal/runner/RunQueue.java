@@ -2,7 +2,6 @@ package dev.punctual.spring.internal.runner;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.punctual.spring.internal.support.Timebase;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -28,6 +27,7 @@ public final class RunQueue implements Gate {
   private int earned;
 
   private boolean granting;
+  private volatile @Nullable String lastGranted;
 
   private RunQueue(String awaited, int places, boolean untilStart) {
     this.awaited = awaited;
@@ -42,7 +42,8 @@ public final class RunQueue implements Gate {
 
   /**
    * Returns a queue that lets only so many runs go on to wait for a thread as will soon have one.
-   * It widens with each run that starts soon, and narrows again when one does not or none waits.
+   * It widens with each run that soon gets one, however slow its database is, and narrows again
+   * when one does not or none waits.
    */
   public static RunQueue beforeThreads() {
     return new RunQueue("a thread", PLACES_BEFORE_THREADS, true);
@@ -51,7 +52,7 @@ public final class RunQueue implements Gate {
   @Override
   @SuppressWarnings("FutureReturnValueIgnored")
   public CompletionStage<Verdict> ask(Applicant run) {
-    Place place = new Place(run.time());
+    Place place = new Place(run.run().job());
     synchronized (this) {
       waiting.add(place);
     }
@@ -90,7 +91,7 @@ public final class RunQueue implements Gate {
     Place first = waiting.iterator().next();
     waiting.remove(first);
     taken++;
-    first.grantedNanos = first.time.nowNanos();
+    lastGranted = first.job;
     return first;
   }
 
@@ -101,24 +102,25 @@ public final class RunQueue implements Gate {
 
   @Override
   public String toString() {
-    return awaited;
+    return untilStart || lastGranted == null
+        ? awaited
+        : awaited + ", behind job " + lastGranted + " on this node";
   }
 
   private final class Place implements Pass {
     final CompletableFuture<Verdict> answer = new CompletableFuture<>();
-    final Timebase time;
-    long grantedNanos;
+    final String job;
     private boolean left;
 
-    Place(Timebase time) {
-      this.time = time;
+    Place(String job) {
+      this.job = job;
     }
 
     @Override
-    public void started() {
+    public void started(long waitedForThreadNanos) {
       if (untilStart) {
         synchronized (RunQueue.this) {
-          boolean soon = time.nowNanos() - grantedNanos < SOON_NANOS;
+          boolean soon = waitedForThreadNanos < SOON_NANOS;
           earned = soon && !waiting.isEmpty() ? Math.min(MOST_EARNED, earned + 1) : 0;
         }
         leave();

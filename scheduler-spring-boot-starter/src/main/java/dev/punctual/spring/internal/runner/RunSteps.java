@@ -4,9 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.internal.agenda.Attempt;
 import dev.punctual.spring.internal.agenda.Cause;
+import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.agenda.Result;
 import dev.punctual.spring.internal.settings.Durations;
 import dev.punctual.spring.internal.store.EndedRun;
+import dev.punctual.spring.internal.store.SeriesStore;
 import dev.punctual.spring.internal.support.Failures;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.JobRun;
@@ -206,7 +208,8 @@ final class RunSteps {
 
   private static void timeOut(Run run) {
     String event = "was interrupted at its timeout of " + Durations.describe(run.job.timeoutNanos);
-    run.stopAndWarn(new TimeoutException("The run " + event), event);
+    TimeoutException cause = new TimeoutException("The run " + event);
+    run.stopAndWarn(cause, event + (isLastOfSeveral(run, cause) ? ", in its last attempt" : ""));
   }
 
   /** Only the first end of a call counts. */
@@ -259,10 +262,28 @@ final class RunSteps {
         run.sharedName(), ended.outcome(), endNanos - run.startNanos, ended.attempt() > 1);
     store(
         run,
-        Result.of(ended.outcome()),
+        ended.isFailure() ? resultOf(run, requireNonNull(error)) : Result.of(ended.outcome()),
         ended,
         failure == null ? endNanos : run.time.nowNanos(),
         Gate.Pass::release);
+  }
+
+  /** A run that has timed out is retried for that, whatever it throws afterwards. */
+  private static Result resultOf(Run run, Throwable error) {
+    return run.job.settings.isWorthRetry(run.hasTimedOut() ? requireNonNull(run.stopCause) : error)
+        ? Result.FAILED
+        : Result.FAILED_FOR_GOOD;
+  }
+
+  /** Tells whether a job that can have further attempts has none after this failure. */
+  private static boolean isLastOfSeveral(Run run, Throwable failure) {
+    SeriesStore store = run.series.store;
+    JobState state = store.state();
+    return (run.plan.attempt().number() > 1 || run.job.settings.retryCount() > 0)
+        && state != null
+        && store
+            .agenda()
+            .wouldBeLast(state, resultOf(run, failure), store.now(run.time.nowNanos()));
   }
 
   /** As in Spring, the error handler gets only what the call itself throws. */
@@ -270,7 +291,11 @@ final class RunSteps {
     Attempt attempt = run.plan.attempt();
     String event =
         attempt.number() > 1 || run.job.settings.retryCount() > 0
-            ? "failed in attempt " + attempt.number() + " at its run of " + run.identity.slot()
+            ? "failed in attempt "
+                + attempt.number()
+                + " at its run of "
+                + run.identity.slot()
+                + (isLastOfSeveral(run, failure) ? ", which was the last" : "")
             : "failed";
     if (run.hasCommitted()) {
       FailureLog.error(

@@ -1,15 +1,16 @@
 package dev.punctual.spring.internal.runner;
 
 import dev.punctual.spring.internal.agenda.Attempt;
+import dev.punctual.spring.internal.agenda.Change;
 import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.agenda.Step;
+import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.internal.store.JobStore;
 import dev.punctual.spring.internal.store.SeriesStore;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.SkipReason;
 import java.time.Instant;
-import java.util.concurrent.CancellationException;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ErrorHandler;
@@ -159,8 +160,8 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
 
   private void stopRuns(Predicate<Run> which, String event) {
     for (Run run : job.openRuns()) {
-      if (run.series == this && run.isWorking() && which.test(run)) {
-        run.stopAndWarn(new CancellationException("The run " + event), event);
+      if (run.series == this && which.test(run)) {
+        run.cancel(event);
       }
     }
   }
@@ -182,13 +183,7 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
 
   /** Returns the time between two slots, or {@link Timebase#NEVER} if there is no second. */
   long periodNanos() {
-    JobState state = store.state();
-    Instant slot =
-        state == null || state.running() == null || state.running().attempt().onRequest()
-            ? null
-            : state.running().attempt().slot();
-    Instant from = slot != null || state == null ? slot : state.nextSlot();
-    return from == null ? store.schedule().periodNanos() : store.schedule().nanosAfter(from);
+    return StuckRule.periodNanos(store.state(), store.schedule());
   }
 
   @Override
@@ -208,7 +203,20 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
   }
 
   @Override
-  public void skipped(SkipReason reason, long slots) {
+  public void applied(Change change) {
+    if (!change.lost().isEmpty()) {
+      skipped(SkipReason.MISSED, change.missed());
+      skipped(SkipReason.PAUSED, change.skippedInPause());
+      change.lost().forEach(gap -> context.listeners.lost(job.name(), gap));
+    }
+  }
+
+  @Override
+  public void recorded(EndedRun run) {
+    context.listeners.recorded(job.name(), run);
+  }
+
+  void skipped(SkipReason reason, long slots) {
     if (slots > 0) {
       context.listeners.skipped(job.sharedName(), reason, slots);
       counts.skipped(reason, slots);

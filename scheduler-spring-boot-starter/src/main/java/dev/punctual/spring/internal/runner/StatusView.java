@@ -3,12 +3,15 @@ package dev.punctual.spring.internal.runner;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.agenda.Cause;
+import dev.punctual.spring.internal.agenda.GapEntry;
 import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.agenda.Step;
 import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.internal.store.RunSummary;
+import dev.punctual.spring.internal.store.SeriesStore;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.internal.timetable.Timetable;
+import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.SkipReason;
 import java.time.Duration;
@@ -31,9 +34,20 @@ final class StatusView {
   private final List<Series> series;
   private final List<Run> runs;
 
-  private boolean paused;
+  private boolean pausedItself;
   private boolean rescheduled;
+  private boolean pausedWithFamily;
+  private boolean stopping;
+  private boolean failedForGood;
+  private boolean needsEverySlot;
+  private boolean hasState;
+  private @Nullable Instant requestedAt;
+  private JobStatus.@Nullable Backfill backfill;
   private boolean stuck;
+
+  /** Whether a run that is stuck keeps the next from starting. */
+  private boolean isHeldUp;
+
   private long overdueNanos;
   private @Nullable Instant currentRunDue;
   private @Nullable Instant nextRun;
@@ -51,6 +65,10 @@ final class StatusView {
     RunCounts counts = job.counts;
     runs.forEach(this::addRun);
     series.forEach(this::addSeries);
+    if (job.settings.disabled() && job.store instanceof SeriesStore shared) {
+      addState(shared, shared.now(0), false, true);
+    }
+    List<Gap> gaps = job.store.gaps().stream().map(GapEntry::gap).toList();
     // The counts come first: a run is in its store before it is counted.
     JobStatus.Counts total = counts.total();
     Map<SkipReason, Long> skipped = counts.skippedByReason();
@@ -67,9 +85,9 @@ final class StatusView {
         job.scheduler,
         schedule.isEmpty() ? job.lastSchedule : schedule,
         state(),
-        paused,
+        pausedItself || pausedWithFamily,
         currentRunDue,
-        earlier(nextRun, retryAt),
+        isHeldUp ? null : earlier(nextRun, retryAt),
         Duration.ofNanos(overdueNanos),
         last == null
             ? null
@@ -79,11 +97,25 @@ final class StatusView {
         skipped,
         past.failuresInARow(),
         past.lastFailure(),
-        job.store.gaps(),
+        gaps,
+        needsEverySlot ? gaps.stream().mapToLong(Gap::slots).sum() : 0,
+        past.failuresInARow() > 0 && !past.isOutdated() && (hasState || !job.isOff()),
+        failedForGood,
+        requestedAt,
+        backfill,
+        stopping,
+        pausedItself,
+        pausedWithFamily,
+        job.settings.isOnlyOncePerCluster(),
+        job.runsHere(),
         job.name.family(),
         retryAt,
         rescheduled,
-        job.gates.stream().map(Gate::storeError).filter(Objects::nonNull).findFirst().orElse(null),
+        job.gates.stream()
+            .map(Gate::storeError)
+            .filter(Objects::nonNull)
+            .findFirst()
+            .orElse(job.store.storeError()),
         job.store.sharedStatus());
   }
 
@@ -96,18 +128,19 @@ final class StatusView {
   }
 
   private JobStatus.State state() {
-    if (currentRunDue != null) {
+    if (currentRunDue != null && (stuck || !job.isOff())) {
       return stuck ? JobStatus.State.STUCK : JobStatus.State.RUNNING;
     }
     if (!series.isEmpty()) {
-      return paused ? JobStatus.State.PAUSED : JobStatus.State.SCHEDULED;
+      return pausedItself || pausedWithFamily ? JobStatus.State.PAUSED : JobStatus.State.SCHEDULED;
     }
-    return job.settings.disabled() ? JobStatus.State.DISABLED : JobStatus.State.FINISHED;
+    return job.isOff() ? JobStatus.State.DISABLED : JobStatus.State.FINISHED;
   }
 
   private void addRun(Run run) {
     currentRunDue = requireNonNullElse(currentRunDue, run.plan.due());
     stuck |= run.isStuck();
+    isHeldUp |= run.isStuck() && run.holdsSeries;
     if (!run.hasStarted()) {
       overdue(run.latenessNanos());
     } else if (run.holdsSeries && run.isWorking()) {
@@ -123,32 +156,53 @@ final class StatusView {
       each.store.settle(); // Its timer cannot, while a run has its thread.
       each.rearm();
     }
-    JobState state = each.store.state();
+    nextRun = earlier(nextRun, upcoming(each).findFirst().orElse(null));
+    addState(each.store, now, isBusy(each), !each.context.engine.isPaused());
+  }
+
+  /**
+   * Adds what a store knows.
+   *
+   * @param isBusy whether a run in this process holds the series up, which has been added already
+   * @param canBeLate false while the scheduler is stopped
+   */
+  private void addState(SeriesStore store, Instant now, boolean isBusy, boolean canBeLate) {
+    JobState state = store.state();
     if (state == null) {
       return;
     }
-    paused |= state.paused();
+    hasState = true;
+    pausedItself |= state.pause().own();
+    pausedWithFamily |= state.pause().withFamily();
     rescheduled |= state.changed() != null;
-    nextRun = earlier(nextRun, upcoming(each).findFirst().orElse(null));
-    if (isBusy(each)) {
+    stopping |= state.stopping();
+    failedForGood |= state.hasFailedForGood();
+    needsEverySlot |= store.agenda().needsEverySlot(state);
+    requestedAt = earlier(requestedAt, state.requests().extraRun());
+    backfill = backfill != null ? backfill : state.backfill();
+    if (isBusy) {
       return;
     }
     if (state.running() != null) {
-      addRunElsewhere(each, state.running(), now);
-    } else if (step instanceof Step.Plan plan) {
+      addRunElsewhere(state, state.running(), now);
+    } else if (store.agenda().next(state, now) instanceof Step.Plan plan) {
       retryAt = plan.cause() == Cause.RETRY ? earlier(retryAt, plan.due()) : retryAt;
-      if (!each.context.engine.isPaused() && !each.store.isHeldBack(plan)) {
+      if (canBeLate && !store.isHeldBack(plan)) {
         overdue(Timebase.nanosBetween(plan.due(), now));
       }
     }
   }
 
-  private void addRunElsewhere(Series each, JobState.Entry running, Instant now) {
+  private void addRunElsewhere(JobState state, JobState.Entry running, Instant now) {
+    long periodNanos = StuckRule.periodNanos(state, state.schedule());
+    long allowedNanos =
+        StuckRule.allowedNanos(periodNanos, state.schedule().isFixedDelay(), job.timeoutNanos);
     long heldUpNanos =
         StuckRule.overdueNanos(
-            Timebase.nanosBetween(running.time(), now), each.periodNanos(), each.allowedNanos());
+            Timebase.nanosBetween(running.time(), now), periodNanos, allowedNanos);
     currentRunDue = requireNonNullElse(currentRunDue, running.attempt().slot());
     stuck |= heldUpNanos > 0;
+    isHeldUp |= heldUpNanos > 0;
     overdue(heldUpNanos);
   }
 

@@ -3,7 +3,11 @@ package dev.punctual.spring.internal.runner;
 import static java.util.concurrent.TimeUnit.MINUTES;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.internal.timetable.Timetable;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
 
 /** When a run has lasted so long that it counts as stuck. */
 final class StuckRule {
@@ -19,6 +23,19 @@ final class StuckRule {
     long allowed =
         Timebase.sum(Timebase.sum(periodNanos, periodNanos), unlimited ? UNLIMITED_SLACK_NANOS : 0);
     return Timebase.sum(Math.min(allowed, timeoutNanos), SLACK_NANOS);
+  }
+
+  /**
+   * Returns the time between the slots that a job is at, or {@link Timebase#NEVER} if there is no
+   * second.
+   */
+  static long periodNanos(@Nullable JobState state, Timetable schedule) {
+    JobState.Entry running = state == null ? null : state.running();
+    Instant slot =
+        running != null && running.attempt().isScheduled()
+            ? running.attempt().slot()
+            : state == null ? null : state.nextSlot();
+    return slot == null ? schedule.periodNanos() : schedule.nanosAfter(slot);
   }
 
   /** Returns for how long a run of this length has held up the next one; 0 unless it is stuck. */

@@ -20,8 +20,7 @@ public final class Durations {
       throw new IllegalArgumentException(
           "A duration needs its unit, as in 30s for seconds or 30ms for milliseconds, but this is "
               + text
-              + "."
-              + (text.matches("\\d{3,}") ? " Note that YAML reads 10:00 as the number 600." : ""));
+              + ".");
     }
     try {
       // Spring takes a lone sign or bracket for zero.

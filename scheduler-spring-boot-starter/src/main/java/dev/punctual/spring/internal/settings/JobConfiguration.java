@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
@@ -18,6 +19,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
+import org.springframework.util.ClassUtils;
 
 /** The settings of all jobs, checked. Each error names the property, its value and the remedy. */
 public final class JobConfiguration implements AopInfrastructureBean {
@@ -30,12 +32,17 @@ public final class JobConfiguration implements AopInfrastructureBean {
 
   private static final Set<String> SCHEDULE_KEYS = Set.of("cron", "fixedrate", "fixeddelay");
 
+  private final boolean isWorker;
   private final JobSettings defaults;
   private final UnaryOperator<String> placeholders;
   private final Function<List<JobProperty>, JobSettings> binder;
 
   /** By the {@link JobNames#key} of their job, each in the order of precedence. */
   private final Map<String, List<JobProperty>> byKey;
+
+  // Each member of a family asks again, and all of them then share one answer.
+  private final Map<List<JobProperty>, JobSettings> bound = new ConcurrentHashMap<>();
+  private final Map<JobSettings, JobSettings> withDefaults = new ConcurrentHashMap<>();
 
   private final Set<String> typedNames = new TreeSet<>();
   private final List<String> clusteredNames = new ArrayList<>();
@@ -82,10 +89,12 @@ public final class JobConfiguration implements AopInfrastructureBean {
   }
 
   JobConfiguration(
+      boolean isWorker,
       JobSettings defaults,
       List<JobProperty> properties,
       Function<List<JobProperty>, JobSettings> binder,
       UnaryOperator<String> placeholders) {
+    this.isWorker = isWorker;
     this.defaults = defaults;
     this.placeholders = placeholders;
     this.binder = binder;
@@ -112,6 +121,11 @@ public final class JobConfiguration implements AopInfrastructureBean {
   /** Returns the settings of a job that is named at run time, where a dot tells names apart. */
   public OfJob ofExactly(String job) {
     return read(job, typed -> JobNames.haveSameParts(typed, job));
+  }
+
+  /** Tells whether this node runs clustered jobs. */
+  public boolean isWorker() {
+    return isWorker;
   }
 
   public JobSettings defaults() {
@@ -157,10 +171,9 @@ public final class JobConfiguration implements AopInfrastructureBean {
             .toList();
     JobSettings own = JobSettings.NONE;
     if (!typed.isEmpty()) {
-      own = binder.apply(typed);
-      check(JOBS + typed.get(0).job(), own);
+      own = bound.computeIfAbsent(typed, this::bindAndCheck);
     }
-    JobSettings effective = own.over(defaults);
+    JobSettings effective = withDefaults.computeIfAbsent(own, each -> each.over(defaults));
     if (effective.clustered() && !effective.disabled()) {
       refuseRandomSchedule(job, typed);
     }
@@ -169,6 +182,12 @@ public final class JobConfiguration implements AopInfrastructureBean {
       atLeast(prefix, "lock-at-most-for", effective.lease(), SHORTEST_DURABLE_LOCK);
     }
     return new OfJob(job, own, effective);
+  }
+
+  private JobSettings bindAndCheck(List<JobProperty> typed) {
+    JobSettings own = binder.apply(typed);
+    check(JOBS + typed.get(0).job(), own);
+    return own;
   }
 
   private void refuseRandomSchedule(String job, List<JobProperty> typed) {
@@ -188,6 +207,13 @@ public final class JobConfiguration implements AopInfrastructureBean {
     schedules.compute("cron", (name, none) -> settings.cron());
     schedules.compute("fixed-rate", (name, none) -> settings.fixedRate());
     schedules.compute("fixed-delay", (name, none) -> settings.fixedDelay());
+    if (settings.zone() != null && settings.zone().matches("\\d+|-\\d{3}")) {
+      throw invalid(
+          prefix,
+          "zone",
+          settings.zone(),
+          "That is no time zone; YAML reads an offset as a number unless it is in quotes, as in \"+10:00\"");
+    }
     parse(prefix, "zone", settings.zone(), settings::zoneId);
     schedules.forEach(
         (name, value) -> {
@@ -209,6 +235,17 @@ public final class JobConfiguration implements AopInfrastructureBean {
     atLeast(prefix, "retry-delay", settings.retryDelay(), Duration.ofMillis(1));
     if (settings.retryCount() < 0) {
       throw invalid(prefix, "retries", settings.retries(), "It must be 0 or more.");
+    }
+    for (String name : settings.retriedExceptions()) {
+      if (!ClassUtils.isPresent(name, null)
+          || !Throwable.class.isAssignableFrom(ClassUtils.resolveClassName(name, null))) {
+        throw invalid(
+            prefix,
+            "retry-on",
+            settings.retryOn(),
+            name
+                + " is no exception. Write the full name of its class, such as java.io.IOException.");
+      }
     }
     String group = settings.group();
     if (group != null && JobNames.key(group).isEmpty()) {

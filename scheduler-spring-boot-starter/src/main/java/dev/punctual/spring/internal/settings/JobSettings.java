@@ -4,14 +4,19 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.MissedRuns;
+import dev.punctual.spring.internal.support.Failures;
 import dev.punctual.spring.internal.support.Records;
 import dev.punctual.spring.jobs.JobSchedule;
 import java.time.Duration;
 import java.time.ZoneId;
+import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.util.StringUtils;
 
 /**
  * The settings under {@code punctual.jobs.<class>.<method>}. Null means not set.
@@ -27,8 +32,10 @@ import org.springframework.scheduling.annotation.Scheduled;
  * @param startWithin how long after its slot a run may still start
  * @param retries how many further attempts a slot gets after a failure or a timeout
  * @param retryDelay the time until the first of them, which then doubles
+ * @param retryOn the names of the exceptions that are worth a retry, with commas between them
  * @param exclusiveGroup jobs that share it never run together
  * @param durable whether the job's state lives in the database
+ * @param renamedFrom the name under which that state was stored before
  * @param oncePerCluster whether each run takes place on one node only
  * @param lockAtMostFor how long the lock of a dead node holds up the others
  * @param lockAtLeastFor how long a run keeps other nodes from repeating it
@@ -45,8 +52,10 @@ public record JobSettings(
     @Nullable Duration startWithin,
     @Nullable Integer retries,
     @Nullable Duration retryDelay,
+    @Nullable String retryOn,
     @Nullable String exclusiveGroup,
     @Nullable Boolean durable,
+    @Nullable String renamedFrom,
     @Nullable Boolean oncePerCluster,
     @Nullable Duration lockAtMostFor,
     @Nullable Duration lockAtLeastFor) {
@@ -61,6 +70,7 @@ public record JobSettings(
   public JobSettings {
     cron = cron == null || cron.isBlank() ? null : cron.strip();
     zone = zone == null || zone.isBlank() ? null : zone.strip();
+    renamedFrom = renamedFrom == null || renamedFrom.isBlank() ? null : renamedFrom.strip();
     exclusiveGroup = exclusiveGroup == null ? null : exclusiveGroup.strip();
     if (oncePerCluster == null && Boolean.TRUE.equals(durable)) {
       oncePerCluster = true;
@@ -131,6 +141,26 @@ public record JobSettings(
 
   public int retryCount() {
     return requireNonNullElse(retries, 0);
+  }
+
+  /**
+   * Returns the exceptions that are worth a retry, or none if all are. An empty value switches a
+   * default off.
+   */
+  public List<String> retriedExceptions() {
+    return List.of(StringUtils.tokenizeToStringArray(retryOn, ", "));
+  }
+
+  /** Tells whether a failure, or one of its causes, is of a class that is worth a retry. */
+  public boolean isWorthRetry(Throwable failure) {
+    List<String> names = retriedExceptions().stream().map(name -> name.replace('$', '.')).toList();
+    return names.isEmpty()
+        || Failures.chainOf(failure)
+            .flatMap(
+                each ->
+                    Stream.<Class<?>>iterate(
+                        each.getClass(), Objects::nonNull, Class::getSuperclass))
+            .anyMatch(type -> names.contains(type.getName().replace('$', '.')));
   }
 
   public Duration firstRetryDelay() {

@@ -8,6 +8,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -66,7 +67,7 @@ public final class PropertyReader implements AopInfrastructureBean {
     placeholders = new PropertySourcesPlaceholdersResolver(environment);
     for (ConfigurationPropertySource source : ConfigurationPropertySources.get(environment)) {
       if (source instanceof IterableConfigurationPropertySource names) {
-        names.forEach(name -> collect(name, source));
+        names.forEach(name -> collect(name, names));
       } else {
         unlisted.add(source);
       }
@@ -97,6 +98,7 @@ public final class PropertyReader implements AopInfrastructureBean {
           }
         });
     return new JobConfiguration(
+        properties().worker(),
         properties().defaults().asSettings(),
         ofJobs,
         this::bind,
@@ -148,21 +150,45 @@ public final class PropertyReader implements AopInfrastructureBean {
                         .filter(any -> component.getType() == Duration.class));
   }
 
-  private void collect(ConfigurationPropertyName name, ConfigurationPropertySource source) {
+  private void collect(ConfigurationPropertyName name, IterableConfigurationPropertySource source) {
     if (name.isEmpty() || !name.getElement(0, Form.UNIFORM).equals(PREFIX)) {
       return;
     }
-    ConfigurationProperty property = source.getConfigurationProperty(name);
+    ConfigurationProperty property = joinedIfListed(name, source);
     if (property == null || isForeignVariable(name, source)) {
       return;
     }
     JobProperty ofJob = asJobProperty(property);
     if (ofJob != null) {
       ofJobs.add(ofJob);
-    } else if (OTHER_KEYS.contains(keyOf(name)) || !property.getValue().toString().isEmpty()) {
+    } else if (OTHER_KEYS.contains(keyOf(property.getName()))
+        || !property.getValue().toString().isEmpty()) {
       // YAML gives a heading with nothing under it an empty value, and that is no mistake.
-      others.putIfAbsent(keyOf(name), property);
+      others.putIfAbsent(keyOf(property.getName()), property);
     }
+  }
+
+  /**
+   * A list of exceptions comes as one property for each, and is read as if it had been written with
+   * commas.
+   */
+  private static @Nullable ConfigurationProperty joinedIfListed(
+      ConfigurationPropertyName name, IterableConfigurationPropertySource source) {
+    ConfigurationProperty property = source.getConfigurationProperty(name);
+    ConfigurationPropertyName list = name.getParent();
+    if (property == null
+        || !name.isNumericIndex(name.getNumberOfElements() - 1)
+        || !keyOf(list).endsWith("retryon")) {
+      return property;
+    }
+    String items =
+        source.stream()
+            .filter(list::isParentOf)
+            .map(source::getConfigurationProperty)
+            .filter(Objects::nonNull)
+            .map(item -> item.getValue().toString())
+            .collect(Collectors.joining(","));
+    return new ConfigurationProperty(list, items, property.getOrigin());
   }
 
   /** Kubernetes sets PUNCTUAL_PORT and the like in every pod, if some service has that name. */

@@ -12,6 +12,8 @@ import org.springframework.boot.context.properties.source.InvalidConfigurationPr
  * Punctual's settings. Those of single jobs are read by {@link PropertyReader}.
  *
  * @param enabled Whether Punctual runs scheduled tasks. When false, Spring's own scheduler does.
+ * @param worker Whether this node runs clustered jobs. When false, it shows and controls durable
+ *     jobs and runs only its local ones.
  * @param scheduling Whether @Scheduled methods run.
  * @param pool The threads and the queue.
  * @param defaults Settings of every job that does not set its own.
@@ -21,6 +23,7 @@ import org.springframework.boot.context.properties.source.InvalidConfigurationPr
 @ConfigurationProperties("punctual")
 public record PunctualProperties(
     @DefaultValue("true") Boolean enabled,
+    @DefaultValue("true") Boolean worker,
     @DefaultValue Scheduling scheduling,
     @DefaultValue Pool pool,
     @DefaultValue Defaults defaults,
@@ -63,6 +66,8 @@ public record PunctualProperties(
    *     set.
    * @param retryDelay Time until the first retry, which doubles for each further one. 10s when not
    *     set.
+   * @param retryOn Full names of the exceptions that are worth a retry, also as a cause. All are
+   *     when not set.
    * @param exclusiveGroup Jobs that share this value never run together.
    * @param durable Whether the state of jobs lives in the database, so that no run is lost to a
    *     restart or a crash. Implies once-per-cluster.
@@ -80,6 +85,7 @@ public record PunctualProperties(
       @Nullable Duration startWithin,
       @Nullable Integer retries,
       @Nullable Duration retryDelay,
+      @Nullable String retryOn,
       @Nullable String exclusiveGroup,
       @Nullable Boolean durable,
       @Nullable Boolean oncePerCluster,

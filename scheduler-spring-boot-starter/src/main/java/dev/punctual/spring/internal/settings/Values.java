@@ -73,7 +73,10 @@ public final class Values {
       return new ConfigurationProperty(property.getName(), read, property.getOrigin());
     } catch (IllegalArgumentException bad) {
       throw new InvalidConfigurationPropertyValueException(
-          typedName, text, String.valueOf(bad.getMessage()));
+          typedName,
+          text,
+          bad.getMessage()
+              + (text.matches("\\d{3,}") ? " Note that YAML reads 10:00 as the number 600." : ""));
     }
   }
 }

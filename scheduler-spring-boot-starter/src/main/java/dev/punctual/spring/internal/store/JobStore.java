@@ -1,13 +1,13 @@
 package dev.punctual.spring.internal.store;
 
 import dev.punctual.spring.internal.agenda.Attempt;
+import dev.punctual.spring.internal.agenda.Change;
 import dev.punctual.spring.internal.agenda.Event;
+import dev.punctual.spring.internal.agenda.GapEntry;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.internal.timetable.Timetable;
-import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.PastRun;
-import dev.punctual.spring.jobs.SkipReason;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -21,8 +21,14 @@ public interface JobStore {
      */
     void changed();
 
-    /** Slots have passed with no run. This must be quick, and take no lock but its own. */
-    void skipped(SkipReason reason, long slots);
+    /**
+     * An event has been stored, and may have lost slots. This must be quick, and take no lock but
+     * its own.
+     */
+    void applied(Change change);
+
+    /** The end of a run has been stored. The same holds. */
+    void recorded(EndedRun run);
 
     /** Another node has taken over an attempt that is in progress here. No lock is held. */
     void takenOver(Attempt attempt);
@@ -36,7 +42,7 @@ public interface JobStore {
   SeriesStore open(Timetable configured, Object instance, Timebase time, Observer observer);
 
   /**
-   * Applies a pause, a resume, a request or a change of the schedule, and returns once it holds.
+   * Applies what somebody has asked for, such as a pause, and returns once it holds.
    *
    * @throws dev.punctual.spring.jobs.StoreUnavailableException if the store does not answer
    * @return false if the job has no series left to take it
@@ -44,7 +50,7 @@ public interface JobStore {
   boolean command(Event event);
 
   /** Returns the latest gaps, the newest first. */
-  List<Gap> gaps();
+  List<GapEntry> gaps();
 
   RunSummary summary();
 
@@ -57,6 +63,11 @@ public interface JobStore {
 
   /** Returns which node has a run, for a store that nodes share, and null for any other. */
   default JobStatus.@Nullable Durable sharedStatus() {
+    return null;
+  }
+
+  /** Returns why a store that nodes share cannot be reached, or null if it can. */
+  default @Nullable String storeError() {
     return null;
   }
 

@@ -1,22 +1,24 @@
 package dev.punctual.spring.internal.store;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.punctual.spring.internal.agenda.Agenda;
 import dev.punctual.spring.internal.agenda.Change;
 import dev.punctual.spring.internal.agenda.Event;
+import dev.punctual.spring.internal.agenda.GapEntry;
 import dev.punctual.spring.internal.agenda.Gaps;
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Pause;
 import dev.punctual.spring.internal.agenda.Policy;
+import dev.punctual.spring.internal.agenda.Requests;
 import dev.punctual.spring.internal.agenda.Result;
 import dev.punctual.spring.internal.agenda.Step;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.internal.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.timetable.Timetable;
-import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.PastRun;
-import dev.punctual.spring.jobs.SkipReason;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -52,8 +54,9 @@ public final class MemoryStore implements JobStore {
   private final Deque<EndedRun> latest = new ArrayDeque<>(2);
 
   private volatile RunSummary summary = RunSummary.NONE;
-  private List<Gap> gapsOfClosedSeries = List.of();
-  private boolean paused;
+  private List<GapEntry> gapsOfClosedSeries = List.of();
+  private @Nullable Instant since;
+  private Pause pause = Pause.NONE;
   private @Nullable Timetable changed;
 
   /**
@@ -73,18 +76,24 @@ public final class MemoryStore implements JobStore {
     MemorySeries series = new MemorySeries(configured, instance, ofInstance, time, observer);
     ofInstance.add(series);
     if (changed != null && !configured.isOneTime()) {
-      series.state = JobState.startingAt(configured, null); // It has no slot of its own to miss.
+      series.state =
+          JobState.startingAt(
+              configured, series.state.since(), null); // It has no slot of its own to miss.
       boolean taken =
           ofInstance.stream()
               .anyMatch(each -> each != series && !each.state.configured().isOneTime());
       series.command(new Event.Reschedule(taken ? IntervalTimetable.NONE : changed));
       if (series.state.changed() == null) {
         series.state =
-            JobState.startingAt(configured, configured.first(series.now(time.nowNanos())));
+            JobState.startingAt(
+                configured, series.state.since(), configured.first(series.now(time.nowNanos())));
       }
     }
-    if (paused) {
+    if (pause.own()) {
       series.command(Event.PAUSE);
+    }
+    if (pause.withFamily()) {
+      series.command(new Event.PauseFamily(true, pause.familyRevision()));
     }
     return series;
   }
@@ -93,22 +102,40 @@ public final class MemoryStore implements JobStore {
   public boolean command(Event event) {
     List<MemorySeries> all;
     synchronized (this) {
-      all = byInstance.values().stream().flatMap(List::stream).toList();
+      all = allSeries();
+      if (event instanceof Event.PauseFamily change) {
+        pause = pause.following(change); // A member is told of it before its series is opened.
+      }
       if (all.isEmpty()) {
         return false;
       }
       if (event instanceof Event.Reschedule reschedule) {
         changed = reschedule.schedule();
         byInstance.values().forEach(ofInstance -> reschedule(ofInstance, reschedule));
-      } else if (event == Event.REQUEST) {
+      } else if (event == Event.REQUEST || event instanceof Event.Rerun) {
         all.get(0).command(event);
       } else {
-        paused = event == Event.PAUSE;
+        remember(event);
         all.forEach(series -> series.command(event));
       }
     }
     all.get(0).observer.changed();
     return true;
+  }
+
+  /** Keeps what an event means beyond the series that there are now. */
+  private void remember(Event event) {
+    if (event == Event.PAUSE || event == Event.RESUME) {
+      pause = pause.withOwn(event == Event.PAUSE);
+    } else if (event == Event.DISMISS) {
+      gapsOfClosedSeries = List.of();
+    } else if (event instanceof Event.Repaired repaired) {
+      gapsOfClosedSeries = Gaps.without(gapsOfClosedSeries, repaired.slot());
+    }
+  }
+
+  private List<MemorySeries> allSeries() {
+    return byInstance.values().stream().flatMap(List::stream).toList();
   }
 
   /**
@@ -127,13 +154,11 @@ public final class MemoryStore implements JobStore {
   }
 
   @Override
-  public synchronized List<Gap> gaps() {
+  public synchronized List<GapEntry> gaps() {
     return Gaps.together(
         Stream.concat(
             gapsOfClosedSeries.stream(),
-            byInstance.values().stream()
-                .flatMap(List::stream)
-                .flatMap(series -> series.state.gaps().stream())));
+            allSeries().stream().flatMap(series -> series.state.gapEntries().stream())));
   }
 
   @Override
@@ -196,7 +221,8 @@ public final class MemoryStore implements JobStore {
       this.wallLeadNanos = time.wallLeadNanos();
       Instant now = time.steadyInstant(time.nowNanos() + wallLeadNanos);
       this.agenda = new Agenda(new Policy(settings, seeds.getAsLong()), now);
-      this.state = JobState.startingAt(configured, configured.first(now));
+      since = requireNonNullElse(since, now);
+      this.state = JobState.startingAt(configured, since, configured.first(now));
     }
 
     @Override
@@ -259,6 +285,12 @@ public final class MemoryStore implements JobStore {
     public CompletableFuture<?> end(
         Step.Plan plan, Result result, @Nullable EndedRun run, long endNanos) {
       synchronized (MemoryStore.this) {
+        if (run != null) {
+          record(run);
+          observer.recorded(run);
+        } else if (result == Result.LOCKED || result == Result.METHOD_LOCKED) {
+          summary = summary.outdated();
+        }
         JobState.Entry running = state.running();
         Instant now = now(endNanos);
         if (running == null || !running.attempt().equals(plan.attempt())) {
@@ -267,14 +299,17 @@ public final class MemoryStore implements JobStore {
           apply(new Event.End(result), now);
           for (int i = 0; i < ofInstance.size(); i++) {
             MemorySeries other = ofInstance.get(i);
-            if (other != this) {
+            if (other != this && !plan.attempt().isRerun()) {
               other.apply(new Event.OtherRunEnded(running.time()), other.now(endNanos));
             }
           }
         }
-        if (run != null) {
-          record(run);
+        if (plan.attempt().isRerun() && result == Result.SUCCEEDED) {
+          Event repaired = new Event.Repaired(plan.attempt().slot());
+          remember(repaired);
+          allSeries().forEach(series -> series.command(repaired));
         }
+
         if (closed) {
           abandon();
         }
@@ -302,29 +337,29 @@ public final class MemoryStore implements JobStore {
           return;
         }
         closed = true;
-        boolean wasAsked = state.request() != null;
+        Requests asked = state.requests();
         ofInstance.remove(this);
         if (ofInstance.isEmpty()) {
           byInstance.remove(instance);
         }
         abandon();
-        if (wasAsked) {
-          byInstance.values().stream()
-              .findFirst()
-              .ifPresent(others -> others.get(0).command(Event.REQUEST));
-        }
+        byInstance.values().stream().findFirst().ifPresent(others -> others.get(0).inherit(asked));
       }
+    }
+
+    private void inherit(Requests asked) {
+      if (asked.extraRun() != null) {
+        command(Event.REQUEST);
+      }
+      command(new Event.Rerun(asked.slots()));
     }
 
     /** Hands what is lost with this series to the job. */
     private void abandon() {
       apply(Event.ABANDON, now(time.nowNanos()));
-      JobState left = state;
-      if (!left.gaps().isEmpty()) {
-        gapsOfClosedSeries =
-            Gaps.together(Stream.concat(gapsOfClosedSeries.stream(), left.gaps().stream()));
-        state = left.withGaps(List.of());
-      }
+      gapsOfClosedSeries =
+          Gaps.together(Stream.concat(gapsOfClosedSeries.stream(), state.gapEntries().stream()));
+      apply(Event.DISMISS, now(time.nowNanos()));
     }
 
     private void command(Event event) {
@@ -335,8 +370,7 @@ public final class MemoryStore implements JobStore {
     private void apply(Event event, Instant now) {
       Change change = agenda.apply(state, event, now);
       state = change.state();
-      observer.skipped(SkipReason.MISSED, change.missed());
-      observer.skipped(SkipReason.PAUSED, change.skippedInPause());
+      observer.applied(change);
     }
   }
 }

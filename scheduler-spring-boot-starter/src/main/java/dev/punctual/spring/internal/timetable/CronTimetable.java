@@ -67,6 +67,11 @@ public final class CronTimetable implements Timetable {
     return key.zone();
   }
 
+  /** Returns its zone, or null if that is only the clock's. */
+  public @Nullable ZoneId namedZone() {
+    return key.isZoneNamed() ? key.zone() : null;
+  }
+
   @Override
   public @Nullable Instant first(Instant start) {
     return after(start);

@@ -45,7 +45,7 @@ final class CommitFence implements TransactionExecutionListener {
         && run.fence() != null
         && !transaction.isNested()
         && !transaction.isReadOnly()) {
-      entriesAtBegin.put(transaction, run.methodEntries());
+      entriesAtBegin.put(transaction, run.method.entries());
     }
   }
 
@@ -63,15 +63,15 @@ final class CommitFence implements TransactionExecutionListener {
         || !fence.covers(dataSource)) {
       return;
     }
-    boolean spansMethod = run.methodEntries() > entries;
-    Throwable failure = run.methodFailure();
+    boolean spansMethod = run.method.entries() > entries;
+    Throwable failure = run.method.failure();
     if (spansMethod && failure != null) {
       // Spring commits after a checked exception, and the retry would then do the work again.
       throw new IllegalStateException(
           "The transaction is rolled back, because its durable job failed with " + failure,
           failure);
     }
-    EndedRun success = spansMethod && run.hasMethodReturned() ? run.asSuccess() : null;
+    EndedRun success = spansMethod && run.method.hasReturned() ? run.asSuccess() : null;
     if (!fence.hold(dataSource, success)) {
       throw new IllegalStateException(
           "The transaction is rolled back, because another node has taken its run over");

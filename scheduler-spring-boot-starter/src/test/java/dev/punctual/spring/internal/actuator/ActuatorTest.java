@@ -108,6 +108,11 @@ class ActuatorTest {
     assertThat(read("punctual?family=sync&limit=2", "$.jobs[*].name"))
         .isEqualTo(List.of("sync:t25", "sync:t10"));
     assertThat(read("punctual?search=T39", "$.jobs[*].name")).isEqualTo(List.of("sync:t39"));
+    assertThat(read("punctual?search=t1", "$.jobs[0].members.troubles.failing")).isEqualTo(1);
+    assertThat(read("punctual?search=t1", "$.jobs[0].matching")).isEqualTo(10);
+    jobs.pause("sync:t33");
+    assertThat(read("punctual?state=Paused", "$.jobs[*].name")).isEqualTo(List.of("sync:t33"));
+    assertThat(call("punctual?state=idle", null).body()).contains("must be one of");
     assertThat(call("punctual?limit=many", null).body()).contains("must be a whole number");
     assertThat(read("punctual", "$.writable")).isEqualTo(false);
 
@@ -167,7 +172,7 @@ class ActuatorTest {
     Map<String, String> causes =
         Map.of(
             "{}", "must be pause",
-            "{'action':'stop'}", "must be pause",
+            "{'action':'halt'}", "must be pause",
             "{'action':'pause','cron':'@daily'}", "only with the action",
             "{'action':'reschedule'}", "exactly one",
             "{'action':'reschedule','cron':'daily'}", "6 fields",
@@ -175,6 +180,17 @@ class ActuatorTest {
             "{'action':'reschedule','fixedRate':'0s'}", "must be positive",
             "{'action':'reschedule','fixedRate':'often'}", "is no duration");
     causes = new HashMap<>(causes);
+    causes.put("{'action':'run','slot':'2999-01-01T18:00:00Z'}", "in the future");
+    causes.put("{'action':'run','slot':'2020-01-01T03:00:00Z'}", "is no slot");
+    causes.put("{'action':'run','slot':'2020-01-01T18:00'}", "with its offset");
+    causes.put("{'action':'run','slot':''}", "slot is empty");
+    causes.put("{'action':'stop','slot':'2020-01-01T18:00Z'}", "only with the action");
+    causes.put("{'action':'backfill','from':'2020-01-01T18:00Z'}", "to is missing");
+    causes.put(
+        "{'action':'backfill','from':'2020-01-02T18:00Z','to':'2020-01-01T18:00Z'}", "backwards");
+    causes.put(
+        "{'action':'backfill','from':'2010-01-01T18:00Z','to':'2020-01-01T18:00Z'}", "over 1,000");
+    causes.put("{'action':'forget'}", "cannot be forgotten");
     causes.put("{'action':'reschedule','fixedRate':30}", "needs its unit");
     causes.put("{'action':'reschedule','cron':'@daily','timezone':'UTC'}", "no field \\\"timezone");
     causes.put("{'action':'pause','job':'Other.run'}", "no field \\\"job");
@@ -197,6 +213,10 @@ class ActuatorTest {
         .isEqualTo(read(JOB, "$.nextRun"));
     assertThat(call("punctual/Nobody.run", "{'action':'run'}").statusCode()).isEqualTo(404);
     assertThat(call("punctual/Nobody.run", null).statusCode()).isEqualTo(404);
+    assertThat(read(JOB + "?from=2020-01-01T18:00Z&to=2020-01-03T18:00Z", "$.range.slots"))
+        .isEqualTo(3);
+    call(JOB, "{'action':'run','slot':'2020-01-02 03:00+09:00'}");
+    Apps.eventually(() -> read(JOB, "$.history[0].slot").equals("2020-01-01T18:00:00Z"));
   }
 
   @ParameterizedTest

@@ -14,6 +14,7 @@ import dev.punctual.spring.testing.Settings;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.NavigableMap;
 import java.util.Random;
@@ -35,6 +36,8 @@ class AgendaModelTest {
   /** What the model knows of one slot. */
   private static final class Slot {
     final List<Result> results = new ArrayList<>();
+    final List<Result> ofReruns = new ArrayList<>();
+    boolean wasStopped;
     boolean wasPausedWhileOwed;
     boolean couldBeMissed;
   }
@@ -58,7 +61,7 @@ class AgendaModelTest {
       this.agenda = new Agenda(policy, now);
       Timetable schedule = random.nextBoolean() ? cron(10) : rate(10);
       this.nextToList = schedule.followsWallClock() ? now.plusSeconds(10) : now;
-      this.state = JobState.startingAt(schedule, schedule.first(now));
+      this.state = JobState.startingAt(schedule, now, schedule.first(now));
     }
 
     private static Timetable cron(int seconds) {
@@ -71,7 +74,9 @@ class AgendaModelTest {
 
     void play() {
       for (int step = 0; step < 70; step++) {
-        switch (random.nextInt(12)) {
+        switch (random.nextInt(14)) {
+          case 5 -> backfill();
+          case 6 -> stop();
           case 0 -> apply(state.paused() ? Event.RESUME : Event.PAUSE);
           case 1 -> apply(state.paused() && random.nextBoolean() ? Event.RESUME : Event.REQUEST);
           case 2 -> pass(random.nextInt(8) == 0 ? 60_000 : 6_000);
@@ -94,7 +99,10 @@ class AgendaModelTest {
       apply(Event.RESUME);
       Instant calm = now;
       for (int step = 0;
-          state.running() != null || !state.pending().isEmpty() || !state.nextSlot().isAfter(calm);
+          state.running() != null
+              || !state.pending().isEmpty()
+              || state.backfill() != null
+              || !state.nextSlot().isAfter(calm);
           step++) {
         assertThat(step).as("every slot that is owed ends").isLessThan(1_000);
         work(Result.SUCCEEDED);
@@ -109,7 +117,9 @@ class AgendaModelTest {
       if (state.running() != null) {
         Attempt attempt = state.running().attempt();
         if (result != null && !attempt.onRequest()) {
-          slots.get(attempt.slot()).results.add(result);
+          Slot slot = slots.get(attempt.slot());
+          (attempt.isRerun() ? slot.ofReruns : slot.results).add(result);
+          counted -= attempt.isRerun() && result == Result.SUCCEEDED ? 1 : 0;
         }
         apply(result == null ? Event.GIVE_BACK : new Event.End(result));
         return;
@@ -131,7 +141,19 @@ class AgendaModelTest {
     private void checkMayStart(Step.Plan plan) {
       listSlots();
       Attempt attempt = plan.attempt();
-      if (!attempt.onRequest()) {
+      if (attempt.isRerun()) {
+        assertThat(gapOf(attempt.slot())).as("the gap of a slot that is run again").isNotNull();
+        assertThat(state.requests().slots())
+            .as("the order")
+            .allMatch(slot -> attempt.number() > 1 || !slot.isBefore(attempt.slot()));
+        assertThat(
+                state.paused()
+                    || policy.due(state.schedule(), state.nextSlot()).isAfter(now)
+                    || plan.cause() == Cause.TAKEOVER
+                    || isLeftToOthers())
+            .as("no regular slot is due")
+            .isTrue();
+      } else if (!attempt.onRequest()) {
         assertThat(state.paused()).as("paused").isFalse();
         assertThat(slots).as("the slots that have come").containsKey(attempt.slot());
         assertThat(slots.get(attempt.slot()).results)
@@ -141,6 +163,43 @@ class AgendaModelTest {
       assertThat(attempt.failures()).isLessThanOrEqualTo(settings.retryCount());
       if (plan.cause() == Cause.SLOT && settings.startLimit() != null) {
         assertThat(attempt.slot().plus(settings.startLimit())).isAfterOrEqualTo(now);
+      }
+    }
+
+    /** Under {@code skip}, a slot from before this process started is not this one's to run. */
+    private boolean isLeftToOthers() {
+      return settings.missedRuns() == MissedRuns.SKIP
+          && state.nextSlot().isBefore(agenda.joinedAt());
+    }
+
+    /** Asks for a part of a gap, or for a slot that is still owed. */
+    private void backfill() {
+      listSlots();
+      if (state.gaps().isEmpty() || random.nextInt(5) == 0) {
+        apply(new Event.Rerun(slots.tailMap(state.nextSlot()).keySet().stream().limit(1).toList()));
+        return;
+      }
+      Gap gap = state.gaps().get(random.nextInt(state.gaps().size()));
+      List<Instant> meant =
+          slots.subMap(gap.first(), true, gap.last(), true).keySet().stream()
+              .skip(random.nextInt((int) gap.slots()))
+              .limit(3)
+              .toList();
+      List<Instant> found =
+          new PastSlots(List.of(state), state.gapEntries(), now)
+              .between(meant.get(0), meant.get(meant.size() - 1));
+      assertThat(found).isEqualTo(meant);
+      apply(new Event.Rerun(found));
+    }
+
+    private void stop() {
+      if (random.nextInt(3) == 0) {
+        state
+            .openAttempts()
+            .filter(attempt -> !attempt.onRequest())
+            .forEach(attempt -> slots.get(attempt.slot()).wasStopped = true);
+        apply(Event.STOP);
+        assertThat(state.pending()).isEmpty();
       }
     }
 
@@ -177,8 +236,15 @@ class AgendaModelTest {
         slots.forEach((time, slot) -> slot.wasPausedWhileOwed |= gapOf(time) == null);
       }
       Change change = agenda.apply(state, event, now);
+      counted +=
+          change.lost().stream()
+              .filter(lost -> gapOf(lost.first()) == null)
+              .mapToLong(Gap::slots)
+              .sum();
+      assertThat(!state.stopping() || change.state().pending().isEmpty())
+          .as("nothing follows a stop")
+          .isTrue();
       state = change.state();
-      counted += change.lost().stream().mapToLong(Gap::slots).sum();
       if (state.gaps().size() < Gaps.MOST) {
         checkBooks();
       }
@@ -199,13 +265,14 @@ class AgendaModelTest {
                 Stream.concat(Stream.ofNullable(state.running()), state.pending().stream())
                     .filter(
                         entry ->
-                            !entry.attempt().onRequest() && entry.attempt().slot().equals(time))
+                            entry.attempt().isScheduled() && entry.attempt().slot().equals(time))
                     .count();
             long places =
                 open
                     + (time.isBefore(state.nextSlot()) ? 0 : 1)
                     + (gap == null ? 0 : 1)
-                    + (slot.results.contains(Result.SUCCEEDED) ? 1 : 0);
+                    + Collections.frequency(slot.results, Result.SUCCEEDED)
+                    + Collections.frequency(slot.ofReruns, Result.SUCCEEDED);
             if (places != 1 || (gap != null && !isTrue(gap.reason(), slot))) {
               throw new AssertionError(
                   time + " had " + slot.results + ", and is in " + places + " places of " + state);
@@ -227,10 +294,11 @@ class AgendaModelTest {
 
     private boolean isTrue(Gap.Reason reason, Slot slot) {
       Result last = slot.results.isEmpty() ? null : slot.results.get(slot.results.size() - 1);
+      List<Result> ends = Stream.concat(Stream.ofNullable(last), slot.ofReruns.stream()).toList();
       return switch (reason) {
-        case FAILED -> last == Result.FAILED || last == Result.NODE_LOST;
-        case STOPPED -> last == Result.STOPPED;
-        case DECLINED -> last == Result.DECLINED;
+        case FAILED -> ends.contains(Result.FAILED) || ends.contains(Result.NODE_LOST);
+        case STOPPED -> slot.wasStopped;
+        case DECLINED -> ends.contains(Result.DECLINED);
         case PAUSED -> last == null && slot.wasPausedWhileOwed;
         case MISSED ->
             last == null

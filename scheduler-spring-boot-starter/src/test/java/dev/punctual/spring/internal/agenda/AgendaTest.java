@@ -34,7 +34,7 @@ class AgendaTest {
 
   private void start(Timetable schedule, Object... settings) {
     agenda = new Agenda(new Policy(Settings.of(settings), 1), MIDNIGHT);
-    state = JobState.startingAt(schedule, schedule.first(MIDNIGHT));
+    state = JobState.startingAt(schedule, MIDNIGHT, schedule.first(MIDNIGHT));
   }
 
   private Change apply(long second, Event event) {
@@ -143,7 +143,7 @@ class AgendaTest {
   @Test
   void aClockThatIsPutRightLosesNoSlotOfTheNextHours() {
     start(CronTimetable.of("0 0 3 * * *", ZoneOffset.UTC));
-    state = JobState.startingAt(state.configured(), at(86_400 + 10_800));
+    state = JobState.startingAt(state.configured(), MIDNIGHT, at(86_400 + 10_800));
 
     apply(7_200, new Event.ClockStep(-HOURS.toNanos(10)));
 
@@ -213,7 +213,8 @@ class AgendaTest {
     assertThat(agenda.next(state, at(3_603))).isInstanceOf(Step.Settle.class);
 
     apply(3_604, Event.RESUME);
-    assertThat(take(3_604).attempt()).isEqualTo(new Attempt(at(3_600), 2, false, 0, 1));
+    assertThat(take(3_604).attempt())
+        .isEqualTo(new Attempt(at(3_600), 2, Attempt.Origin.SCHEDULE, 0, 1));
   }
 
   @Test

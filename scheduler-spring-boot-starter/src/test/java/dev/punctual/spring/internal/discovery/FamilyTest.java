@@ -90,7 +90,8 @@ class FamilyTest {
               Jobs jobs = context.getBean(Jobs.class);
               jobs.schedule("single", MINUTELY, Apps.NOTHING);
               jobs.schedule("sync", "a", MINUTELY, Apps.NOTHING);
-              assertThatThrownBy(() -> jobs.pause("sync")).hasMessageContaining("sync is a family");
+              assertThatThrownBy(() -> jobs.runNow("sync"))
+                  .hasMessageContaining("sync is a family");
               assertThatThrownBy(() -> jobs.schedule("single", "a", MINUTELY, Apps.NOTHING))
                   .hasMessageContaining("already a job named single");
               assertThatThrownBy(() -> jobs.schedule("sync", MINUTELY, Apps.NOTHING))

@@ -179,7 +179,7 @@ class DurableTest {
     Node cutOff = nodes.startAt(3_590, "cron=0 0 * * * *", "exclusive-group=g").to(3_601);
     JdbcTemplate sql = nodes.database.sql();
     sql.update(
-        "insert into punctual_node select 'x', application, name, version, beat, renewed_at, 0, false from punctual_node");
+        "insert into punctual_node select 'x', application, name, version, worker, beat, renewed_at, 0, false from punctual_node");
     sql.update("update punctual_group set holder = 'x 1'");
 
     // This has the only thread while the run gets its turn, and is taken.
@@ -544,7 +544,7 @@ class DurableTest {
     node.time.advance(Duration.ofDays(31));
 
     assertThat(sql.queryForList("select name from punctual_job_state", String.class))
-        .containsExactlyInAnyOrder("sync:stays", "other");
+        .containsExactlyInAnyOrder("sync", "sync:stays", "other");
     assertThat(sql.queryForList("select distinct job_id from punctual_job_run")).hasSize(2);
     assertThat(node.jobs.history("sync:stays")).hasSize(39);
   }

@@ -38,8 +38,8 @@ import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.util.Assert;
 
 /**
- * One script of slow runs, failures, pauses, requests and reschedules gives a local and a durable
- * job the same runs.
+ * One script of slow runs, failures, pauses, requests, stops, backfills and reschedules gives a
+ * local and a durable job the same runs.
  */
 class LocalAndDurableTest {
   private static final JobName NAME = new JobName("job", "job", null);
@@ -60,6 +60,13 @@ class LocalAndDurableTest {
         IntervalTimetable.delay(0, SECONDS.toNanos(seconds)));
   }
 
+  private static Event repairOfLatestGap(Job job) {
+    return job.status().gaps().stream()
+        .findFirst()
+        .<Event>map(gap -> new Event.Rerun(job.pastSlots().between(gap.first(), gap.last())))
+        .orElse(Event.REQUEST);
+  }
+
   private static Books play(long seed, boolean durable) {
     Random random = new Random(seed);
     VirtualTime time = Apps.midnight();
@@ -72,19 +79,20 @@ class LocalAndDurableTest {
             ? new DurableStore(
                     database.tablesOf("shop"),
                     new DurableStore.Setup(
-                        new Tables.Node("a", "a", "1", 0, 0, false),
+                        new Tables.Node("a", "a", "1", true, 0, 0, false),
                         calls,
                         Clock.systemUTC(),
-                        DurableStore.POLL))
-                .partsOf("id", NAME, settings, List.of())
+                        DurableStore.POLL,
+                        any -> "id"))
+                .partsOf(NAME, settings, List.of())
             : new Cluster.Parts(List.of(), new MemoryStore(settings, "id"::hashCode));
-    Job job = new Job(NAME, settings, parts.gates(), parts.store(), idle -> {});
+    Job job = new Job(NAME, settings, parts.gates(), parts.store(), true, idle -> {});
     List<String> runs = new ArrayList<>();
     Runnable body =
         () -> {
           JobRun run = JobRun.current().orElseThrow();
           Random ofRun = new Random(seed * 1_000 + runs.size());
-          runs.add(run + " at " + time.clock().instant());
+          runs.add(run + " after " + run.lastSuccessfulSlot() + " at " + time.clock().instant());
           time.advance(Duration.ofMillis(ofRun.nextInt(ofRun.nextInt(5) == 0 ? 45_000 : 2_000)));
           Assert.state(ofRun.nextInt(3) > 0, "It fails");
         };
@@ -101,12 +109,19 @@ class LocalAndDurableTest {
                 Event.RESUME,
                 Event.RESUME,
                 Event.REQUEST,
+                Event.WITHDRAW,
+                Event.STOP,
+                null,
                 new Event.Reschedule(draw(random)),
                 new Event.Reschedule(null));
-        operator.schedule(() -> job.command(event), random.nextInt(300_000), MILLISECONDS);
+        operator.schedule(
+            () -> job.command(event != null ? event : repairOfLatestGap(job)),
+            random.nextInt(300_000),
+            MILLISECONDS);
       }
       time.advance(Duration.ofSeconds(330));
     }
+    Thread.interrupted();
     JobStatus status = job.status();
     source.destroy();
     assertThat(runs).isNotEmpty();

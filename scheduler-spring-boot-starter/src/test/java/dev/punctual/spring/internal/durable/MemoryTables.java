@@ -181,8 +181,24 @@ final class MemoryTables implements Tables {
   }
 
   @Override
-  public Map<String, String> singleJobs() {
-    throw new UnsupportedOperationException();
+  public Names names() {
+    return Names.NONE;
+  }
+
+  @Override
+  public List<JobRow> membersOf(String family) {
+    return jobs.values().stream()
+        .filter(
+            row ->
+                row.role().kind() == JobRow.Kind.STORED && row.role().of().startsWith(family + ":"))
+        .toList();
+  }
+
+  @Override
+  public void delete(Collection<String> ids) {
+    jobs.keySet().removeAll(ids);
+    stamps.keySet().removeAll(ids);
+    runs.keySet().removeIf(run -> ids.contains(run.job()));
   }
 
   /** No test that uses these tables lasts long enough for a row to be old. */

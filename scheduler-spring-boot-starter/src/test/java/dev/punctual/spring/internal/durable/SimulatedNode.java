@@ -6,8 +6,10 @@ import dev.punctual.Scheduler;
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.internal.cluster.StoreCalls;
 import dev.punctual.spring.internal.runner.Cluster;
+import dev.punctual.spring.internal.runner.Gate;
 import dev.punctual.spring.internal.runner.Instance;
 import dev.punctual.spring.internal.runner.Job;
+import dev.punctual.spring.internal.runner.RunQueue;
 import dev.punctual.spring.internal.runner.Runner;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobSettings;
@@ -50,6 +52,7 @@ final class SimulatedNode {
   private final Random random;
   private final Runner runner;
   private final List<Scheduler> threads = new ArrayList<>();
+  private final Gate group = RunQueue.ofGroup("group");
   private int freezes;
 
   SimulatedNode(String name, VirtualTime time, Tables database, Random random) {
@@ -74,7 +77,11 @@ final class SimulatedNode {
         new DurableStore(
             faulty(Tables.class, database),
             new DurableStore.Setup(
-                new Tables.Node(name, name, "1", 0, 0, false), calls, wrong, DurableStore.POLL));
+                new Tables.Node(name, name, "1", true, 0, 0, false),
+                calls,
+                wrong,
+                DurableStore.POLL,
+                JobName::stored));
     runner = Bare.runner(time, wrong);
     threads.add(runner.engine());
   }
@@ -121,10 +128,16 @@ final class SimulatedNode {
     return stormy && random.nextInt(oneIn) == 0;
   }
 
-  void add(String id, JobSettings settings, Timetable schedule, Runnable body) {
+  void add(String id, JobSettings settings, Timetable schedule, boolean inGroup, Runnable body) {
     JobName job = new JobName(id, id, null);
-    Cluster.Parts parts = store.partsOf(id, job, settings, List.of());
-    jobs.put(id, new Job(job, settings, parts.gates(), parts.store(), idle -> {}));
+    Cluster.Parts parts =
+        store.partsOf(
+            job,
+            settings,
+            inGroup
+                ? List.of(group, store.groupGate("group", "group", settings.lease()))
+                : List.of());
+    jobs.put(id, new Job(job, settings, parts.gates(), parts.store(), true, idle -> {}));
     stores.put(id, (DurableJob) parts.store());
     runner.start(
         jobs.get(id),

@@ -1,6 +1,7 @@
 package dev.punctual.spring.internal.durable;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import ch.qos.logback.classic.Level;
@@ -11,6 +12,8 @@ import dev.punctual.spring.internal.agenda.Event;
 import dev.punctual.spring.internal.runner.Run;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.timetable.CronTimetable;
+import dev.punctual.spring.internal.timetable.IntervalTimetable;
+import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobStatus;
@@ -24,11 +27,13 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -59,7 +64,16 @@ class SimulationTest {
     System.out.println("The simulation saw " + seen);
     if (Long.getLong("seed") == null) {
       assertThat(seen)
-          .containsKeys("commit", "fenced", "NodeLost", "death after a commit", "pause that held");
+          .containsKeys(
+              "commit",
+              "fenced",
+              "NodeLost",
+              "death after a commit",
+              "pause that held",
+              "repair",
+              "new schedule",
+              "run in a group",
+              "run with a fixed delay");
     }
   }
 
@@ -73,21 +87,43 @@ class SimulationTest {
     private final List<Books> jobs = new ArrayList<>();
     private final List<String> violations = new ArrayList<>();
     private boolean stormy = true;
+    private final boolean hasGroup;
+    private int inGroup;
+
+    /** How many nodes had been launched when a release with other schedules came out. */
+    private int oldNodes = Integer.MAX_VALUE;
 
     /** What the world knows of one job. */
     private final class Books {
       final String id = "job" + jobs.size();
-      final int period = Seeds.oneOf(random, 15, 20, 30);
+      final int period = Seeds.oneOf(random, 15, 30);
       final JobSettings settings = Settings.drawn(random, true);
+      final boolean isFixedDelay = random.nextInt(5) == 0;
+      final Set<Instant> begun = new TreeSet<>();
+      final Set<Instant> askedFor = new HashSet<>();
       final List<JobRun> commits = new ArrayList<>();
       int commands;
       int unanswered;
       boolean surelyPaused;
+
+      /** The new release has every other slot of the old. */
+      int lastPeriod() {
+        return oldNodes == Integer.MAX_VALUE ? period : 2 * period;
+      }
+
+      Timetable schedule() {
+        return isFixedDelay
+            ? IntervalTimetable.delay(0, SECONDS.toNanos(lastPeriod()))
+            : CronTimetable.of(
+                lastPeriod() == 60 ? "0 * * * * *" : "*/" + lastPeriod() + " * * * * *",
+                ZoneOffset.UTC);
+      }
     }
 
     World(long seed, Map<String, Integer> seen) {
       this.random = new Random(seed * 0x9E3779B97F4A7C15L);
       this.seen = seen;
+      this.hasGroup = random.nextInt(4) == 0;
     }
 
     private Instant now() {
@@ -128,6 +164,11 @@ class SimulationTest {
           () -> {
             stormy = false;
             nodes.forEach(node -> node.stormy = false);
+            nodes.stream()
+                .limit(oldNodes < Integer.MAX_VALUE ? oldNodes : 0)
+                .filter(node -> !node.dead && !node.closing)
+                .toList()
+                .forEach(this::deploy);
           });
       time.advance(Duration.between(now(), Node.at(STORM_SECONDS + 100)));
       jobs.forEach(job -> command(nodes.get(nodes.size() - 1), job, Event.RESUME));
@@ -142,11 +183,7 @@ class SimulationTest {
       node.stormy = stormy;
       nodes.add(node);
       for (Books job : jobs) {
-        node.add(
-            job.id,
-            job.settings,
-            CronTimetable.of("*/" + job.period + " * * * * *", ZoneOffset.UTC),
-            () -> run(node, job));
+        node.add(job.id, job.settings, job.schedule(), hasGroup, () -> runInTurn(node, job));
       }
       node.store.ready();
     }
@@ -165,7 +202,9 @@ class SimulationTest {
         return;
       }
       SimulatedNode node = up.get(random.nextInt(up.size()));
-      switch (random.nextInt(7)) {
+      Books job = jobs.get(random.nextInt(jobs.size()));
+      switch (random.nextInt(9)) {
+        case 5 -> backfill(node, job);
         case 0 -> replace(node);
         case 1 -> freeze(node);
         case 2 -> node.cutOffUntil = now().plusMillis(random.nextInt(60_000));
@@ -174,15 +213,45 @@ class SimulationTest {
           nodes.forEach(each -> each.cutOffUntil = end);
         }
         case 4 -> {
-          node.close();
-          after(3_000, node.store::leave);
-          after(5_000, () -> replace(node));
+          oldNodes = random.nextInt(5) == 0 ? Math.min(oldNodes, nodes.size()) : oldNodes;
+          deploy(node);
         }
         default ->
             command(
                 node,
-                jobs.get(random.nextInt(jobs.size())),
-                Seeds.oneOf(random, Event.PAUSE, Event.RESUME, Event.REQUEST));
+                job,
+                Seeds.oneOf(random, Event.PAUSE, Event.RESUME, Event.REQUEST, Event.STOP));
+      }
+    }
+
+    private void deploy(SimulatedNode node) {
+      node.close();
+      after(3_000, node.store::leave);
+      after(5_000, () -> replace(node));
+    }
+
+    /** Each slot is asked for once at most, so a second commit is never what somebody wanted. */
+    private void backfill(SimulatedNode node, Books job) {
+      for (JobRow row : database.read(List.of(job.id))) {
+        List<Instant> slots =
+            row.state().gaps().stream().map(Gap::first).filter(job.askedFor::add).toList();
+        command(node, job, new Event.Rerun(slots));
+      }
+    }
+
+    /** Once no lease lapses any more, no two runs of the group overlap. */
+    private void runInTurn(SimulatedNode node, Books job) {
+      boolean counts = hasGroup && now().isAfter(Node.at(STORM_SECONDS + 100));
+      if (counts) {
+        saw("run in a group");
+        if (inGroup++ > 0) {
+          violations.add("Two runs of the group overlap at " + now());
+        }
+      }
+      try {
+        run(node, job);
+      } finally {
+        inGroup -= counts ? 1 : 0;
       }
     }
 
@@ -215,7 +284,10 @@ class SimulationTest {
       if (now().plusMillis(2).isBefore(identity.slot())) {
         violations.add(identity + " began at " + now());
       }
-      if (job.surelyPaused && !identity.onRequest()) {
+      if (!identity.onRequest()) {
+        job.begun.add(identity.slot());
+      }
+      if (job.surelyPaused && !identity.onRequest() && !job.askedFor.contains(identity.slot())) {
         violations.add(identity + " began in a pause, at " + now());
       }
       if (stormy && random.nextInt(20) == 0) {
@@ -242,6 +314,9 @@ class SimulationTest {
       Assert.state(held, "It has been taken over");
       job.commits.add(identity);
       run.markCommitted();
+      if (job.askedFor.contains(identity.slot())) {
+        saw("repair");
+      }
       if (stormy && random.nextInt(25) == 0) {
         saw("death after a commit");
         replace(node);
@@ -278,14 +353,25 @@ class SimulationTest {
               .filter(run -> !run.onRequest())
               .map(JobRun::slot)
               .collect(Collectors.toSet());
-      for (long second = job.period; Node.at(second + 30).isBefore(now()); second += job.period) {
-        Instant slot = Node.at(second);
+      Set<Instant> known = new TreeSet<>(job.begun);
+      for (long second = 0; !job.isFixedDelay && second < 1_000; second += job.lastPeriod()) {
+        known.add(Node.at(second));
+      }
+      assertThat(row.state().configured().isSameAs(job.schedule()))
+          .as("the last schedule holds in %s", row)
+          .isTrue();
+      saw(
+          job.lastPeriod() != job.period
+              ? "new schedule"
+              : job.isFixedDelay ? "run with a fixed delay" : "plain job");
+      for (Instant slot :
+          known.stream().filter(each -> each.plusSeconds(30).isBefore(now())).toList()) {
         long ends =
             gaps.stream()
                     .filter(gap -> !slot.isBefore(gap.first()) && !slot.isAfter(gap.last()))
                     .count()
                 + (committed.contains(slot) ? 1 : 0);
-        if (ends != 1 && slot.isAfter(row.created())) {
+        if (ends != 1 && slot.isAfter(row.state().since())) {
           throw new AssertionError(
               slot
                   + " has "

@@ -33,7 +33,7 @@ import org.springframework.transaction.support.TransactionTemplate;
 
 /** What the store expects of its tables, in memory and in SQL. */
 class TablesContractTest {
-  private static final Tables.Node NODE = new Tables.Node("a", "host", "1", 2, 0, false);
+  private static final Tables.Node NODE = new Tables.Node("a", "host", "1", true, 2, 0, false);
   private static final Instant NOW = Node.at(0);
   private static final Tables.RunKey FIRST = new Tables.RunKey("job", 1);
 
@@ -50,7 +50,9 @@ class TablesContractTest {
   private static JobRow create(Tables tables, int hours) {
     JobRow row =
         JobRow.of(
-            "job", JobState.startingAt(IntervalTimetable.rate(0, HOURS.toNanos(hours)), NOW), NOW);
+            "job",
+            JobRow.Role.JOB,
+            JobState.startingAt(IntervalTimetable.rate(0, HOURS.toNanos(hours)), NOW, NOW));
     tables.create(
         List.of(new Tables.NewJob(new JobName("job", "job", null), Duration.ofSeconds(30), row)),
         0);
@@ -85,7 +87,7 @@ class TablesContractTest {
   @MethodSource("tables")
   void aLateRenewalAndASecondCreationChangeNothing(Tables tables) {
     tables.renew(NODE);
-    tables.renew(new Tables.Node("a", "host", "1", 1, 0, true));
+    tables.renew(new Tables.Node("a", "host", "1", true, 1, 0, true));
     assertThat(tables.census().nodes()).map(Tables.SeenNode::node).containsExactly(NODE);
     create(tables, 1);
     assertThat(create(tables, 2).state().configured()).hasToString("fixed-rate 1h");

@@ -27,7 +27,7 @@ import org.junit.jupiter.api.Test;
 
 /** The transactions of one node, on a job that has a run. */
 class WriterTest implements Writer.Subject {
-  private static final Tables.Node NODE = new Tables.Node("a", "a", "1", 0, 0, false);
+  private static final Tables.Node NODE = new Tables.Node("a", "a", "1", true, 0, 0, false);
 
   private final VirtualTime time = Apps.midnight();
   private final Instant now = time.clock().instant();
@@ -80,7 +80,10 @@ class WriterTest implements Writer.Subject {
   @BeforeEach
   void takeARun() {
     JobRow row =
-        JobRow.of(id(), JobState.startingAt(IntervalTimetable.rate(0, HOURS.toNanos(1)), now), now);
+        JobRow.of(
+            id(),
+            JobRow.Role.JOB,
+            JobState.startingAt(IntervalTimetable.rate(0, HOURS.toNanos(1)), now, now));
     tables.create(
         List.of(new Tables.NewJob(new JobName(id(), id(), null), Duration.ofSeconds(30), row)), 0);
     write((edit, run) -> edit.take((Step.Plan) agenda.next(edit.state, now), NODE)).join();

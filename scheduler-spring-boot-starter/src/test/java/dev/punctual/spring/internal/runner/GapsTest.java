@@ -12,17 +12,14 @@ import dev.punctual.spring.testing.Apps;
 import dev.punctual.spring.testing.Logs;
 import dev.punctual.spring.testing.Node;
 import dev.punctual.spring.testing.Nodes;
+import dev.punctual.spring.testing.OfBothKinds;
 import dev.punctual.spring.testing.Probe;
-import java.lang.annotation.Retention;
-import java.lang.annotation.RetentionPolicy;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.core.task.TaskDecorator;
 
 /**
@@ -32,11 +29,6 @@ import org.springframework.core.task.TaskDecorator;
 class GapsTest {
   @RegisterExtension final Nodes nodes = new Nodes();
   @RegisterExtension final Logs logs = new Logs();
-
-  @Retention(RetentionPolicy.RUNTIME)
-  @ParameterizedTest
-  @ValueSource(strings = {"durable=false", "durable=true"})
-  @interface OfBothKinds {}
 
   private static Gap gap(long first, long last, long slots, Gap.Reason reason) {
     return new Gap(Node.at(first), Node.at(last), slots, reason);

@@ -1,0 +1,215 @@
+package dev.punctual.spring.internal.durable;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.punctual.spring.internal.agenda.Event;
+import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.cluster.StoreCalls;
+import dev.punctual.spring.internal.settings.JobName;
+import dev.punctual.spring.internal.settings.JobNames;
+import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.settings.SetUpException;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+
+/** Finds the row of a job that was renamed, and the rows that no job of this node has. */
+final class StoredNames {
+  private final RowCopies store;
+  private final Predicate<String> isFamilyHere;
+
+  /** As they were last read. */
+  private volatile Tables.Names names = Tables.Names.NONE;
+
+  private volatile Predicate<String> isDeclared = name -> false;
+
+  StoredNames(RowCopies store, Predicate<String> isFamilyHere) {
+    this.store = store;
+    this.isFamilyHere = isFamilyHere;
+  }
+
+  CompletableFuture<Tables.Names> readSoon() {
+    return store.calls.inOrder(StoreCalls.LONGEST_WAIT, () -> names = store.tables.names());
+  }
+
+  Tables.Names read() {
+    return Commands.await(
+        store,
+        "The database of the durable jobs is down, so their names cannot be read: ",
+        this::readSoon);
+  }
+
+  // Renaming.
+
+  /**
+   * Returns the id of a job's row.
+   *
+   * @param own the id that goes with its name
+   */
+  String idOf(String own, JobName name, JobSettings settings) {
+    String former = settings.renamedFrom();
+    if (former != null && name.family() != null) {
+      throw new SetUpException(
+          "punctual.jobs."
+              + name.family()
+              + ".renamed-from is set, but a family cannot be renamed. Remove the setting, and keep the family's name");
+    }
+    String id =
+        requireNonNullElse(
+            names.renamed().get(own),
+            former == null ? own : requireNonNullElse(rowNamed(former), own));
+    RowCopy other = store.get(id);
+    if (other != null && !other.name.equals(name) && !other.isDone()) {
+      throw new SetUpException(
+          "The jobs "
+              + other.name.shown()
+              + " and "
+              + name.shown()
+              + " would share their stored state, because one was renamed from the other. Give the one that has the former name another");
+    }
+    if (former != null && other == null && !id.equals(own)) {
+      link(own, id, name, settings);
+    }
+    return id;
+  }
+
+  /** The name is matched as in a property. */
+  private @Nullable String rowNamed(String former) {
+    Tables.Names known = names;
+    return Stream.concat(known.jobs().entrySet().stream(), known.notYetMoved().entrySet().stream())
+        .filter(job -> JobNames.key(job.getValue()).equals(JobNames.key(former)))
+        .min(Comparator.comparing(job -> !job.getValue().equals(former)))
+        .map(job -> known.renamed().getOrDefault(job.getKey(), job.getKey()))
+        .orElse(null);
+  }
+
+  /**
+   * Stores the new name, so that the job finds its row without the setting too. It may have run
+   * under that name before it got the setting, and must then not repeat those slots.
+   */
+  private void link(String own, String id, JobName name, JobSettings settings) {
+    JobRow.Role renamed = new JobRow.Role(JobRow.Kind.RENAMED, id);
+    JobState meanwhile =
+        change(
+            new PlainRow(store, own, name, settings, renamed), (edit, run) -> edit.role = renamed);
+    if (meanwhile.lastTaken() != null && names.jobs().containsKey(id)) {
+      change(
+          new PlainRow(store, id, name, settings, null),
+          (edit, run) -> edit.apply(new Event.Merge(meanwhile)));
+    }
+  }
+
+  private JobState change(PlainRow copy, Writer.Operation operation) {
+    store.add(copy);
+    try {
+      new Commands(copy).apply(operation);
+      return requireNonNull(copy.row()).state();
+    } finally {
+      copy.close();
+    }
+  }
+
+  // Orphans.
+
+  /**
+   * Warns of them, as after a class was renamed.
+   *
+   * @param declared tells whether a name is a method's, whose bean may not have been made yet
+   */
+  @SuppressWarnings("FutureReturnValueIgnored") // It is only advice.
+  void warnOfOrphans(Predicate<String> declared) {
+    isDeclared = declared;
+    readSoon()
+        .thenRun(
+            () -> {
+              if (!orphans().isEmpty()) {
+                LossLog.LOG.warn(
+                    "These durable jobs are stored, but this node has none of them: "
+                        + orphans()
+                        + ". If one was renamed, set punctual.jobs.<new name>.renamed-from to keep its pause, schedule and owed slots. If it is gone, forget it on the page or through Jobs");
+              }
+            });
+  }
+
+  /** Goes by the names as they were last read. */
+  List<String> orphans() {
+    Tables.Names known = names;
+    Stream<String> jobs = orphanedJobs(known).map(id -> latestName(known, id));
+    return Stream.concat(jobs, known.families().stream().filter(isFamilyHere.negate()))
+        .sorted()
+        .toList();
+  }
+
+  private Stream<String> orphanedJobs(Tables.Names known) {
+    return known.jobs().keySet().stream()
+        .filter(
+            id ->
+                store.get(id) == null
+                    && !known.renamed().containsKey(id)
+                    && !isDeclared.test(latestName(known, id)));
+  }
+
+  private static String latestName(Tables.Names known, String id) {
+    return requireNonNull(known.jobs().get(newNamesOf(known, id).findAny().orElse(id)));
+  }
+
+  private static Stream<String> newNamesOf(Tables.Names known, String id) {
+    return known.renamed().entrySet().stream()
+        .filter(link -> link.getValue().equals(id))
+        .map(Map.Entry::getKey);
+  }
+
+  /** Returns false if no orphan has the name. */
+  boolean forget(String name) {
+    Tables.Names known = read();
+    boolean isFamily = known.families().contains(name) && !isFamilyHere.test(name);
+    List<String> ids =
+        orphanedJobs(known)
+            .filter(id -> latestName(known, id).equals(name))
+            .flatMap(id -> Stream.concat(Stream.of(id), newNamesOf(known, id)))
+            .toList();
+    if (!isFamily && ids.isEmpty()) {
+      return false;
+    }
+    String node =
+        Commands.await(
+            store,
+            "The database of the durable jobs is down, so "
+                + name
+                + " may not have been forgotten: ",
+            () ->
+                store.calls.inOrder(
+                    Duration.ofMinutes(5),
+                    () ->
+                        delete(isFamily ? store.tables.membersOf(name) : store.tables.read(ids))));
+    Assert.state(
+        node.isEmpty(),
+        () -> "Job " + name + " is running on node " + node + ", which still has it");
+    read();
+    return true;
+  }
+
+  /** Deletes nothing if a live node has a run of one of the rows, and returns that node's name. */
+  private String delete(List<JobRow> rows) {
+    Optional<String> busy =
+        rows.stream()
+            .map(JobRow::holder)
+            .filter(Objects::nonNull)
+            .map(JobRow.Holder::node)
+            .filter(node -> !store.members.isGone(node, JobSettings.NONE.lease()))
+            .findAny();
+    if (busy.isEmpty()) {
+      store.tables.delete(rows.stream().map(JobRow::id).toList());
+    }
+    return busy.map(store.members::nameOf).orElse("");
+  }
+}

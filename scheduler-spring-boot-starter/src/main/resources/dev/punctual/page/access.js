@@ -1,0 +1,23 @@
+// Whether this user may change jobs. Only the application's security knows, so the page sends it a change that does nothing.
+
+import { change } from "./server.js";
+
+const AGAIN_MILLIS = 10_000;
+
+let asked = { at: -Infinity };
+let answer;
+
+/** Returns whether there are to be controls and, if it is known that there are not, why. */
+export function accessOf({ writable, user }) {
+  if (!writable) return { mayChange: false, why: "management.endpoint.punctual.access allows no changes." };
+  if (user !== asked.user || (!answer?.mayChange && performance.now() - asked.at > AGAIN_MILLIS)) ask(user);
+  return answer ?? { mayChange: false };
+}
+
+async function ask(user) {
+  asked = { user, at: performance.now() };
+  const failure = await change("page", { action: "check" }).then(() => undefined, (refusal) => refusal);
+  // Any other failure says nothing about the user, and a button that meets it will say what it is.
+  answer = [401, 403].includes(failure?.status) ? { mayChange: false, why: failure.message } : { mayChange: true };
+  dispatchEvent(new Event("redraw"));
+}

@@ -1,0 +1,40 @@
+// What is said about each change, at the foot of the window.
+
+import { byId, fill } from "./dom.js";
+
+const DONE_MILLIS = 8000;
+
+/** The last action that failed, by job. Each stays until it is dismissed, or its job is tried again. */
+const refusals = new Map();
+let doneTimer;
+
+function say(id, text) {
+  byId(id).hidden = !text;
+  fill(byId(id).firstElementChild, text);
+}
+
+export function refuse(name, text) {
+  if (text) refusals.set(name, text);
+  else refusals.delete(name);
+  say("refusal", [...refusals.values()].join("\n"));
+}
+
+export function confirmDone(text) {
+  say("done", text);
+  clearTimeout(doneTimer);
+  doneTimer = setTimeout(() => say("done", ""), DONE_MILLIS);
+}
+
+/** Stays until it is accepted or declined. */
+export function offer(text, label, accept) {
+  const [yes, no] = byId("offer").querySelectorAll("button");
+  say("offer", text);
+  fill(yes, label);
+  no.onclick = () => say("offer", "");
+  yes.onclick = () => {
+    say("offer", "");
+    accept();
+  };
+}
+
+byId("refusal").querySelector("button").onclick = () => [...refusals.keys()].forEach((name) => refuse(name));

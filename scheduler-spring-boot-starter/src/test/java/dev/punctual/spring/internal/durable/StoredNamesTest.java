@@ -1,0 +1,122 @@
+package dev.punctual.spring.internal.durable;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import dev.punctual.VirtualTime;
+import dev.punctual.spring.internal.settings.SetUpException;
+import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.testing.Apps;
+import dev.punctual.spring.testing.Logs;
+import dev.punctual.spring.testing.Node;
+import dev.punctual.spring.testing.Nodes;
+import dev.punctual.spring.testing.Probe;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.NoSuchElementException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+class StoredNamesTest {
+  private static final JobSchedule MINUTELY = JobSchedule.cron("0 * * * * *");
+  private static final String RENAMED = "punctual.jobs.invoice.renamed-from=OLD_BILL";
+
+  @RegisterExtension
+  final Nodes nodes =
+      new Nodes(
+          "enabled=false",
+          "punctual.defaults.durable=true",
+          "punctual.defaults.missed-runs=catch-up");
+
+  @RegisterExtension final Logs logs = new Logs();
+
+  private final Probe body = new Probe();
+
+  private Node with(String job, Node node) {
+    node.jobs.schedule(job, MINUTELY, body::record);
+    return node;
+  }
+
+  @Test
+  void aRenamedJobKeepsItsStateAlsoOnceTheSettingIsGone() {
+    Node old = with("old-bill", nodes.startAt(5)).to(65);
+    old.jobs.pause("old-bill");
+    old.close();
+    Node renamed = with("invoice", nodes.startAt(70, RENAMED)).to(125);
+    assertThat(renamed.jobs.get("invoice").paused()).isTrue();
+    assertThat(renamed.jobs.history("invoice")).hasSize(1);
+    assertThat(renamed.jobs.orphans()).isEmpty();
+    renamed.jobs.resume("invoice");
+    renamed.close();
+    Node tidied = with("invoice", nodes.startAt(245)).to(250);
+    assertThat(body.attempts()).containsExactly("60#1", "180#1", "240#1");
+    assertThat(tidied.jobs.gaps("invoice"))
+        .containsExactly(new Gap(Node.at(120), Node.at(120), 1, Gap.Reason.PAUSED));
+    assertThatExceptionOfType(SetUpException.class)
+        .isThrownBy(() -> with("old-bill", tidied))
+        .withMessageContaining("would share");
+  }
+
+  @Test
+  void inARollingUpdateEachSlotRunsUnderOneOfTheNames() {
+    VirtualTime time = Apps.midnight();
+    Node old = with("old-bill", nodes.start(time)).to(65);
+    Node renamed = with("invoice", nodes.start(time, RENAMED)).to(245);
+    old.close();
+    renamed.to(305);
+    assertThat(body.attempts()).containsExactly("60#1", "120#1", "180#1", "240#1", "300#1");
+  }
+
+  @Test
+  void aSettingThatComesLateRepeatsNoSlotThatRanUnderTheNewName() {
+    with("old-bill", nodes.startAt(5)).to(65).close();
+    with("invoice", nodes.startAt(125)).to(245).close();
+    assertThat(logs.warnings())
+        .anyMatch(line -> line.contains("old-bill") && line.contains("renamed-from"));
+    Node renamed = with("invoice", nodes.startAt(305, RENAMED)).to(310);
+    assertThat(body.attempts()).containsExactly("60#1", "180#1", "240#1", "300#1");
+    assertThat(renamed.jobs.gaps("invoice"))
+        .containsExactly(new Gap(Node.at(120), Node.at(120), 1, Gap.Reason.MISSED));
+  }
+
+  @Test
+  void whatNoJobHasIsListedAndCanBeForgotten() {
+    with("old-bill", nodes.startAt(5)).to(65).close();
+    Node before = with("invoice", nodes.startAt(70, RENAMED));
+    before.jobs.family("sync", key -> {}).put("a", MINUTELY);
+    before.close();
+    Node node = with("kept", nodes.startAt(80));
+    assertThat(node.jobs.orphans()).containsExactly("invoice", "sync");
+    assertThatIllegalStateException()
+        .isThrownBy(() -> node.jobs.forget("kept"))
+        .withMessageContaining("has the job");
+    assertThatExceptionOfType(NoSuchElementException.class)
+        .isThrownBy(() -> node.jobs.forget("absent"));
+    node.jobs.forget("invoice");
+    node.jobs.forget("sync");
+    assertThat(node.jobs.orphans()).isEmpty();
+    assertThat(
+            nodes
+                .database
+                .sql()
+                .queryForList(
+                    "select name from punctual_job_state where kind <> 'family'", String.class))
+        .containsExactly("kept");
+    assertThat(nodes.database.sql().queryForList("select * from punctual_job_run")).isEmpty();
+  }
+
+  @Test
+  void aJobThatAnotherNodeIsRunningIsNotForgotten() {
+    VirtualTime time = Apps.midnight();
+    Node other = with("old-bill", nodes.start(time));
+    Node node = with("kept", nodes.start(time));
+    node.jobs.pause("kept");
+    List<Throwable> refusals = new ArrayList<>();
+    body.action = run -> refusals.add(catchThrowable(() -> node.jobs.forget("old-bill")));
+    other.to(65);
+    assertThat(refusals).singleElement().asString().contains("is running on node");
+  }
+}

@@ -1,0 +1,128 @@
+package dev.punctual.spring.internal.durable;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+
+import dev.punctual.VirtualTime;
+import dev.punctual.spring.internal.discovery.JobCatalog;
+import dev.punctual.spring.internal.runner.Job;
+import dev.punctual.spring.jobs.JobRun;
+import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.PastRun;
+import dev.punctual.spring.testing.Apps;
+import dev.punctual.spring.testing.Node;
+import dev.punctual.spring.testing.Nodes;
+import dev.punctual.spring.testing.Probe;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Nodes that do not run a job, beside one that does. */
+class WorkersTest {
+  private static final String YEARLY = "cron=0 0 0 1 7 *";
+
+  @RegisterExtension final Nodes nodes = new Nodes("durable=true");
+
+  @Test
+  void aNodeThatIsNoWorkerRunsOnlyLocalJobsAndWritesNoSchedule() {
+    Node web =
+        nodes.startAt(
+            5,
+            "punctual.worker=false",
+            "cron=0 0 0 1 7 *",
+            "punctual.jobs.locked.once-per-cluster=true");
+    Probe others = new Probe();
+    web.jobs.schedule("local", JobSchedule.cron("0 * * * * *"), others::record);
+    web.jobs.schedule("locked", JobSchedule.cron("0 * * * * *"), others::record);
+    web.to(65);
+    assertThat(nodes.database.sql().queryForList("select * from punctual_job_state")).isEmpty();
+    nodes.startAt(65).to(75).close();
+    web.to(200).jobs.runNow(Node.JOB);
+    assertThat(web.to(4_000).status())
+        .returns("cron */10 * * * * * Z", JobStatus::schedule)
+        .returns(false, JobStatus::runsHere);
+    assertThat(web.status().overdue()).as("with no worker up").isPositive();
+    assertThat(web.job.runs()).isZero();
+    assertThat(others.identities).map(JobRun::job).containsOnly("local");
+    assertThatIllegalStateException()
+        .isThrownBy(() -> web.jobs.runNow("locked"))
+        .withMessageContaining("punctual.worker is false");
+  }
+
+  @ParameterizedTest
+  @ValueSource(
+      strings = {"punctual.worker=false", "punctual.defaults.enabled=false", "enabled=false"})
+  void aNodeThatDoesNotRunAJobShowsTheClustersState(String setting) {
+    Node worker = nodes.start(null, YEARLY);
+    Node web = nodes.start(null, YEARLY, setting);
+    worker.job.failsUpTo(1);
+    worker.jobs.runNow(Node.JOB);
+    Apps.eventually(() -> web.status().failing() && web.status().lastFailure() != null);
+    assertThat(web.jobs.history(Node.JOB)).hasSize(1);
+  }
+
+  @Test
+  void aRunIsStoppedFromAnotherNodeAndItsGroupKnowsWhoHoldsIt() throws Exception {
+    String group = "punctual.defaults.exclusive-group=ledger";
+    Node worker = nodes.start(null, YEARLY, "retries=3", group);
+    Node other =
+        nodes.start(null, YEARLY, group, "enabled=false", "punctual.defaults.durable=true");
+    Node web = nodes.start(null, YEARLY, "punctual.worker=false");
+    worker.job.action = run -> Apps.waitFor(new CountDownLatch(1));
+    worker.jobs.runNow(Node.JOB);
+    Apps.resultOf(worker.job.thread);
+    Probe billing = new Probe();
+    other.jobs.schedule("billing", JobSchedule.fixedRate(Duration.ofHours(1)), billing::record);
+    Job waiting = other.context.getBean(JobCatalog.class).find("billing");
+    Apps.eventually(
+        () ->
+            waiting.openRuns().stream()
+                .anyMatch(
+                    run ->
+                        String.valueOf(run.snapshot(false).waitingFor())
+                            .contains("behind job CronJob.run on node")));
+    web.jobs.stop(Node.JOB);
+    Apps.resultOf(billing.thread);
+    assertThat(web.jobs.history(Node.JOB)).map(PastRun::outcome).containsExactly(Outcome.STOPPED);
+    assertThat(worker.status().retryAt()).isNull();
+    assertThat(worker.job.runs()).isOne();
+  }
+
+  @Test
+  void aRunThatHasSeenItsNodeCloseIsHandedOverAlthoughItReturnsNormally() throws Exception {
+    Node closing = nodes.start(null, YEARLY);
+    closing.job.action =
+        run -> {
+          JobRun own = JobRun.current().orElseThrow();
+          Apps.eventually(own::stopRequested);
+        };
+    closing.jobs.runNow(Node.JOB);
+    Apps.resultOf(closing.job.thread);
+    closing.close();
+    Node heir = nodes.start(null, YEARLY);
+    Apps.eventually(() -> heir.jobs.history(Node.JOB).size() == 2);
+    assertThat(heir.jobs.history(Node.JOB))
+        .map(PastRun::outcome)
+        .containsExactly(Outcome.SUCCESS, Outcome.STOPPED);
+  }
+
+  @Test
+  void aFailureIsNoVerdictOnceAnotherNodeHasHadASlot() {
+    VirtualTime time = Apps.midnight();
+    Node first = nodes.start(time, "durable=false", "once-per-cluster=true");
+    first.job.failsUpTo(1);
+    assertThat(first.to(15).status())
+        .returns(true, JobStatus::failing)
+        .returns(true, JobStatus::failedForGood);
+    nodes.startAt(15, "durable=false", "once-per-cluster=true").to(21);
+    assertThat(first.to(21).status())
+        .returns(false, JobStatus::failing)
+        .returns(false, JobStatus::failedForGood)
+        .returns(true, JobStatus::oncePerCluster);
+  }
+}

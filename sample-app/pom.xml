@@ -239,8 +239,7 @@
             <artifactId>maven-failsafe-plugin</artifactId>
             <configuration>
               <includes combine.children="append">
-                <include>PageCheck</include>
-                <include>ShopPageCheck</include>
+                <include>*PageCheck</include>
               </includes>
             </configuration>
           </plugin>

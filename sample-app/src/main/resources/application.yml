@@ -26,6 +26,7 @@ punctual:
     sales-report:
       nightly:
         durable: true
+        missed-runs: catch-up
         timeout: 10m
     warehouse:
       sync:

@@ -1,10 +1,14 @@
 package dev.punctual.desk;
 
+import dev.punctual.spring.Jobs;
+import dev.punctual.spring.jobs.JobSchedule;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.ZoneId;
+import java.util.concurrent.locks.LockSupport;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnWebApplication;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.boot.task.ThreadPoolTaskSchedulerCustomizer;
@@ -13,10 +17,18 @@ import org.springframework.boot.tomcat.autoconfigure.reactive.TomcatReactiveWebS
 import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
+import org.springframework.core.annotation.Order;
+import org.springframework.http.HttpMethod;
+import org.springframework.http.HttpStatus;
 import org.springframework.security.config.Customizer;
 import org.springframework.security.config.annotation.web.builders.HttpSecurity;
 import org.springframework.security.config.web.server.ServerHttpSecurity;
+import org.springframework.security.core.userdetails.User;
+import org.springframework.security.core.userdetails.UserDetailsService;
+import org.springframework.security.provisioning.InMemoryUserDetailsManager;
 import org.springframework.security.web.SecurityFilterChain;
+import org.springframework.security.web.authentication.HttpStatusEntryPoint;
+import org.springframework.security.web.csrf.CookieCsrfTokenRepository;
 import org.springframework.security.web.server.SecurityWebFilterChain;
 
 /** An application with no job of its own, whose clock is two minutes behind and in Tokyo. */
@@ -26,12 +38,14 @@ import org.springframework.security.web.server.SecurityWebFilterChain;
       TomcatReactiveWebServerAutoConfiguration.class,
       TomcatReactiveManagementContextAutoConfiguration.class
     })
-@Import({Desk.OnServlets.class, Desk.OnWebFlux.class})
+@Import({Desk.PageSecurity.class, Desk.OnServlets.class, Desk.OnWebFlux.class})
 public class Desk {
   public static final Clock CLOCK =
       Clock.offset(Clock.system(ZoneId.of("Asia/Tokyo")), Duration.ofMinutes(-2));
 
-  /** The property {@code security} is {@code none}, {@code session} or {@code spa}. */
+  /**
+   * The property {@code security} is {@code none}, {@code session}, {@code spa} or {@code tokens}.
+   */
   public static ConfigurableApplicationContext start(String... properties) {
     return new SpringApplicationBuilder(Desk.class)
         .registerShutdownHook(false)
@@ -52,6 +66,45 @@ public class Desk {
         .run();
   }
 
+  /** Runs one node of a cluster, whose job {@code export} hangs and holds up {@code bill}. */
+  public static void main(String[] properties) {
+    ConfigurableApplicationContext node = start(properties);
+    Jobs jobs = node.getBean(Jobs.class);
+    JobSchedule yearly = JobSchedule.cron("0 0 4 1 7 *");
+    jobs.schedule("export", yearly, () -> LockSupport.parkNanos(Duration.ofHours(1).toNanos()));
+    jobs.schedule("bill", yearly, () -> {});
+    System.out.println("READY " + node.getEnvironment().getProperty("local.server.port") + ".");
+  }
+
+  /**
+   * This is the set-up in the docs for a load balancer, or an application that takes only tokens.
+   */
+  @ConditionalOnProperty(name = "security", havingValue = "tokens")
+  static class PageSecurity {
+    @Bean
+    @Order(1)
+    SecurityFilterChain punctualPage(HttpSecurity http) throws Exception {
+      return http.securityMatcher("/actuator/punctual/**")
+          .authorizeHttpRequests(
+              requests ->
+                  requests
+                      .requestMatchers(HttpMethod.GET)
+                      .hasAnyRole("OPS", "VIEWER")
+                      .anyRequest()
+                      .hasRole("OPS"))
+          .httpBasic(Customizer.withDefaults())
+          .csrf(csrf -> csrf.csrfTokenRepository(new CookieCsrfTokenRepository()))
+          .build();
+    }
+
+    @Bean
+    UserDetailsService users() {
+      return new InMemoryUserDetailsManager(
+          User.withUsername("user").password("{noop}secret").roles("OPS").build(),
+          User.withUsername("viewer").password("{noop}secret").roles("VIEWER").build());
+    }
+  }
+
   @Bean
   ThreadPoolTaskSchedulerCustomizer clock() {
     return scheduler -> scheduler.setClock(CLOCK);
@@ -65,6 +118,15 @@ public class Desk {
         throws Exception {
       if (kind.equals("none")) {
         return http.csrf(csrf -> csrf.disable()).build();
+      }
+      if (kind.equals("tokens")) {
+        // Like a resource server, it answers a browser with an empty 401.
+        return http.authorizeHttpRequests(requests -> requests.anyRequest().authenticated())
+            .exceptionHandling(
+                errors ->
+                    errors.authenticationEntryPoint(
+                        new HttpStatusEntryPoint(HttpStatus.UNAUTHORIZED)))
+            .build();
       }
       http.authorizeHttpRequests(
               requests ->

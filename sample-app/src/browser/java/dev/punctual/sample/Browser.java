@@ -1,5 +1,6 @@
 package dev.punctual.sample;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
@@ -8,14 +9,19 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterAllCallback;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
+import org.openqa.selenium.Alert;
 import org.openqa.selenium.By;
+import org.openqa.selenium.Keys;
+import org.openqa.selenium.NoAlertPresentException;
 import org.openqa.selenium.OutputType;
 import org.openqa.selenium.StaleElementReferenceException;
 import org.openqa.selenium.WebElement;
@@ -72,6 +78,44 @@ final class Browser implements BeforeAllCallback, AfterAllCallback {
     driver.get(url);
   }
 
+  /**
+   * Sends a password with each request, as a browser does that has been asked for one. Null ends
+   * that.
+   */
+  void signInAs(String user) {
+    driver.executeCdpCommand("Network.enable", Map.of());
+    driver.executeCdpCommand(
+        "Network.setExtraHTTPHeaders",
+        Map.of(
+            "headers",
+            user == null
+                ? Map.of()
+                : Map.of(
+                    "Authorization",
+                    "Basic "
+                        + Base64.getEncoder().encodeToString((user + ":secret").getBytes(UTF_8)))));
+  }
+
+  /** Answers the question that the page is asking, and returns it. */
+  String answer(boolean yes) {
+    Alert question =
+        await()
+            .ignoreException(NoAlertPresentException.class)
+            .until(() -> driver.switchTo().alert(), Objects::nonNull);
+    String text = question.getText();
+    if (yes) {
+      question.accept();
+    } else {
+      question.dismiss();
+    }
+    return text;
+  }
+
+  void type(String selector, CharSequence... keys) {
+    find(selector).sendKeys(Keys.chord(Keys.CONTROL, "a"), Keys.DELETE);
+    find(selector).sendKeys(keys);
+  }
+
   void resize(int width, int height) {
     driver.executeCdpCommand(
         "Emulation.setDeviceMetricsOverride",
@@ -89,7 +133,9 @@ final class Browser implements BeforeAllCallback, AfterAllCallback {
   /** Finds a button by the name that a screen reader gives it. */
   WebElement button(String name) {
     return find(
-        "main > :not([hidden]) button[aria-label='" + name + "']:not([aria-disabled=true])");
+        "main > :not([hidden]) button[aria-label='"
+            + name
+            + "']:not([aria-disabled=true], [hidden])");
   }
 
   /** Waits until what can be seen of an element matches, anywhere and across lines. */

@@ -70,7 +70,7 @@ class PageCheck {
     browser.awaitText("#lateness strong", "^[12]\\d s$");
     browser.awaitText("#verdict", "1 stuck, 1 late");
     for (String view : List.of("#", "#job=hangs")) {
-      browser.run("location.hash = '" + view + "'");
+      browser.run("location.hash = '" + view + "&search='");
       browser.awaitText("main", view.equals("#") ? "All jobs" : "Semaphore.*Settings in force");
       for (int width : List.of(390, 768, 1024)) {
         browser.resize(width, 900);
@@ -126,8 +126,10 @@ class PageCheck {
     browser.awaitText("#times", "^29 Feb 20\\d\\d, 04:00:00 \\(in [\\d,]+ (days|h|min)\\)");
     browser.awaitText("#where", "in Asia/Tokyo");
     WebElement text = browser.find("input[name=text]");
-    text.sendKeys("0 4 * * *");
-    browser.awaitText("#preview", "must have 6 fields, but has 5");
+    assertThat(text.getDomProperty("value")).isEqualTo("0 0 4 29 2 *");
+    assertThat(browser.find("input[name=zone]").getDomProperty("value")).isEqualTo("Asia/Tokyo");
+    text.sendKeys(Keys.chord(Keys.CONTROL, "a"), "0 4 * * *");
+    browser.awaitText("#advice", "must have 6 fields, but has 5");
     text.sendKeys(Keys.chord(Keys.CONTROL, "a"), "100s");
     browser.find("option[value=fixedRate]").click();
     browser.awaitText("#preview", "It would run at.*in (9\\d|10[0-2]) s");
@@ -182,7 +184,8 @@ class PageCheck {
     }
     browser.open(url + "/actuator/ops/jobs");
     browser.awaitText("#jobs tbody tr", "^sync.*Family of 5,000 jobs.*1 failing");
-    browser.awaitText("#range", "1 to 50 of 5,002.*Read-only");
+    browser.awaitText("#range", "1 to 50 of 5,002");
+    browser.awaitText("#access", "Read-only");
     assertThat(browser.run("document.querySelectorAll('#jobs tbody button').length")).isEqualTo(0L);
     browser.find("#next").click();
     browser.awaitText("#jobs tbody tr", "^job-0048");
@@ -206,11 +209,12 @@ class PageCheck {
     "spring.main.web-application-type=reactive management.server.port=0 management.server.address=127.0.0.1, ''"
   })
   void afterASignInTheControlsWorkWithCsrfProtectionOn(String properties, String contextPath) {
-    browser.open(start(properties.split(" ")) + contextPath + PAGE);
+    browser.open(start(properties.split(" ")) + contextPath + PAGE + "?job=bill");
     browser.find("#username").sendKeys("user");
     browser.find("#password").sendKeys("secret", Keys.ENTER);
     browser.button("Pause: bill").click();
-    browser.awaitText(row("bill"), "paused");
+    browser.awaitText("#detail .state", "paused");
+    browser.awaitText("#where", "Signed in as user");
     assertThat(
             browser.run(
                 "fetch(location.pathname + '/bill', {method: 'POST', redirect: 'manual', headers: {'Content-Type': 'application/json'}, body: '{\"action\": \"resume\"}'}).then(answer => answer.status)"))

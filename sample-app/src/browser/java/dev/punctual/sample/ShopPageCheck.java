@@ -1,5 +1,8 @@
 package dev.punctual.sample;
 
+import java.time.Duration;
+import java.time.Instant;
+
 import static dev.punctual.sample.Browser.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -19,6 +22,19 @@ class ShopPageCheck {
   void aHungJobAFrozenServerAndADeadOneAreEachPlainToSee(@TempDir Path folder) throws Exception {
     try (Shop shop = new Shop(folder.resolve("log"))) {
       browser.open(shop.url());
+      browser.find("#night").click();
+      browser.awaitText("#detail", "gaps to repair.*ledger was locked");
+      Instant today = Instant.now();
+shop.post("/actuator/punctual/SalesReport.nightly",
+    "{\"action\": \"backfill\", \"from\": \"%s\", \"to\": \"%s\"}".formatted(today.minus(Duration.ofDays(20)), today.minus(Duration.ofDays(3))));
+browser.awaitText("#strip", "(✓\\s){16}✕");
+browser.resize(1240, 1100);
+      browser.screenshot("job");
+      browser.find("#gaps button").click();
+      browser.awaitText("#strip", "^[✓\\s]+$");
+      browser.awaitText("#verdict", "No job is late");
+
+      browser.driver.get(shop.url());
       browser.find("#hang").click();
       browser.awaitText(
           "#jobs tbody tr",
@@ -29,10 +45,9 @@ class ShopPageCheck {
       browser.awaitText(row("PriceFeed.refresh"), "success.*Last timeout.*timeout of 20s");
       browser.find(row("PriceFeed.refresh") + " a").click();
       browser.awaitText("#failure", "TimeoutException.*PriceFeed.java");
-      browser.driver.get(shop.url() + "/actuator/punctual#job=Warehouse.sync");
+      browser.driver.get(shop.url() + "/actuator/punctual?job=Warehouse.sync");
       browser.awaitText("#history", "success.*Attempt 2.*failure.*warehouse is busy");
-      browser.resize(1240, 1520);
-      browser.screenshot("job");
+
       assertThat(
               (List<?>)
                   browser.run("performance.getEntriesByType('resource').map(entry => entry.name)"))

@@ -1,7 +1,6 @@
 package dev.punctual.sample;
 
 import dev.punctual.spring.jobs.JobRun;
-import java.io.IOException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import org.springframework.scheduling.annotation.Scheduled;
@@ -13,10 +12,10 @@ class Warehouse {
   private final AtomicLong slots = new AtomicLong();
 
   @Scheduled(fixedRate = 15, timeUnit = TimeUnit.SECONDS)
-  void sync() throws IOException, InterruptedException {
+  void sync() throws InterruptedException {
     Thread.sleep(150);
-    if (JobRun.current().orElseThrow().attempt() == 1 && slots.getAndIncrement() % 2 == 0) {
-      throw new IOException("The warehouse is busy (503)");
+    if (JobRun.current().orElseThrow().attempt() == 1 && slots.getAndIncrement() % 2 == 1) {
+      throw new PretendFailure("The warehouse is busy (503)");
     }
   }
 }

@@ -45,6 +45,10 @@ class ShopIT {
       assertThat(shop.get("/actuator/health")).contains("\"punctual\"");
       assertThat(shop.get("/")).contains("actuator/punctual");
       assertThat(shop.get("/actuator/punctual/page/main.js")).contains("import");
+      Shop.patiently().until(() -> sum(shop.get("/actuator/prometheus"), "punctual_gaps") == 1);
+      assertThat(shop.log())
+          .contains(shop.url() + "/actuator/punctual")
+          .doesNotContain("\tat dev.punctual.sample");
       assertThat(shop.log().contains("Starting AOT-processed")).isEqualTo(aot);
     }
   }

@@ -112,7 +112,7 @@ public interface Jobs {
 
   /**
    * Deletes one of the {@link #orphans}, with its history. If another node has that job, it starts
-   * afresh there.
+   * afresh there. A family loses its members on all nodes.
    *
    * @throws IllegalStateException if this instance has the job, or some node is running it
    */

@@ -14,7 +14,7 @@ export function showCluster({ nodes, node: own, orphans }, mayChange) {
   orphans.forEach((name, i) => {
     const job = { name, durable: true };
     items[i].lastChild.hidden = !mayChange;
-    showButton(items[i].lastChild, job, "Forget", () => confirm(`Delete all that is stored of ${name}? If another node still has it, it starts afresh there.`) && act(job, "forget"));
+    showButton(items[i].lastChild, job, "Forget", () => confirm(`Delete all that is stored of ${name}? Check that no other node has it: a job would start afresh there, and a family would lose its members.`) && act(job, "forget"));
   });
 }
 

@@ -44,12 +44,12 @@ export async function act(job, action, fields = {}) {
   confirmDone("");
   dispatchEvent(new Event("redraw"));
   const least = new Promise((resolve) => setTimeout(resolve, LEAST_PENDING_MILLIS));
+  let skipped;
   try {
-    const { node, skipped } = await change(job.name, { action, ...fields });
-    confirmDone(`${job.name} ${WORDS[action].done}. ${scopeOf(job, `node ${node}`)}.`);
-    if (skipped && !job.oncePerCluster) {
-      offer(`While paused, ${job.name} has skipped ${slotsOf(skipped)}.`, skipped.slots === 1 ? "Run it" : "Run them", () => runSlots(job, skipped));
-    }
+    const answer = await change(job.name, { action, ...fields });
+    confirmDone(`${job.name} ${WORDS[action].done}. ${scopeOf(job, `node ${answer.node}`)}.`);
+    // Other nodes have made the runs that a job which is only once per cluster has skipped here.
+    skipped = !job.oncePerCluster && answer.skipped;
     return true;
   } catch (failure) {
     const certain = failure.status < 500;
@@ -59,6 +59,7 @@ export async function act(job, action, fields = {}) {
     dispatchEvent(new Event("reload"));
     await least;
     pending.delete(job.name);
+    if (skipped) offer(`While paused, ${job.name} has skipped ${slotsOf(skipped)}.`, skipped.slots === 1 ? "Run it" : "Run them", () => runSlots(job, skipped));
     dispatchEvent(new Event("redraw"));
   }
 }

@@ -5,10 +5,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Is told what happens to jobs. Declare one as a bean.
  *
- * <p>Each event is told once, on the node where it happened, after it has been stored. One that a
- * node has not yet told when it dies is not told. Each listener has a thread of its own, so one
- * that throws or hangs affects no run and no other listener. Once 10,000 events wait for it,
- * further ones are dropped with a warning.
+ * <p>Each event is told once, on the node where it happened, after it has been stored. An event is
+ * never stored itself, so one may go untold if its node dies or loses its database just then. Each
+ * listener has a thread of its own, so one that throws or hangs affects no run and no other
+ * listener. Once 10,000 events wait for it, further ones are dropped with a warning.
  */
 public interface JobListener {
   /**

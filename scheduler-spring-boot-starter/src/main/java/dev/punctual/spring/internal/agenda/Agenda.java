@@ -70,14 +70,7 @@ public final class Agenda {
     }
     Instant slot = state.requests().slots().get(0);
     boolean isOwed =
-        (state.nextSlot() != null
-                && !slot.isBefore(state.nextSlot().truncatedTo(ChronoUnit.MILLIS)))
-            || state
-                .openAttempts()
-                .anyMatch(
-                    open ->
-                        open.isScheduled()
-                            && open.slot().truncatedTo(ChronoUnit.MILLIS).equals(slot));
+        state.nextSlot() != null && !slot.isBefore(state.nextSlot().truncatedTo(ChronoUnit.MILLIS));
     return isOwed
         ? null
         : new Step.Plan(
@@ -194,7 +187,8 @@ public final class Agenda {
     return Stream.concat(Stream.of(due), schedule.allAfter(lastPast));
   }
 
-  private @Nullable Instant slotDue(JobState state) {
+  /** Returns when the next slot is due, or null if there is none. */
+  public @Nullable Instant slotDue(JobState state) {
     return state.nextSlot() == null ? null : policy.due(state.schedule(), state.nextSlot());
   }
 

@@ -17,9 +17,8 @@ public record Pause(boolean own, boolean withFamily, long familyRevision) {
     return new Pause(paused, withFamily, familyRevision);
   }
 
-  /** Returns this itself, unless the family's change is news. */
   public Pause following(Event.PauseFamily change) {
-    return change.revision() > familyRevision && change.paused() != withFamily
+    return change.revision() > familyRevision
         ? new Pause(own, change.paused(), change.revision())
         : this;
   }

@@ -14,6 +14,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -132,7 +133,7 @@ final class Transition {
     Attempt attempt = plan.attempt();
     switch (plan.cause()) {
       case SLOT -> {
-        dropRetry();
+        giveUp(JobState.Entry::isRetryInTurn);
         if (plan.missed() != null) {
           passOver(plan.missed(), Gap.Reason.MISSED);
         }
@@ -144,6 +145,13 @@ final class Transition {
               attempt.isRerun() ? requests.without(attempt.slot()) : requests.withExtraRun(null);
       case RETRY, TAKEOVER ->
           pending = pending.stream().filter(entry -> !entry.attempt().equals(attempt)).toList();
+    }
+    if (attempt.isRerun()) {
+      // It takes the place of an attempt that was waiting for the same slot.
+      giveUp(
+          entry ->
+              entry.attempt().isScheduled()
+                  && entry.attempt().slot().truncatedTo(ChronoUnit.MILLIS).equals(attempt.slot()));
     }
     running = new JobState.Entry(attempt, plan.cause(), now);
   }
@@ -219,9 +227,13 @@ final class Transition {
       addPending(new JobState.Entry(attempt.afterStop(), Cause.TAKEOVER, now));
     } else if (result == Result.NODE_LOST && attempt.losses() < Agenda.MOST_TAKEOVERS) {
       addPending(new JobState.Entry(attempt.afterLoss(), Cause.TAKEOVER, now));
-    } else if (result == Result.METHOD_LOCKED && attempt.number() > 1) {
+    } else if (result == Result.METHOD_LOCKED && (attempt.number() > 1 || attempt.isRerun())) {
       // The attempt before it may have left the lock, which lapses in the end.
-      addPending(new JobState.Entry(attempt, ended.cause(), now.plus(WAIT_FOR_METHOD_LOCK)));
+      addPending(
+          new JobState.Entry(
+              attempt,
+              attempt.isRerun() ? Cause.RETRY : ended.cause(),
+              now.plus(WAIT_FOR_METHOD_LOCK)));
     } else {
       return false;
     }
@@ -288,6 +300,7 @@ final class Transition {
     Optional<GapEntry> gap = books.gapOf(slot);
     if (result == Result.SUCCEEDED) {
       gap.ifPresent(any -> repair(slot));
+      requests = requests.without(slot); // It was asked for while it was stopping.
     } else if (reason != null
         && (gap.isPresent() || slot.isBefore(since.truncatedTo(ChronoUnit.MILLIS)))) {
       books.takeOut(slot);
@@ -324,7 +337,12 @@ final class Transition {
 
   private void askFor(List<Instant> slots) {
     JobState before = state();
-    List<Instant> open = before.openAttempts().filter(Attempt::isRerun).map(Attempt::slot).toList();
+    List<Instant> open =
+        before
+            .openAttempts()
+            .filter(attempt -> attempt.isRerun() && !before.isStopping(attempt))
+            .map(Attempt::slot)
+            .toList();
     JobStatus.Backfill backfill = before.backfill();
     requests =
         requests.adding(
@@ -335,11 +353,22 @@ final class Transition {
   private void stop() {
     requests = Requests.NONE;
     stopping = running != null;
-    List<JobState.Entry> dropped = pending;
-    pending = List.of();
+    giveUp(entry -> true);
+  }
+
+  /** Ends some of the attempts that wait, each with the end of the one before it. */
+  private void giveUp(Predicate<JobState.Entry> which) {
+    if (pending.isEmpty()) {
+      return;
+    }
+    List<JobState.Entry> dropped = pending.stream().filter(which).toList();
+    pending = pending.stream().filter(which.negate()).toList();
     for (JobState.Entry entry : dropped) {
       close(entry.attempt(), entry.cause() == Cause.RETRY ? Result.FAILED : Result.STOPPED);
-      if (nextSlot == null && schedule().isFixedDelay() && entry.attempt().isScheduled()) {
+      if (nextSlot == null
+          && schedule().isFixedDelay()
+          && entry.attempt().isScheduled()
+          && entry.cause() == Cause.TAKEOVER) {
         nextSlot = schedule().after(now);
       }
     }
@@ -394,21 +423,27 @@ final class Transition {
     nextSlot = null;
   }
 
-  /** No slot that the other has taken is run again. Those that passed before it began are lost. */
+  /**
+   * No slot that the other has taken is run again. Those that passed before it began are lost.
+   * Doing this twice changes nothing more.
+   */
   private void merge(JobState other) {
     Instant taken = other.lastTaken();
-    if (nextSlot == null || taken == null || nextSlot.isAfter(taken)) {
-      return;
+    if (nextSlot != null && taken != null && !nextSlot.isAfter(taken)) {
+      if (nextSlot.isBefore(other.since())) {
+        passOver(schedule().upTo(nextSlot, other.since().minusNanos(1)), reasonToPass());
+      }
+      lastTaken = taken;
+      nextSlot = schedule().after(taken);
     }
-    if (nextSlot.isBefore(other.since())) {
-      passOver(schedule().upTo(nextSlot, other.since().minusNanos(1)), reasonToPass());
-    }
-    other
-        .gapEntries()
+    other.gapEntries().stream()
+        .filter(gap -> books.gapOf(gap.gap().first()).isEmpty())
         .forEach(gap -> books.gaps = Gaps.with(books.gaps, gap, (older, newer) -> false));
-    other.pending().forEach(this::addPending);
-    lastTaken = taken;
-    nextSlot = schedule().after(taken);
+    other.pending().stream().filter(entry -> !pending.contains(entry)).forEach(this::addPending);
+    askFor(other.requests().slots());
+    requests =
+        requests.extraRun() != null ? requests : requests.withExtraRun(other.requests().extraRun());
+    pause = pause.withOwn(pause.own() || other.pause().own());
   }
 
   private void startAfresh(Timetable schedule) {
@@ -465,7 +500,7 @@ final class Transition {
 
   /** Moves the next slot past some slots that get no run. A retry ends when they fall due. */
   void passOver(Timetable.Stretch slots, Gap.Reason reason) {
-    dropRetry();
+    giveUp(JobState.Entry::isRetryInTurn);
     countAsSkipped(slots, reason);
     nextSlot = schedule().after(slots.last());
   }
@@ -476,16 +511,6 @@ final class Transition {
       books.skippedInPause += slots.count();
     } else {
       books.missed += slots.count();
-    }
-  }
-
-  private void dropRetry() {
-    if (!pending.isEmpty()) {
-      List<JobState.Entry> before = pending;
-      pending = before.stream().filter(entry -> !entry.isRetryInTurn()).toList();
-      before.stream()
-          .filter(JobState.Entry::isRetryInTurn)
-          .forEach(retry -> close(retry.attempt(), Result.FAILED));
     }
   }
 

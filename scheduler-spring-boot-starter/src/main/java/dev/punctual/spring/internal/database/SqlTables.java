@@ -52,7 +52,7 @@ final class SqlTables implements Tables, Tables.Transaction {
   private static final String UPDATE_JOB =
       "update punctual_job_state set "
           + Sql.assignments(Columns.OF_JOB)
-          + ", changed_by = ?, change_number = ? where id = ?";
+          + ", seen_at = ?, changed_by = ?, change_number = ? where id = ?";
   private static final String INSERT_RUN =
       Sql.insertInto(
           "punctual_job_run",
@@ -333,7 +333,7 @@ final class SqlTables implements Tables, Tables.Transaction {
     for (Edit edit : edits) {
       JobRow row = edit.after();
       JobState.Entry running = row.state().running();
-      jobs.add(with(Columns.of(row), node, change, row.id()));
+      jobs.add(with(Columns.of(row), edit.now().toEpochMilli(), node, change, row.id()));
       if (edit.takenBy != null && running != null) {
         Attempt attempt = running.attempt();
         taken.add(

@@ -71,7 +71,7 @@ final class Commands {
                       requireNonNullElse(
                           job.storeError(),
                           job.row() == null
-                              ? "It has no row yet, because no worker has it or a node of an earlier release still does"
+                              ? "It has no row yet, because no worker has it or because it has yet to move from the tables of 0.2.0. That happens some 10 s after the last such node has gone"
                               : "Its row is locked"));
               return pauses
                   ? until(LONGEST_WAIT, this::hasNoRunThatMayStart)

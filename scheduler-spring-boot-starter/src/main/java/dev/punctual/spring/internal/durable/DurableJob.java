@@ -80,6 +80,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   void follow(Clock ofScheduler) {
     fixedClock = ofScheduler;
     openedAtNanos = store.calls.nowNanos();
+    closed = false;
     store.add(this);
   }
 
@@ -200,18 +201,18 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   @Override
   public Edit edit(JobRow locked) {
     Edit edit = new Edit(locked, agenda(), now());
-    Event.PauseFamily news = newsOfFamily(locked);
-    if (news != null) {
-      edit.apply(news);
+    Event.PauseFamily ofFamily = family == null ? null : family.pause();
+    if (ofFamily != null && ofFamily.revision() > locked.state().pause().familyRevision()) {
+      edit.apply(ofFamily);
     }
     return edit;
   }
 
-  /** Returns the pause or the resume of its family that a row has yet to follow. */
-  private Event.@Nullable PauseFamily newsOfFamily(JobRow known) {
+  /** Tells whether a row has yet to follow a pause or a resume of its family. */
+  private boolean isBehindFamily(JobRow known) {
     Event.PauseFamily latest = family == null ? null : family.pause();
     Pause pause = known.state().pause();
-    return latest == null || pause.following(latest).equals(pause) ? null : latest;
+    return latest != null && pause.following(latest).withFamily() != pause.withFamily();
   }
 
   @Override
@@ -227,6 +228,9 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   @Override
   void changed() {
+    if (active == null && !closed) {
+      followRename();
+    }
     JobRow known = row();
     DurableAttempt attempt = active;
     Observer told = observer;
@@ -251,7 +255,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
       return store.has(this);
     }
     return (part == Part.WORKER
-            && ((known.holder() != null && active == null) || newsOfFamily(known) != null))
+            && ((known.holder() != null && active == null) || isBehindFamily(known)))
         || isDisputed(known);
   }
 

@@ -95,24 +95,17 @@ public final class DurableStore {
     DurableJob job =
         newJob(
             name, settings, switchesOff ? DurableJob.Part.SWITCHED_OFF : DurableJob.Part.FOLLOWER);
-    if (copies.get(job.id()) instanceof DurableJob known && !known.isDone()) {
-      follower.accept(known); // Its method has several annotations, or its bean several instances.
-    } else {
-      job.follow(clock);
-      follower.accept(job);
-    }
+    // Its method may have several annotations, or it may have been removed and added again.
+    DurableJob following = copies.get(job.id()) instanceof DurableJob known ? known : job;
+    following.follow(clock);
+    follower.accept(following);
   }
 
   private DurableJob newJob(JobName name, JobSettings settings, DurableJob.Part ofWorker) {
-    String id = names.idOf(ids.apply(name), name, settings);
+    DurableJob.Part part = members.self().worker() ? ofWorker : DurableJob.Part.FOLLOWER;
+    String id = names.idOf(ids.apply(name), name, settings, part == DurableJob.Part.WORKER);
     DurableFamily family = name.family() == null ? null : family(name.family(), settings);
-    return new DurableJob(
-        copies,
-        id,
-        name,
-        settings,
-        members.self().worker() ? ofWorker : DurableJob.Part.FOLLOWER,
-        family);
+    return new DurableJob(copies, id, name, settings, part, family);
   }
 
   public Cluster.Family familyOf(String name, JobSettings settings) {
@@ -137,12 +130,16 @@ public final class DurableStore {
     return new GroupGate(copies, id, group, lease);
   }
 
-  /** Tells whether a job's row was made in the last day. */
+  /**
+   * Tells whether a job's row was made in the last day. A stored member has never been anything but
+   * durable.
+   */
   public boolean isNew(JobName name) {
     RowCopy job = copies.get(ids.apply(name));
     JobRow row = job == null ? null : job.row();
     return job != null
         && row != null
+        && row.role().kind() == JobRow.Kind.JOB
         && row.state().since().plus(Duration.ofDays(1)).isAfter(job.now());
   }
 

@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.durable;
 
+import static java.util.concurrent.TimeUnit.MICROSECONDS;
+
 import dev.punctual.spring.internal.agenda.Agenda;
 import dev.punctual.spring.internal.agenda.Change;
 import dev.punctual.spring.internal.agenda.Event;
@@ -15,6 +17,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -65,7 +68,7 @@ public final class Edit {
     this.past = before.past();
   }
 
-  Instant now() {
+  public Instant now() {
     return now;
   }
 
@@ -146,18 +149,31 @@ public final class Edit {
     }
   }
 
-  /** Finds out from its own row whether an edit whose answer was lost has been stored. */
-  void follow(Edit inDoubt) {
+  /**
+   * Finds out whether an edit whose answer was lost has been stored. If another node has changed
+   * the row since, only the end of a run still shows that.
+   *
+   * @param storedEnd gives a run as it is stored
+   */
+  void follow(Edit inDoubt, Function<Tables.RunKey, @Nullable EndedRun> storedEnd) {
     JobRow meant = inDoubt.after();
+    EndedRun end = inDoubt.ended.get(meant.past().lastRun());
     boolean wasStored =
         before.equals(meant)
-            || (!inDoubt.recorded.isEmpty()
-                && before.revision() > meant.revision()
-                && before.past().lastRun() >= meant.past().lastRun());
+            || (end != null
+                && before.past().lastRun() >= meant.past().lastRun()
+                && isSameEnd(
+                    end, storedEnd.apply(new Tables.RunKey(before.id(), meant.past().lastRun()))));
     confirmed =
         wasStored && inDoubt.changesAnything()
             ? Stream.concat(inDoubt.confirmed.stream(), Stream.of(inDoubt)).toList()
             : inDoubt.confirmed;
+  }
+
+  private static boolean isSameEnd(EndedRun own, @Nullable EndedRun stored) {
+    return stored != null
+        && stored.outcome() == own.outcome()
+        && MICROSECONDS.convert(stored.duration()) == MICROSECONDS.convert(own.duration());
   }
 
   boolean changesAnything() {

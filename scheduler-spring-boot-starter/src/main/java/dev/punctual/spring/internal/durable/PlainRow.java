@@ -1,7 +1,5 @@
 package dev.punctual.spring.internal.durable;
 
-import org.springframework.context.annotation.Role;
-
 import dev.punctual.spring.internal.agenda.Agenda;
 import dev.punctual.spring.internal.agenda.Policy;
 import dev.punctual.spring.internal.settings.JobName;

@@ -17,6 +17,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -86,6 +87,10 @@ final class RowCopies implements Poller.Reader {
     // It is asked inside the map, so that a job that is opened again meanwhile stays.
     copies.computeIfPresent(
         copy.id(), (id, known) -> known == copy && copy.isDone() ? null : known);
+  }
+
+  void remove(RowCopy copy) {
+    copies.remove(copy.id(), copy);
   }
 
   @Nullable RowCopy get(String id) {
@@ -187,7 +192,13 @@ final class RowCopies implements Poller.Reader {
   }
 
   private boolean read(List<RowCopy> batch) {
-    tables.read(batch.stream().map(RowCopy::id).toList()).forEach(this::deliver);
+    List<RowCopy> known = batch.stream().filter(copy -> copy.row() != null).toList();
+    List<JobRow> rows = tables.read(batch.stream().map(RowCopy::id).toList());
+    rows.forEach(this::deliver);
+    Set<String> found = rows.stream().map(JobRow::id).collect(Collectors.toSet());
+    known.stream()
+        .filter(copy -> !found.contains(copy.id()))
+        .forEach(deleted -> deleted.written(null, null));
     batch.forEach(RowCopy::wasLookedUp);
     List<Tables.NewJob> missing =
         batch.stream()

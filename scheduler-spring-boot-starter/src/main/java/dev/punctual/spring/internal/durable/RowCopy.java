@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.durable;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.cluster.StoreFailures;
 import dev.punctual.spring.internal.settings.JobName;
@@ -29,7 +31,9 @@ abstract class RowCopy implements Writer.Subject {
   final RowCopies store;
   final JobName name;
   final JobSettings settings;
-  private final String id;
+
+  /** It changes only when a job learns that it was renamed. */
+  private volatile String id;
 
   // Written under the monitor, which is never held for a call to the database or to a series.
   private volatile @Nullable JobRow row;
@@ -110,10 +114,25 @@ abstract class RowCopy implements Writer.Subject {
     lookedUp = true;
   }
 
+  /** Starts over with another row, if the copy's says that its job was renamed and now has that. */
+  final void followRename() {
+    synchronized (this) {
+      JobRow known = row;
+      if (known == null || known.role().kind() != JobRow.Kind.RENAMED || isInDoubt()) {
+        return;
+      }
+      store.remove(this);
+      id = requireNonNull(known.role().of());
+      summarizedUpTo = -1;
+      keep(null);
+    }
+    store.add(this);
+  }
+
   /** Accepts a row from a query, unless the copy is newer. */
   final void see(JobRow read) {
     synchronized (this) {
-      if (row != null && read.revision() <= row.revision()) {
+      if (!read.id().equals(id) || (row != null && read.revision() <= row.revision())) {
         return;
       }
       keep(read);
@@ -127,6 +146,9 @@ abstract class RowCopy implements Writer.Subject {
       // A poll may have brought a later row meanwhile. If the copy is still the later one next
       // time, a backup was restored.
       boolean isOlder = locked != null && row != null && locked.revision() < row.revision();
+      if (locked != null && !locked.id().equals(id)) {
+        return; // The job has learnt meanwhile that it was renamed.
+      }
       if (!isOlder || doubtsCopy) {
         keep(locked);
       } else {

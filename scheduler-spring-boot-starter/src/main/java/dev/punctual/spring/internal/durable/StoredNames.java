@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.agenda.Event;
-import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.cluster.StoreCalls;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobNames;
@@ -17,6 +16,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +38,7 @@ final class StoredNames {
   }
 
   CompletableFuture<Tables.Names> readSoon() {
-    return store.calls.inOrder(StoreCalls.LONGEST_WAIT, () -> names = store.tables.names());
+    return store.calls.urgently(StoreCalls.LONGEST_WAIT, () -> names = store.tables.names());
   }
 
   Tables.Names read() {
@@ -54,8 +54,9 @@ final class StoredNames {
    * Returns the id of a job's row.
    *
    * @param own the id that goes with its name
+   * @param mayWrite false for a node that does not run the job, and so changes nothing
    */
-  String idOf(String own, JobName name, JobSettings settings) {
+  String idOf(String own, JobName name, JobSettings settings, boolean mayWrite) {
     String former = settings.renamedFrom();
     if (former != null && name.family() != null) {
       throw new SetUpException(
@@ -76,10 +77,10 @@ final class StoredNames {
               + name.shown()
               + " would share their stored state, because one was renamed from the other. Give the one that has the former name another");
     }
-    if (former != null && other == null && !id.equals(own)) {
-      link(own, id, name, settings);
+    if (id.equals(own) || other != null || names.renamed().containsKey(own)) {
+      return id;
     }
-    return id;
+    return (mayWrite ? link(own, id, name, settings) : !names.jobs().containsKey(own)) ? id : own;
   }
 
   /** The name is matched as in a property. */
@@ -94,25 +95,42 @@ final class StoredNames {
 
   /**
    * Stores the new name, so that the job finds its row without the setting too. It may have run
-   * under that name before it got the setting, and must then not repeat those slots.
+   * under that name before it got the setting, and must then not repeat those slots. They are
+   * entered before the nodes are sent to the other row, and once more for what came in between.
+   *
+   * @return false if the row of the new name has a run, which must end there. The job keeps that
+   *     row until a node starts at a better time.
    */
-  private void link(String own, String id, JobName name, JobSettings settings) {
+  private boolean link(String own, String id, JobName name, JobSettings settings) {
     JobRow.Role renamed = new JobRow.Role(JobRow.Kind.RENAMED, id);
-    JobState meanwhile =
-        change(
-            new PlainRow(store, own, name, settings, renamed), (edit, run) -> edit.role = renamed);
-    if (meanwhile.lastTaken() != null && names.jobs().containsKey(id)) {
-      change(
-          new PlainRow(store, id, name, settings, null),
-          (edit, run) -> edit.apply(new Event.Merge(meanwhile)));
+    boolean merges = names.jobs().containsKey(id);
+    JobRow row = change(new PlainRow(store, own, name, settings, renamed), (edit, run) -> {});
+    if (row.role().equals(renamed) || row.holder() != null) {
+      return row.holder() == null;
     }
+    Consumer<JobRow> merge =
+        other ->
+            change(
+                new PlainRow(store, id, name, settings, null),
+                (edit, run) -> edit.apply(new Event.Merge(other.state())));
+    if (merges) {
+      merge.accept(row);
+    }
+    row =
+        change(
+            new PlainRow(store, own, name, settings, renamed),
+            (edit, run) -> edit.role = edit.holder == null ? renamed : edit.role);
+    if (merges && row.role().equals(renamed)) {
+      merge.accept(row);
+    }
+    return row.role().equals(renamed);
   }
 
-  private JobState change(PlainRow copy, Writer.Operation operation) {
+  private JobRow change(PlainRow copy, Writer.Operation operation) {
     store.add(copy);
     try {
       new Commands(copy).apply(operation);
-      return requireNonNull(copy.row()).state();
+      return requireNonNull(copy.row());
     } finally {
       copy.close();
     }

@@ -150,7 +150,9 @@ public final class Job implements Listeners.Member {
               + ".durable=true");
     }
     List<Run> open = openRuns();
-    if (!hasSeries() || !store.command(event)) {
+    // A run can be stopped although its series has ended.
+    boolean stopsRun = event == Event.STOP && !open.isEmpty();
+    if (!(hasSeries() || stopsRun) || !(store.command(event) || stopsRun)) {
       throw inactive();
     }
     if (event == Event.STOP) {

@@ -191,6 +191,14 @@ final class StatusView {
         overdue(Timebase.nanosBetween(plan.due(), now));
       }
     }
+    // A worker writes off the slots that it will not run. Here they stay, and show that none has.
+    Instant slotDue =
+        job.runsHere() || state.paused() || state.running() != null
+            ? null
+            : store.agenda().slotDue(state);
+    if (slotDue != null && !store.isHeldBack(new Step.Settle(slotDue))) {
+      overdue(Timebase.nanosBetween(slotDue, now));
+    }
   }
 
   private void addRunElsewhere(JobState state, JobState.Entry running, Instant now) {

@@ -142,7 +142,12 @@ class AgendaModelTest {
       listSlots();
       Attempt attempt = plan.attempt();
       if (attempt.isRerun()) {
-        assertThat(gapOf(attempt.slot())).as("the gap of a slot that is run again").isNotNull();
+        assertThat(
+                gapOf(attempt.slot()) != null
+                    || state.openAttempts().anyMatch(open -> open.slot().equals(attempt.slot())))
+            .as("it has no success")
+            .isTrue();
+        slots.get(attempt.slot()).wasStopped |= gapOf(attempt.slot()) == null;
         assertThat(state.requests().slots())
             .as("the order")
             .allMatch(slot -> attempt.number() > 1 || !slot.isBefore(attempt.slot()));

@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZoneOffset;
+import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -57,6 +58,22 @@ class AgendaTest {
 
   private static Gap gap(long first, long last, long slots, Gap.Reason reason) {
     return new Gap(at(first), at(last), slots, reason);
+  }
+
+  @Test
+  void aSlotThatWasAskedForWaitsForItsMethodsOwnLock() {
+    start(HOURLY);
+    apply(1, new Event.Rerun(List.of(at(0))));
+    run(1, Result.METHOD_LOCKED);
+    assertThat(take(11).attempt()).isEqualTo(Attempt.first(at(0), Attempt.Origin.RERUN));
+  }
+
+  @Test
+  void aFamilysPauseThatComesLateUndoesNoResume() {
+    start(HOURLY);
+    apply(1, new Event.PauseFamily(false, 2));
+    apply(2, new Event.PauseFamily(true, 1));
+    assertThat(state.paused()).isFalse();
   }
 
   @Test

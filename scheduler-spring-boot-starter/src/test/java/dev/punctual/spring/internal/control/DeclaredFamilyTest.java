@@ -16,6 +16,7 @@ import dev.punctual.spring.testing.Node;
 import dev.punctual.spring.testing.Nodes;
 import dev.punctual.spring.testing.OfBothKinds;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -112,6 +113,50 @@ class DeclaredFamilyTest {
     assertThat(node.jobs.get("sync:own"))
         .returns(true, JobStatus::paused)
         .returns(false, JobStatus::pausedWithFamily);
+  }
+
+  @OfBothKinds
+  void theRunOfAMemberThatWasRemovedCanStillBeStopped(String kind) {
+    Node node = start(5, kind);
+    List<JobFamily> family = new ArrayList<>();
+    family.add(
+        node.jobs.family(
+            "sync",
+            key -> {
+              family.get(0).remove(key);
+              node.jobs.stop("sync:" + key);
+              runs.add("interrupted: " + Thread.interrupted());
+            }));
+    family.get(0).put("a", MINUTELY);
+    node.to(200);
+    assertThat(runs).containsExactly("interrupted: true");
+  }
+
+  @Test
+  void aMemberThatIsPutAgainDoesNotMeetItsOwnClaimInALockTable() {
+    nodes.startAt(0, "punctual.defaults.once-per-cluster=true").close();
+    Node node = start(5, "durable=true");
+    JobFamily family = familyOn(node);
+    for (int second = 10; second <= 20; second += 10) {
+      family.put("a", JobSchedule.fixedRate(Duration.ofHours(1)));
+      node.to(second);
+      family.remove("a");
+    }
+    assertThat(runs).containsExactly("a@5", "a@10");
+  }
+
+  @Test
+  void aNodeThatHasTheFamilyDisabledStillPutsAndRemoves() {
+    Node node =
+        nodes.startAt(5, "punctual.jobs.sync.durable=true", "punctual.jobs.sync.enabled=false");
+    JobFamily family = familyOn(node);
+    for (int second = 8; second <= 20; second += 3) {
+      family.put("a", MINUTELY);
+      node.to(second);
+      family.put("a", MINUTELY);
+      family.remove("a");
+    }
+    assertThat(node.to(200).jobs.list()).map(JobStatus::name).containsExactly(Node.JOB);
   }
 
   @Test

@@ -208,6 +208,33 @@ class RepairTest {
     assertThat(node.jobs.gaps(Node.JOB)).containsExactly(gap(1, 1, Gap.Reason.FAILED));
   }
 
+  @OfBothKinds
+  void aSlotThatIsAskedForWhileItsRunIsStoppingRunsAgain(String kind) {
+    Node node = nodes.startAt(5, kind);
+    node.job.action =
+        run -> {
+          if (run == 1) {
+            node.jobs.stop(Node.JOB);
+            Thread.interrupted();
+            node.jobs.run(Node.JOB, hour(0));
+          }
+        };
+    node.jobs.run(Node.JOB, hour(0));
+    assertThat(hoursOf(node.to(60))).containsExactly("0#1", "0#1");
+  }
+
+  @OfBothKinds
+  void aSlotThatIsAskedForTakesThePlaceOfItsRetryEvenInAPause(String kind) {
+    Node node = nodes.startAt(5, kind, "retries=3", "retry-delay=20m");
+    node.job.failsUpTo(1);
+    past(node, 1).jobs.pause(Node.JOB);
+    node.jobs.run(Node.JOB, hour(1));
+    assertThat(hoursOf(node.to(4_300))).containsExactly("1#1", "1#1");
+    node.jobs.resume(Node.JOB);
+    assertThat(node.to(7_199).job.runs()).isEqualTo(2);
+    assertThat(node.jobs.gaps(Node.JOB)).isEmpty();
+  }
+
   @Test
   void aRequestIsStoredAndRunsOnceOnAnotherNode() {
     Node web = nodes.startAt(5, "durable=true");

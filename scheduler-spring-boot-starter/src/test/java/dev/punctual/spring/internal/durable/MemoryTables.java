@@ -39,6 +39,8 @@ final class MemoryTables implements Tables {
   private final Map<String, Group> groups = new HashMap<>();
   private final Set<Object> locked = new HashSet<>();
 
+  boolean refusesToCommit;
+
   MemoryTables(Clock clock) {
     this.clock = clock;
   }
@@ -92,6 +94,7 @@ final class MemoryTables implements Tables {
     Open open = new Open();
     try {
       T result = work.apply(open);
+      Assert.state(!refusesToCommit, "The commit fails");
       open.writes.forEach(Runnable::run);
       return result;
     } finally {

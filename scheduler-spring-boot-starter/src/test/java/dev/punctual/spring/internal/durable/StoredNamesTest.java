@@ -83,6 +83,35 @@ class StoredNamesTest {
   }
 
   @Test
+  void aCanaryThatBringsTheSettingLateSilencesNoNodeAndKeepsTheirPause() {
+    with("old-bill", nodes.startAt(5)).to(65).close();
+    Node production = with("invoice", nodes.startAt(125)).to(185);
+    production.jobs.pause("invoice");
+    with("invoice", nodes.startAt(190, RENAMED)).close();
+    assertThat(production.to(250).jobs.get("invoice").paused()).isTrue();
+    production.jobs.resume("invoice");
+    production.to(305);
+    assertThat(body.attempts()).containsExactly("60#1", "180#1", "300#1");
+  }
+
+  @Test
+  void theRowOfTheNewNameStaysTheJobsWhileItHasARun() {
+    with("old-bill", nodes.startAt(5)).to(65).close();
+    Node production = with("invoice", nodes.startAt(125));
+    body.action =
+        run -> {
+          if (run == 2) {
+            with("invoice", nodes.startAt(181, RENAMED)).close();
+            throw new IllegalStateException("It fails");
+          }
+        };
+    production.to(185).close();
+    assertThat(with("invoice", nodes.startAt(190, RENAMED)).jobs.gaps("invoice"))
+        .map(Gap::first)
+        .containsExactly(Node.at(180), Node.at(120));
+  }
+
+  @Test
   void whatNoJobHasIsListedAndCanBeForgotten() {
     with("old-bill", nodes.startAt(5)).to(65).close();
     Node before = with("invoice", nodes.startAt(70, RENAMED));

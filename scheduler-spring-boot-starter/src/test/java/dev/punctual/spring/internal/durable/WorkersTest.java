@@ -66,6 +66,14 @@ class WorkersTest {
     assertThat(web.jobs.history(Node.JOB)).hasSize(1);
   }
 
+  @ParameterizedTest
+  @ValueSource(strings = {"start-within=5s", "missed-runs=skip"})
+  void withNoWorkerUpAJobStaysLateHoweverItsSlotsAreGivenUp(String setting) {
+    nodes.startAt(5, "cron=0 0 * * * *").close();
+    Node web = nodes.startAt(3_700, "cron=0 0 * * * *", "punctual.worker=false", setting);
+    assertThat(web.to(3_800).status().overdue()).hasSeconds(200);
+  }
+
   @Test
   void aRunIsStoppedFromAnotherNodeAndItsGroupKnowsWhoHoldsIt() throws Exception {
     String group = "punctual.defaults.exclusive-group=ledger";

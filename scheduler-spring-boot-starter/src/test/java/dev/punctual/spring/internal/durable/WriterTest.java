@@ -13,7 +13,9 @@ import dev.punctual.spring.internal.agenda.Result;
 import dev.punctual.spring.internal.agenda.Step;
 import dev.punctual.spring.internal.cluster.StoreCalls;
 import dev.punctual.spring.internal.settings.JobName;
+import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.internal.timetable.IntervalTimetable;
+import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.testing.Apps;
 import dev.punctual.spring.testing.Settings;
 import java.time.Duration;
@@ -22,6 +24,7 @@ import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -32,7 +35,7 @@ class WriterTest implements Writer.Subject {
   private final VirtualTime time = Apps.midnight();
   private final Instant now = time.clock().instant();
   private final Agenda agenda = new Agenda(new Policy(Settings.of("durable", true), 0), now);
-  private final Tables tables = new MemoryTables(time.clock());
+  private final MemoryTables tables = new MemoryTables(time.clock());
   private final Queue<Runnable> unmade = new ArrayDeque<>();
   private final StoreCalls calls = new StoreCalls(time, unmade::add);
   private final Writer writer =
@@ -115,6 +118,30 @@ class WriterTest implements Writer.Subject {
     writeTooSlowly((edit, run) -> edit.apply(Event.PAUSE));
     write((edit, run) -> {}).join();
     assertThat(tables.changedBy(NODE.id(), 3)).hasSize(1);
+  }
+
+  @Test
+  void anEndThatWasNotStoredIsNotTakenForThatOfTheNodeThatTookOver() {
+    EndedRun success =
+        new EndedRun(
+            now, now, "a", 1, false, Outcome.SUCCESS, Duration.ZERO, Duration.ZERO, null, null);
+    tables.refusesToCommit = true;
+    assertThat(write((edit, run) -> edit.end(Result.SUCCEEDED, success, now)))
+        .isCompletedExceptionally();
+    tables.refusesToCommit = false;
+    for (Consumer<Edit> ofOther :
+        List.<Consumer<Edit>>of(
+            edit -> LostRuns.end(edit, "a", false), edit -> edit.apply(Event.PAUSE))) {
+      Edit edit = edit(row());
+      ofOther.accept(edit);
+      tables.inTransaction(
+          open -> {
+            open.store(List.of(edit), "b", 1);
+            return true;
+          });
+    }
+    write((edit, run) -> {}).join();
+    assertThat(stored.confirmed).isEmpty();
   }
 
   @Test

@@ -180,7 +180,13 @@
                   <compileSourceRoots>
                     <root>${project.basedir}/src/test/java</root>
                     <root>${project.basedir}/src/matrix/java</root>
+                    <root>${project.basedir}/../scheduler-spring-boot-starter/src/test/java</root>
                   </compileSourceRoots>
+                  <testIncludes>
+                    <include>dev/punctual/sample/**/*.java</include>
+                    <include>dev/punctual/billing/**/*.java</include>
+                    <include>**/TablesContract.java</include>
+                  </testIncludes>
                 </configuration>
               </execution>
             </executions>

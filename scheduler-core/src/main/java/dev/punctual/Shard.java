@@ -9,6 +9,7 @@ import dev.punctual.wheel.TimerWheel;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -282,23 +283,35 @@ final class Shard extends ShardLock {
     return true;
   }
 
-  /** Returns the completion to wait on, made on first use, or null if the task is done. */
-  @Nullable Completion completionOf(Task<?> task, @Nullable Runnable callback) {
+  /** Returns the latch to wait on, or null if the task is done. */
+  @Nullable CountDownLatch latchOf(Task<?> task) {
     lock();
     try {
-      if (task.isDone()) {
-        return null;
-      }
-      if (task.completion == null) {
-        task.completion = new Completion();
-      }
-      if (callback != null) {
-        task.completion.add(callback);
-      }
-      return task.completion;
+      return task.isDone() ? null : completionOf(task).latch();
     } finally {
       unlock();
     }
+  }
+
+  /** Returns false if the task is done, and so will not call it. */
+  boolean addCallback(Task<?> task, Runnable callback) {
+    lock();
+    try {
+      if (task.isDone()) {
+        return false;
+      }
+      completionOf(task).add(callback);
+      return true;
+    } finally {
+      unlock();
+    }
+  }
+
+  private static Completion completionOf(Task<?> task) {
+    if (task.completion == null) {
+      task.completion = new Completion();
+    }
+    return task.completion;
   }
 
   long dueNanosOf(Task<?> task) {

@@ -7,7 +7,7 @@ import dev.punctual.wheel.Entry;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.time.Duration;
-import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Delayed;
@@ -143,7 +143,7 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
 
   @Override
   public final void whenDone(Runnable callback) {
-    if (shard.completionOf(this, requireNonNull(callback, "callback")) == null) {
+    if (!shard.addCallback(this, requireNonNull(callback, "callback"))) {
       Completion.runCallback(callback);
     }
   }
@@ -165,9 +165,9 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
 
   @Override
   public final V get() throws InterruptedException, ExecutionException {
-    Completion awaited = isDone() ? null : shard.completionOf(this, null);
+    CountDownLatch awaited = isDone() ? null : shard.latchOf(this);
     if (awaited != null) {
-      awaited.done.await();
+      awaited.await();
     }
     return outcome();
   }
@@ -176,8 +176,8 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
   public final V get(long timeout, TimeUnit unit)
       throws InterruptedException, ExecutionException, TimeoutException {
     requireNonNull(unit, "unit");
-    Completion awaited = isDone() ? null : shard.completionOf(this, null);
-    if (awaited != null && !awaited.done.await(timeout, unit) && !isDone()) {
+    CountDownLatch awaited = isDone() ? null : shard.latchOf(this);
+    if (awaited != null && !awaited.await(timeout, unit) && !isDone()) {
       throw new TimeoutException("The task was not done after " + timeout + " " + unit);
     }
     return outcome();
@@ -230,19 +230,39 @@ abstract class Task<V> extends Entry implements TaskFuture<V> {
 
   /** The waiters and callbacks of a task. Only a task that has some pays for this object. */
   static final class Completion {
-    final CountDownLatch done = new CountDownLatch(1);
+    // Written under the shard's lock while the task is not done, and read only after.
+    private @Nullable CountDownLatch done;
+    private @Nullable Runnable firstCallback;
+    private @Nullable ArrayList<Runnable> furtherCallbacks;
 
-    /** Appended to under the shard's lock while the task is not done, and read only after. */
-    private final ArrayDeque<Runnable> callbacks = new ArrayDeque<>(1);
-
-    void add(Runnable callback) {
-      callbacks.add(callback);
+    CountDownLatch latch() {
+      if (done == null) {
+        done = new CountDownLatch(1);
+      }
+      return done;
     }
 
+    void add(Runnable callback) {
+      if (firstCallback == null) {
+        firstCallback = callback;
+        return;
+      }
+      if (furtherCallbacks == null) {
+        furtherCallbacks = new ArrayList<>(1);
+      }
+      furtherCallbacks.add(callback);
+    }
+
+    /** It allocates nothing, since it may be called when memory has run out. */
     void fire() {
-      done.countDown();
-      for (Runnable callback = callbacks.poll(); callback != null; callback = callbacks.poll()) {
-        runCallback(callback);
+      if (done != null) {
+        done.countDown();
+      }
+      if (firstCallback != null) {
+        runCallback(firstCallback);
+      }
+      for (int i = 0; furtherCallbacks != null && i < furtherCallbacks.size(); i++) {
+        runCallback(furtherCallbacks.get(i));
       }
     }
 

@@ -41,7 +41,8 @@ public final class Harness {
           case "behind" -> InBoot.behind(new SpringTimers(contender));
           case "backlog" -> InBoot.backlog(new SpringTimers(contender));
           case "durable" -> OnDatabase.measure(contender);
-          default -> throw new IllegalArgumentException("No such measurement: " + arguments[0]);
+          case "durable-costs" -> OnDatabase.measureCosts(contender);
+default -> throw new IllegalArgumentException("No such measurement: " + arguments[0]);
         };
     System.out.println(
         RESULT

@@ -1,12 +1,11 @@
 package dev.punctual.sample;
 
-import java.time.Duration;
-import java.time.Instant;
-
 import static dev.punctual.sample.Browser.row;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -25,10 +24,12 @@ class ShopPageCheck {
       browser.find("#night").click();
       browser.awaitText("#detail", "gaps to repair.*ledger was locked");
       Instant today = Instant.now();
-shop.post("/actuator/punctual/SalesReport.nightly",
-    "{\"action\": \"backfill\", \"from\": \"%s\", \"to\": \"%s\"}".formatted(today.minus(Duration.ofDays(20)), today.minus(Duration.ofDays(3))));
-browser.awaitText("#strip", "(✓\\s){16}✕");
-browser.resize(1240, 1100);
+      shop.post(
+          "/actuator/punctual/SalesReport.nightly",
+          "{\"action\": \"backfill\", \"from\": \"%s\", \"to\": \"%s\"}"
+              .formatted(today.minus(Duration.ofDays(20)), today.minus(Duration.ofDays(3))));
+      browser.awaitText("#strip", "(✓\\s){16}✕");
+      browser.resize(1240, 1100);
       browser.screenshot("job");
       browser.find("#gaps button").click();
       browser.awaitText("#strip", "^[✓\\s]+$");

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.zaxxer.hikari.HikariDataSource;
+import dev.punctual.spring.internal.durable.TablesContract;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
@@ -21,6 +22,7 @@ import net.javacrumbs.shedlock.provider.redis.spring.RedisLockProvider;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.Timeout;
@@ -61,6 +63,40 @@ class DatabaseMatrix {
     mariaDb.close();
   }
 
+  @Nested
+  class TablesOnPostgresql extends TablesOn {
+    TablesOnPostgresql() {
+      super("postgresql");
+    }
+  }
+
+  @Nested
+  class TablesOnMariaDb extends TablesOn {
+    TablesOnMariaDb() {
+      super("mariadb");
+    }
+  }
+
+  @Nested
+  class TablesOnMysql extends TablesOn {
+    TablesOnMysql() {
+      super("mysql");
+    }
+  }
+
+  abstract class TablesOn extends TablesContract {
+    private final String driver;
+
+    TablesOn(String driver) {
+      this.driver = driver;
+    }
+
+    @Override
+    protected DataSource emptyDatabase() {
+      return sql(DatabaseMatrix.this.emptyDatabase(driver)).getDataSource();
+    }
+  }
+
   /** Returns the address of a database that has no tables. */
   private String emptyDatabase(String driver) {
     Assumptions.assumeTrue(MYSQL_URL != null || !driver.equals("mysql"), "There is no MySQL");
@@ -79,6 +115,9 @@ class DatabaseMatrix {
         };
     for (String table :
         List.of(
+            "punctual_run",
+            "punctual_job",
+            "punctual_schema",
             "punctual_job_run",
             "punctual_job_state",
             "punctual_node",

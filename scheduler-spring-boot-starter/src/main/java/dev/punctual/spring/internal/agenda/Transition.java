@@ -170,7 +170,8 @@ final class Transition {
     Instant slot = taken.attempt().slot();
     switch (taken.cause()) {
       case SLOT -> {
-        if (Objects.equals(nextSlot, nextWhileRunning(slot))) {
+        if (Objects.equals(nextSlot, nextWhileRunning(slot))
+            && books.gaps.stream().noneMatch(entry -> entry.gap().last().isAfter(slot))) {
           nextSlot = slot;
         } else {
           // Later slots have passed meanwhile, or the schedule is another.

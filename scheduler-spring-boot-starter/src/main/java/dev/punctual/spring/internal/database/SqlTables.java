@@ -182,9 +182,13 @@ final class SqlTables implements Tables, Tables.Transaction {
         after);
   }
 
+  /**
+   * Outside a transaction of Punctual's, PostgreSQL would go on scanning a table that was small
+   * when it was first asked.
+   */
   @Override
   public List<JobRow> read(Collection<String> ids) {
-    return jobs(ids, "");
+    return sql.inTransaction(() -> jobs(ids, ""));
   }
 
   private List<JobRow> jobs(Collection<String> ids, String locking) {
@@ -360,6 +364,15 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   @Override
   public Map<RunKey, EndedRun> endedRuns(Collection<RunKey> keys) {
+    return keys.isEmpty() ? Map.of() : sql.inTransaction(() -> endsOf(keys));
+  }
+
+  @Override
+  public @Nullable EndedRun endOf(RunKey run) {
+    return endsOf(List.of(run)).get(run);
+  }
+
+  private Map<RunKey, EndedRun> endsOf(Collection<RunKey> keys) {
     Map<RunKey, EndedRun> runs = new HashMap<>();
     forRuns(
         keys,

@@ -113,6 +113,15 @@ public record JobRow(
         id, state.since().toEpochMilli(), role, state, 0, null, Challenge.NONE, Past.NONE, null);
   }
 
+  /**
+   * Returns the same row with an id that is held anyway, so that 100,000 copies do not hold it
+   * twice.
+   */
+  JobRow sharing(String sameId, String name) {
+    Role shared = name.equals(role.of()) ? new Role(role.kind(), name) : role;
+    return new JobRow(sameId, revision, shared, state, runs, holder, challenge, past, unreadable);
+  }
+
   /** Tells whether a node has the run, or a part in a dispute. */
   boolean names(String node) {
     return (holder != null && node.equals(holder.node()))

@@ -166,7 +166,7 @@ abstract class RowCopy implements Writer.Subject {
   }
 
   private void keep(@Nullable JobRow newer) {
-    row = newer;
+    row = newer == null ? null : newer.sharing(id, name.shown());
     doubtsCopy = false;
     heldOffUntil = Instant.MIN;
     refusals = 0;

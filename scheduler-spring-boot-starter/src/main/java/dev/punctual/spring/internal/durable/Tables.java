@@ -81,6 +81,9 @@ public interface Tables {
     /** Returns each run's outcome, which is empty while it has none. */
     Map<RunKey, Optional<Outcome>> lockRuns(Collection<RunKey> keys);
 
+    /** Returns a run as it is stored, or null if it has no end. */
+    @Nullable EndedRun endOf(RunKey run);
+
     /** Tells which of some jobs have a row, locked or not. */
     Set<String> existingJobs(Collection<String> ids);
 

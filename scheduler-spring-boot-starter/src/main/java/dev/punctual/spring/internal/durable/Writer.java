@@ -185,7 +185,7 @@ final class Writer {
                   (id, edit) -> {
                     Edit earlier = inDoubt.get(id);
                     if (earlier != null) {
-                      edit.follow(earlier, run -> tables.endedRuns(List.of(run)).get(run));
+                      edit.follow(earlier, transaction::endOf);
                     }
                     if (earlier != null || edit.changesAnything()) {
                       changed.add(edit);

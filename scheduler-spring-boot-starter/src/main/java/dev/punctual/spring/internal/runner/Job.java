@@ -20,6 +20,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,7 +40,7 @@ public final class Job implements Listeners.Member {
 
   // Where and how it is meant to run, for when it has no series to ask.
   volatile String scheduler = "";
-  volatile String lastSchedule = "none";
+  volatile Timetable lastSchedule = IntervalTimetable.NONE;
 
   private final Consumer<Job> whenCancelled;
   private final List<Series> series = new ArrayList<>(1);
@@ -48,7 +49,7 @@ public final class Job implements Listeners.Member {
   private final List<Run> runs = new ArrayList<>(0);
 
   /** The series that have something due, and wait for a run of their instance to end. */
-  private final List<Series> waiting = new ArrayList<>(0);
+  private List<Series> waiting = List.of();
 
   private boolean cancelledWhileRunning;
 
@@ -117,7 +118,7 @@ public final class Job implements Listeners.Member {
   public synchronized void describe(String schedulerName, Timetable timetable) {
     scheduler = schedulerName;
     if (series.isEmpty() || !timetable.isOneTime()) {
-      lastSchedule = timetable.toString();
+      lastSchedule = timetable;
     }
   }
 
@@ -266,7 +267,7 @@ public final class Job implements Listeners.Member {
    */
   void stateChanged() {
     synchronized (this) {
-      waiting.clear();
+      waiting = List.of();
       series.forEach(Series::rearm);
     }
     openRuns().forEach(Run::reconsider);
@@ -304,7 +305,7 @@ public final class Job implements Listeners.Member {
   boolean open(Run run) {
     if (isBusyFor(run.series)) {
       if (!isWaiting(run.series)) {
-        waiting.add(run.series);
+        waiting = Stream.concat(waiting.stream(), Stream.of(run.series)).toList();
       }
       return false;
     }
@@ -320,8 +321,8 @@ public final class Job implements Listeners.Member {
     run.holdsSeries = false;
     run.series.rearm();
     if (!waiting.isEmpty()) {
-      List<Series> woken = List.copyOf(waiting);
-      waiting.clear();
+      List<Series> woken = waiting;
+      waiting = List.of();
       woken.forEach(Series::rearm);
     }
   }

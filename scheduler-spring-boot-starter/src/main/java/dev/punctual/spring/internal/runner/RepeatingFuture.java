@@ -85,6 +85,9 @@ public abstract class RepeatingFuture implements RunnableScheduledFuture<Object>
   /** From now on, no run may start. The caller holds the lock. */
   void withdrawn() {}
 
+  /** The engine's task is done. No lock is held. */
+  void ended() {}
+
   final void start() {
     synchronized (lock) {
       Firing firing = this::fireOnThisThread;

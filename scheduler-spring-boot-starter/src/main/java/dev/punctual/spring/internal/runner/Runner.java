@@ -109,9 +109,7 @@ public final class Runner {
     }
     Series series = new Series(context, job, instance, wrap(task), timetable, errorHandler);
     try {
-      RepeatingFuture started = start(series);
-      series.task().whenDone(series::ended);
-      return started;
+      return start(series);
     } catch (RuntimeException rejected) {
       series.store.closeSeries();
       throw rejected;
@@ -126,7 +124,13 @@ public final class Runner {
     future.start();
     repeating.add(future);
     clockSteps.followFor(future);
-    future.task().whenDone(() -> repeating.remove(future));
+    future
+        .task()
+        .whenDone(
+            () -> {
+              repeating.remove(future);
+              future.ended();
+            });
     return future;
   }
 

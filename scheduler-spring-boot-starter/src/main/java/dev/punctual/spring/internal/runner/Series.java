@@ -137,7 +137,7 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
     job.unlink(this);
   }
 
-  /** The engine's task is done. */
+  @Override
   void ended() {
     job.remove(this, isCancelled() && !context.closing);
     job.openRuns().forEach(Run::reconsider);

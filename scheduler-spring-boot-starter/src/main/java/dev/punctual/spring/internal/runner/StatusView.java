@@ -83,7 +83,7 @@ final class StatusView {
     return new JobSnapshot(
         job.name(),
         job.scheduler,
-        schedule.isEmpty() ? job.lastSchedule : schedule,
+        schedule.isEmpty() ? job.lastSchedule.toString() : schedule,
         state(),
         pausedItself || pausedWithFamily,
         currentRunDue,

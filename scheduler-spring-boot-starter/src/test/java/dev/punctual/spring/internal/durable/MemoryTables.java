@@ -2,6 +2,7 @@ package dev.punctual.spring.internal.durable;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
@@ -25,7 +26,7 @@ import java.util.stream.Collectors;
 import org.springframework.util.Assert;
 
 /**
- * The tables in memory, on a clock of the test's. {@link TablesContractTest} holds them to what SQL
+ * The tables in memory, on a clock of the test's. {@link TablesContract} holds them to what SQL
  * does.
  */
 final class MemoryTables implements Tables {
@@ -34,6 +35,7 @@ final class MemoryTables implements Tables {
   private final Clock clock;
   private final Map<String, SeenNode> nodes = new TreeMap<>();
   private final Map<String, JobRow> jobs = new TreeMap<>();
+  private final Map<String, JobName> names = new HashMap<>();
   private final Map<String, Stamp> stamps = new TreeMap<>();
   private final Map<RunKey, Optional<EndedRun>> runs = new HashMap<>();
   private final Map<String, Group> groups = new HashMap<>();
@@ -87,6 +89,7 @@ final class MemoryTables implements Tables {
   @Override
   public void create(List<NewJob> made, long steadyNanos) {
     made.forEach(job -> jobs.putIfAbsent(job.row().id(), job.row()));
+    made.forEach(job -> names.putIfAbsent(job.row().id(), job.name()));
   }
 
   @Override
@@ -120,6 +123,11 @@ final class MemoryTables implements Tables {
       return existingRuns(keys).stream()
           .filter(this::lock)
           .collect(Collectors.toMap(key -> key, key -> runs.get(key).map(EndedRun::outcome)));
+    }
+
+    @Override
+    public EndedRun endOf(RunKey run) {
+      return endedRuns(List.of(run)).get(run);
     }
 
     @Override
@@ -185,7 +193,20 @@ final class MemoryTables implements Tables {
 
   @Override
   public Names names() {
-    return Names.NONE;
+    Names found = new Names(new HashMap<>(), new HashMap<>(), new HashSet<>(), Map.of());
+    jobs.forEach(
+        (id, row) -> {
+          JobName name = names.get(id);
+          if (name.family() == null) {
+            found.jobs().put(id, name.shown());
+          }
+          if (row.role().kind() == JobRow.Kind.RENAMED) {
+            found.renamed().put(id, row.role().of());
+          } else if (row.role().kind() == JobRow.Kind.STORED) {
+            found.families().add(name.family());
+          }
+        });
+    return found;
   }
 
   @Override

@@ -93,7 +93,13 @@ public class Desk {
                       .anyRequest()
                       .hasRole("OPS"))
           .httpBasic(Customizer.withDefaults())
-          .csrf(csrf -> csrf.csrfTokenRepository(new CookieCsrfTokenRepository()))
+          .csrf(
+              csrf ->
+                  csrf.csrfTokenRepository(new CookieCsrfTokenRepository())
+                      .ignoringRequestMatchers(
+                          request ->
+                              request.getHeader("Authorization") != null
+                                  && request.getHeader("Origin") == null))
           .build();
     }
 
@@ -112,7 +118,7 @@ public class Desk {
 
   @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
   static class OnServlets {
-    /** But for the last lines, this is the set-up in the docs. */
+    /** A sign-in with a form and a session, unless the property says otherwise. */
     @Bean
     SecurityFilterChain security(HttpSecurity http, @Value("${security}") String kind)
         throws Exception {

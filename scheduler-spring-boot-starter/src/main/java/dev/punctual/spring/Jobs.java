@@ -111,10 +111,10 @@ public interface Jobs {
   List<String> orphans();
 
   /**
-   * Deletes one of the {@link #orphans}, with its history. If another node has that job, it starts
-   * afresh there. A family loses its members on all nodes.
+   * Deletes one of the {@link #orphans}, with its history. It first gives the other nodes some
+   * seconds to say that they still have it.
    *
-   * @throws IllegalStateException if this instance has the job, or some node is running it
+   * @throws IllegalStateException if this instance or a live worker has it
    */
   void forget(String name);
 

@@ -14,7 +14,7 @@ export function showCluster({ nodes, node: own, orphans }, mayChange) {
   orphans.forEach((name, i) => {
     const job = { name, durable: true };
     items[i].lastChild.hidden = !mayChange;
-    showButton(items[i].lastChild, job, "Forget", () => confirm(`Delete all that is stored of ${name}? Check that no other node has it: a job would start afresh there, and a family would lose its members.`) && act(job, "forget"));
+    showButton(items[i].lastChild, job, "Forget", () => confirm(`Delete all that is stored of ${name}? This takes some seconds, and is refused if another worker still has it.`) && act(job, "forget"));
   });
 }
 

@@ -101,8 +101,7 @@ final class Commands {
 
   /** Asks again and again, and answers false if the time is up first. */
   @SuppressWarnings("FutureReturnValueIgnored")
-  private CompletableFuture<Boolean> until(
-      Duration left, Supplier<CompletableFuture<Boolean>> question) {
+  CompletableFuture<Boolean> until(Duration left, Supplier<CompletableFuture<Boolean>> question) {
     long startNanos = store.calls.nowNanos();
     return question
         .get()

@@ -31,14 +31,26 @@ final class DurableFamily extends PlainRow implements Cluster.Family {
    * @param ids gives the id of the row for a name
    */
   DurableFamily(RowCopies store, String name, JobSettings settings, Function<JobName, String> ids) {
-    // No job's name has a blank, so no job has this row.
-    super(
-        store,
-        ids.apply(new JobName(name, "family " + name, null)),
-        new JobName(name, name, name),
-        settings,
-        JobRow.Role.FAMILY);
+    super(store, idOf(name, ids), new JobName(name, name, name), settings, JobRow.Role.FAMILY);
     this.ids = ids;
+  }
+
+  /** No job's name has a blank, so no job has this row. */
+  static String idOf(String name, Function<JobName, String> ids) {
+    return ids.apply(new JobName(name, "family " + name, null));
+  }
+
+  /** A node that is about to forget the family asks first whether any other has it. */
+  @Override
+  boolean needsUpkeep(JobRow known) {
+    return known.challenge().challenger() != null;
+  }
+
+  @Override
+  void keepUp(JobRow known) {
+    if (needsUpkeep(known)) {
+      writeInBackground(false, (edit, run) -> edit.challenge = JobRow.Challenge.NONE);
+    }
   }
 
   /** Returns what each member must follow, or null until that is known. */

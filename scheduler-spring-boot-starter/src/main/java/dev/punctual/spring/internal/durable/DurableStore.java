@@ -63,7 +63,7 @@ public final class DurableStore {
     this.ids = setup.ids();
     this.members = new Membership(tables, calls, setup.identity(), setup.system());
     this.copies = new RowCopies(tables, calls, members, setup.idlePoll(), new NewMembers());
-    this.names = new StoredNames(copies, families::containsKey);
+    this.names = new StoredNames(copies, ids, families::containsKey);
     calls.after(LONGEST_WAIT_FOR_READY, this::ready);
     sweepAfter(LONGEST_WAIT_FOR_READY);
   }

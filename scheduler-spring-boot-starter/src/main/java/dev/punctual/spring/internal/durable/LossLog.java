@@ -42,7 +42,7 @@ final class LossLog {
     JobState before = edit.before.state();
     JobState.Entry run = before.running();
     EndedRun ended = edit.ended.get(edit.before.runs());
-    if (run != null && ended != null) {
+    if (run != null && ended != null && !before.stopping()) {
       String subject =
           "Node "
               + ended.node()
@@ -63,7 +63,8 @@ final class LossLog {
                 + " times");
       }
     }
-    if (!edit.state.configured().isSameAs(before.configured())) {
+    if (edit.role.kind() == JobRow.Kind.JOB
+        && !edit.state.configured().isSameAs(before.configured())) {
       LOG.info(
           "The schedule of job "
               + job.shown()

@@ -13,10 +13,10 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -24,7 +24,11 @@ import org.springframework.util.Assert;
 
 /** Finds the row of a job that was renamed, and the rows that no job of this node has. */
 final class StoredNames {
+  /** Longer than a node that lives takes to read a change, and to answer it. */
+  private static final Duration TIME_TO_ANSWER = Membership.FRESHNESS.plusSeconds(1);
+
   private final RowCopies store;
+  private final Function<JobName, String> ids;
   private final Predicate<String> isFamilyHere;
 
   /** As they were last read. */
@@ -32,7 +36,8 @@ final class StoredNames {
 
   private volatile Predicate<String> isDeclared = name -> false;
 
-  StoredNames(RowCopies store, Predicate<String> isFamilyHere) {
+  StoredNames(RowCopies store, Function<JobName, String> ids, Predicate<String> isFamilyHere) {
+    this.ids = ids;
     this.store = store;
     this.isFamilyHere = isFamilyHere;
   }
@@ -68,6 +73,20 @@ final class StoredNames {
         requireNonNullElse(
             names.renamed().get(own),
             former == null ? own : requireNonNullElse(rowNamed(former), own));
+    if (former != null
+        && id.equals(own)
+        && !names.jobs().isEmpty()
+        && !names.jobs().containsKey(own)) {
+      LossLog.LOG.warn(
+          "Job "
+              + name.shown()
+              + " starts afresh. Its renamed-from is "
+              + former
+              + ", but no job of that name is stored"
+              + JobNames.nearest(former, names.jobs().values())
+                  .map("; the nearest is "::concat)
+                  .orElse(""));
+    }
     RowCopy other = store.get(id);
     if (other != null && !other.name.equals(name) && !other.isDone()) {
       throw new SetUpException(
@@ -75,7 +94,7 @@ final class StoredNames {
               + other.name.shown()
               + " and "
               + name.shown()
-              + " would share their stored state, because one was renamed from the other. Give the one that has the former name another");
+              + " would share their stored state, because one was renamed from the other. A former name stays taken, so give the newer job a different one");
     }
     if (id.equals(own) || other != null || names.renamed().containsKey(own)) {
       return id;
@@ -190,44 +209,79 @@ final class StoredNames {
   boolean forget(String name) {
     Tables.Names known = read();
     boolean isFamily = known.families().contains(name) && !isFamilyHere.test(name);
-    List<String> ids =
-        orphanedJobs(known)
-            .filter(id -> latestName(known, id).equals(name))
-            .flatMap(id -> Stream.concat(Stream.of(id), newNamesOf(known, id)))
-            .toList();
-    if (!isFamily && ids.isEmpty()) {
+    Optional<String> found =
+        isFamily
+            ? Optional.of(DurableFamily.idOf(name, ids))
+            : orphanedJobs(known).filter(id -> latestName(known, id).equals(name)).findAny();
+    if (found.isEmpty()) {
       return false;
     }
-    String node =
-        Commands.await(
-            store,
-            "The database of the durable jobs is down, so "
-                + name
-                + " may not have been forgotten: ",
-            () ->
-                store.calls.inOrder(
-                    Duration.ofMinutes(5),
-                    () ->
-                        delete(isFamily ? store.tables.membersOf(name) : store.tables.read(ids))));
+    String id = found.get();
     Assert.state(
-        node.isEmpty(),
-        () -> "Job " + name + " is running on node " + node + ", which still has it");
+        !isWantedElsewhere(
+            new PlainRow(store, id, new JobName(name, name, null), JobSettings.NONE, null)),
+        () ->
+            "Another node still has "
+                + name
+                + ", so it is not forgotten. Try again once no node has it");
+    Commands.await(
+        store,
+        "The database of the durable jobs is down, so " + name + " may not have been forgotten: ",
+        () ->
+            store.calls.inOrder(
+                Duration.ofMinutes(5),
+                () -> {
+                  Stream<String> others =
+                      isFamily
+                          ? store.tables.membersOf(name).stream().map(JobRow::id)
+                          : newNamesOf(known, id);
+                  store.tables.delete(Stream.concat(Stream.of(id), others).toList());
+                  return true;
+                }));
     read();
     return true;
   }
 
-  /** Deletes nothing if a live node has a run of one of the rows, and returns that node's name. */
-  private String delete(List<JobRow> rows) {
-    Optional<String> busy =
-        rows.stream()
-            .map(JobRow::holder)
-            .filter(Objects::nonNull)
-            .map(JobRow.Holder::node)
-            .filter(node -> !store.members.isGone(node, JobSettings.NONE.lease()))
-            .findAny();
-    if (busy.isEmpty()) {
-      store.tables.delete(rows.stream().map(JobRow::id).toList());
+  /**
+   * Writes the challenge of a node that has the job switched off, which any worker that has it
+   * answers.
+   */
+  private boolean isWantedElsewhere(PlainRow copy) {
+    String self = store.members.self().id();
+    Commands commands = new Commands(copy);
+    store.add(copy);
+    try {
+      commands.apply(
+          (edit, run) ->
+              edit.challenge =
+                  new JobRow.Challenge(self, null, null, edit.challenge.switchedOff()));
+      JobRow.Challenge asked = requireNonNull(copy.row()).challenge();
+      boolean isAlone =
+          store.members.all().stream()
+              .map(Tables.SeenNode::node)
+              .allMatch(node -> node.closed() || node.id().equals(self));
+      boolean isAnswered =
+          !isAlone
+              && commands.await(
+                  "it is not forgotten",
+                  () ->
+                      commands.until(
+                          TIME_TO_ANSWER,
+                          () ->
+                              store.calls.urgently(
+                                  store.members.patience(),
+                                  () ->
+                                      store.tables.read(List.of(copy.id())).stream()
+                                          .anyMatch(row -> !row.challenge().equals(asked)))));
+      commands.apply(
+          (edit, run) ->
+              edit.challenge =
+                  self.equals(edit.challenge.challenger())
+                      ? new JobRow.Challenge(null, null, null, edit.challenge.switchedOff())
+                      : edit.challenge);
+      return isAnswered;
+    } finally {
+      copy.close();
     }
-    return busy.map(store.members::nameOf).orElse("");
   }
 }

@@ -242,7 +242,7 @@ final class RunSteps {
     Throwable error =
         run.hasCommitted()
             ? null
-            : stopCause != null && (failure == null || Failures.isInterrupt(failure))
+            : stopCause != null && (failure == null || saysOnlyThatItWasStopped(run, failure))
                 ? stopCause
                 : failure;
     Run.Call call = run.call;
@@ -266,6 +266,16 @@ final class RunSteps {
         ended,
         failure == null ? endNanos : run.time.nowNanos(),
         Gate.Pass::release);
+  }
+
+  /**
+   * That is so of its interrupt and, unless it has timed out, of the refusal to commit its
+   * transaction.
+   */
+  private static boolean saysOnlyThatItWasStopped(Run run, Throwable failure) {
+    return Failures.isInterrupt(failure)
+        || (!run.hasTimedOut()
+            && Failures.chainOf(failure).anyMatch(each -> each.equals(run.stopCause)));
   }
 
   /** A run that has timed out is retried for that, whatever it throws afterwards. */
@@ -304,7 +314,7 @@ final class RunSteps {
       run.series.reportFailure(failure, event);
     } else if (run.stopCause == null) {
       FailureLog.error(run.subject(), event, failure);
-    } else if (!Failures.isInterrupt(failure)) {
+    } else if (!saysOnlyThatItWasStopped(run, failure)) {
       FailureLog.error(
           run.subject(),
           run.hasTimedOut() ? "failed after its timeout" : "failed after it was stopped",

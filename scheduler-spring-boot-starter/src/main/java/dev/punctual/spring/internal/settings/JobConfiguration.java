@@ -244,7 +244,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
             "retry-on",
             settings.retryOn(),
             name
-                + " is no exception. Write the full name of its class, such as java.io.IOException.");
+                + " names no class of an exception. Write its full name, such as java.io.IOException.");
       }
     }
     String group = settings.group();

@@ -195,8 +195,13 @@ public final class PropertyReader implements AopInfrastructureBean {
   private static boolean isForeignVariable(
       ConfigurationPropertyName name, ConfigurationPropertySource source) {
     String group = name.getNumberOfElements() < 2 ? "" : name.getElement(1, Form.UNIFORM);
-    return source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource
-        && !group.matches("jobs?|default|pools")
+    if (!(source.getUnderlyingSource() instanceof SystemEnvironmentPropertySource)) {
+      return false;
+    }
+    if (group.matches("workers?")) {
+      return name.getNumberOfElements() > 2;
+    }
+    return !group.matches("jobs?|default|pools")
         && Arrays.stream(PunctualProperties.class.getRecordComponents())
             .noneMatch(component -> component.getName().equals(group));
   }

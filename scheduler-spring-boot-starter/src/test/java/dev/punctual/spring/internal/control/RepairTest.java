@@ -324,6 +324,6 @@ class RepairTest {
                 .retriedExceptions())
         .containsExactly("java.io.IOException", "java.lang.Error");
     assertThatThrownBy(() -> nodes.startAt(5, property + "[0]=IOException"))
-        .hasStackTraceContaining("IOException is no exception. Write the full name");
+        .hasStackTraceContaining("IOException names no class of an exception. Write its full name");
   }
 }

@@ -3,7 +3,6 @@ package dev.punctual.spring.internal.durable;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
-import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.internal.settings.SetUpException;
@@ -14,7 +13,6 @@ import dev.punctual.spring.testing.Logs;
 import dev.punctual.spring.testing.Node;
 import dev.punctual.spring.testing.Nodes;
 import dev.punctual.spring.testing.Probe;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.NoSuchElementException;
 import org.junit.jupiter.api.Test;
@@ -128,24 +126,34 @@ class StoredNamesTest {
     node.jobs.forget("sync");
     assertThat(node.jobs.orphans()).isEmpty();
     assertThat(
-            nodes
-                .database
-                .sql()
-                .queryForList(
-                    "select name from punctual_job_state where kind <> 'family'", String.class))
+            nodes.database.sql().queryForList("select name from punctual_job_state", String.class))
         .containsExactly("kept");
     assertThat(nodes.database.sql().queryForList("select * from punctual_job_run")).isEmpty();
   }
 
   @Test
-  void aJobThatAnotherNodeIsRunningIsNotForgotten() {
-    VirtualTime time = Apps.midnight();
-    Node other = with("old-bill", nodes.start(time));
-    Node node = with("kept", nodes.start(time));
-    node.jobs.pause("kept");
-    List<Throwable> refusals = new ArrayList<>();
-    body.action = run -> refusals.add(catchThrowable(() -> node.jobs.forget("old-bill")));
-    other.to(65);
-    assertThat(refusals).singleElement().asString().contains("is running on node");
+  void whatAnotherLiveNodeHasIsNotForgotten() {
+    Node other = with("old-bill", nodes.start(null));
+    other.jobs.pause("old-bill");
+    other.jobs.family("sync", key -> {}).put("a", MINUTELY);
+    Node node = with("kept", nodes.start(null));
+    for (String name : List.of("old-bill", "sync")) {
+      assertThatIllegalStateException()
+          .isThrownBy(() -> node.jobs.forget(name))
+          .withMessageContaining("Another node still has");
+    }
+    assertThat(node.jobs.orphans()).containsExactly("old-bill", "sync");
+    assertThat(logs.infos()).noneMatch(line -> line.contains("as no node has"));
+  }
+
+  @Test
+  void aFormerNameThatIsNotStoredIsWarnedOf() {
+    with("old-bills", nodes.startAt(5)).close();
+    with("invoice", nodes.startAt(10, RENAMED));
+    assertThat(logs.warnings())
+        .anyMatch(
+            line ->
+                line.contains("renamed-from is OLD_BILL")
+                    && line.contains("the nearest is old-bills"));
   }
 }

@@ -2,31 +2,63 @@ package dev.punctual.spring.internal.durable;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.internal.discovery.JobCatalog;
 import dev.punctual.spring.internal.runner.Job;
+import dev.punctual.spring.internal.settings.PropertyReader;
+import dev.punctual.spring.internal.transactions.CommitGuardInstaller;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.testing.Apps;
+import dev.punctual.spring.testing.Logs;
 import dev.punctual.spring.testing.Node;
 import dev.punctual.spring.testing.Nodes;
 import dev.punctual.spring.testing.Probe;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.core.env.StandardEnvironment;
+import org.springframework.core.env.SystemEnvironmentPropertySource;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.support.JdbcTransactionManager;
+import org.springframework.transaction.support.TransactionTemplate;
 
 /** Nodes that do not run a job, beside one that does. */
 class WorkersTest {
   private static final String YEARLY = "cron=0 0 0 1 7 *";
 
   @RegisterExtension final Nodes nodes = new Nodes("durable=true");
+
+  @RegisterExtension final Logs logs = new Logs();
+
+  @Test
+  void theVariablesOfAServiceNamedPunctualWorkerAreIgnoredButATypoIsNot() {
+    Function<String, PropertyReader> reading =
+        variable -> {
+          StandardEnvironment environment = new StandardEnvironment();
+          environment
+              .getPropertySources()
+              .replace(
+                  "systemEnvironment",
+                  new SystemEnvironmentPropertySource(
+                      "systemEnvironment", Map.of(variable, "false")));
+          return new PropertyReader(environment);
+        };
+    assertThat(reading.apply("PUNCTUAL_WORKER").jobs().isWorker()).isFalse();
+    assertThat(reading.apply("PUNCTUAL_WORKER_SERVICE_HOST").jobs().isWorker()).isTrue();
+    assertThatThrownBy(() -> reading.apply("PUNCTUAL_WORKERS").jobs())
+        .hasMessageContaining("The nearest is punctual.worker");
+  }
 
   @Test
   void aNodeThatIsNoWorkerRunsOnlyLocalJobsAndWritesNoSchedule() {
@@ -102,13 +134,22 @@ class WorkersTest {
   }
 
   @Test
-  void aRunThatHasSeenItsNodeCloseIsHandedOverAlthoughItReturnsNormally() throws Exception {
+  void aRunThatHasSeenItsNodeCloseIsRolledBackAndHandedOverWithNoError() throws Exception {
     Node closing = nodes.start(null, YEARLY);
+    Object manager =
+        new CommitGuardInstaller()
+            .postProcessAfterInitialization(
+                new JdbcTransactionManager(closing.database), "manager");
+    nodes.database.sql().execute("create table export (hour_number integer)");
     closing.job.action =
-        run -> {
-          JobRun own = JobRun.current().orElseThrow();
-          Apps.eventually(own::stopRequested);
-        };
+        run ->
+            new TransactionTemplate((JdbcTransactionManager) manager)
+                .executeWithoutResult(
+                    status -> {
+                      new JdbcTemplate(closing.database).update("insert into export values (1)");
+                      JobRun own = JobRun.current().orElseThrow();
+                      Apps.eventually(own::stopRequested);
+                    });
     closing.jobs.runNow(Node.JOB);
     Apps.resultOf(closing.job.thread);
     closing.close();
@@ -117,6 +158,8 @@ class WorkersTest {
     assertThat(heir.jobs.history(Node.JOB))
         .map(PastRun::outcome)
         .containsExactly(Outcome.SUCCESS, Outcome.STOPPED);
+    assertThat(nodes.database.sql().queryForList("select * from export")).isEmpty();
+    assertThat(logs.errors()).isEmpty();
   }
 
   @Test

@@ -13,6 +13,13 @@ import java.util.concurrent.locks.LockSupport;
  * microseconds, and then parks for a growing time. Spinning at each wake-up would let a crowd of
  * waiters fill the cores, and keep an owner that has been descheduled from ever coming back.
  *
+ * <p>A waiter that joins a crowd parks for as long as the crowd does at once. If each came back
+ * after microseconds, dozens of threads would be runnable on two cores, and the JIT compiler would
+ * get as little of them as any: one method then takes it most of a second.
+ *
+ * <p>A virtual thread spins for longer. Its owner is never unmounted, so the wait is short, whereas
+ * a virtual thread that parks queues behind all others.
+ *
  * <p>Submitters can be any number, and a worker must not starve behind them. So a worker that has
  * to park asks them to stand back until it has had its turn.
  */
@@ -36,7 +43,9 @@ class ShardLock extends CacheLinePadding {
 
   private static final long FIRST_PARK_NANOS = 20_000;
 
-  /** The longest park grows with the crowd, so that all its wake-ups together stay cheap. */
+  private static final long VIRTUAL_SPIN_NANOS = 10_000_000;
+
+  /** A park grows with the crowd, so that all its wake-ups together stay cheap. */
   private static final long PARK_PER_WAITER_NANOS = 500_000;
 
   private static final long LONGEST_PARK_NANOS = 100_000_000;
@@ -55,6 +64,10 @@ class ShardLock extends CacheLinePadding {
 
   /** A hint, read and written with no order. Whoever sets it clears it again. */
   private boolean workerWaits;
+
+  ShardLock() {
+    VirtualThreads.isCurrent(); // Links its handle, which needs memory.
+  }
 
   final void lock() {
     if (workerWaits || !HELD.compareAndSet(this, 0, 1)) {
@@ -96,20 +109,24 @@ class ShardLock extends CacheLinePadding {
   }
 
   private void waitAsSubmitter() {
-    if (spinForLock(false)) {
-      return;
-    }
+    long startNanos = System.nanoTime();
+    do {
+      if (spinForLock(false)) {
+        return;
+      }
+    } while (VirtualThreads.isCurrent() && System.nanoTime() - startNanos < VIRTUAL_SPIN_NANOS);
     boolean interrupted = false;
-    long parkNanos = FIRST_PARK_NANOS;
-    parked.incrementAndGet();
+    long parkNanos = Math.max(FIRST_PARK_NANOS, parkNanosAmong(parked.getAndIncrement()));
     do {
       interrupted |= park(parkNanos);
-      parkNanos =
-          Math.min(
-              parkNanos * 2, Math.min(parked.get() * PARK_PER_WAITER_NANOS, LONGEST_PARK_NANOS));
+      parkNanos = Math.min(parkNanos * 2, parkNanosAmong(parked.get()));
     } while (!tryLock(false));
     parked.decrementAndGet();
     restore(interrupted);
+  }
+
+  private static long parkNanosAmong(int waiters) {
+    return Math.min(waiters * PARK_PER_WAITER_NANOS, LONGEST_PARK_NANOS);
   }
 
   private void waitAsWorker() {

@@ -42,7 +42,7 @@ public final class Harness {
           case "backlog" -> InBoot.backlog(new SpringTimers(contender));
           case "durable" -> OnDatabase.measure(contender);
           case "durable-costs" -> OnDatabase.measureCosts(contender);
-default -> throw new IllegalArgumentException("No such measurement: " + arguments[0]);
+          default -> throw new IllegalArgumentException("No such measurement: " + arguments[0]);
         };
     System.out.println(
         RESULT

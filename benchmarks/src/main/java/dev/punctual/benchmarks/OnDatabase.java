@@ -54,18 +54,19 @@ final class OnDatabase {
   }
 
   static double[] measure(Contender contender) throws InterruptedException {
-  return measure(contender, OnDatabase::beside);
-}
+    return measure(contender, OnDatabase::beside);
+  }
 
-static double[] measureCosts(Contender contender) throws InterruptedException {
-  return measure(contender, OnDatabase::costs);
-}
+  static double[] measureCosts(Contender contender) throws InterruptedException {
+    return measure(contender, OnDatabase::costs);
+  }
 
-private interface Measurement {
-  double[] take(OnDatabase on) throws InterruptedException;
-}
+  private interface Measurement {
+    double[] take(OnDatabase on) throws InterruptedException;
+  }
 
-private static double[] measure(Contender contender, Measurement measurement) throws InterruptedException {
+  private static double[] measure(Contender contender, Measurement measurement)
+      throws InterruptedException {
     String schema = "benchmark_" + ProcessHandle.current().pid();
     PGSimpleDataSource database = new PGSimpleDataSource();
     database.setUrl(System.getProperty(URL_PROPERTY));
@@ -79,25 +80,27 @@ private static double[] measure(Contender contender, Measurement measurement) th
   }
 
   /** What only Punctual has: a job in memory for each member, and a check before each commit. */
-private double[] costs() throws InterruptedException {
-  DurableNode durable = (DurableNode) node;
-  double[] small = durable.microsPerSmallTransaction();
-  Instant slot = Instant.now().plus(Duration.ofHours(12));
-  long earlier = node.countDueAfter(Instant.EPOCH);
-  long heapBefore = Probes.liveHeapBytes();
-  long before = statements.sum();
-  long startNanos = System.nanoTime();
-  for (int i = 0; i < 100_000; i++) {
-    node.daily("t" + i, slot, Timers.NOTHING);
+  private double[] costs() throws InterruptedException {
+    DurableNode durable = (DurableNode) node;
+    double[] small = durable.microsPerSmallTransaction();
+    Instant slot = Instant.now().plus(Duration.ofHours(12));
+    long earlier = node.countDueAfter(Instant.EPOCH);
+    long heapBefore = Probes.liveHeapBytes();
+    long before = statements.sum();
+    long startNanos = System.nanoTime();
+    for (int i = 0; i < 100_000; i++) {
+      node.daily("t" + i, slot, Timers.NOTHING);
+    }
+    awaitDueAfter(Instant.EPOCH, earlier + 100_000);
+    double seconds = (System.nanoTime() - startNanos) / 1e9;
+    double made = (double) (statements.sum() - before);
+    SECONDS.sleep(5);
+    return new double[] {
+      (Probes.liveHeapBytes() - heapBefore) / 1e6, seconds, made, small[0], small[1]
+    };
   }
-  awaitDueAfter(Instant.EPOCH, earlier + 100_000);
-  double seconds = (System.nanoTime() - startNanos) / 1e9;
-  double made = (double) (statements.sum() - before);
-  SECONDS.sleep(5);
-  return new double[] {(Probes.liveHeapBytes() - heapBefore) / 1e6, seconds, made, small[0], small[1]};
-}
 
-private double[] beside() throws InterruptedException {
+  private double[] beside() throws InterruptedException {
     oneSlot("warm-up", PENDING);
     SECONDS.sleep(3);
     long before = statements.sum();

@@ -151,10 +151,16 @@ public final class Suite {
               "Statements a minute when idle",
               "1,000 jobs on one slot: until the last starts (ms)",
               "The same, statements per run",
-              "10,000 jobs on one slot: until the last starts (ms)", "The same, statements per run"),
-harness("durable-costs", ON_DATABASE.stream().filter(Contender::isPunctual).toList(),
-    "100,000 new members of a family: heap (MB)", "The same, until all are stored (s)", "The same, statements",
-    "A transaction of one insert, in a local job (µs)", "The same in a durable job, with its check (µs)"));
+              "10,000 jobs on one slot: until the last starts (ms)",
+              "The same, statements per run"),
+          harness(
+              "durable-costs",
+              ON_DATABASE.stream().filter(Contender::isPunctual).toList(),
+              "100,000 new members of a family: heap (MB)",
+              "The same, until all are stored (s)",
+              "The same, statements",
+              "A transaction of one insert, in a local job (µs)",
+              "The same in a durable job, with its check (µs)"));
 
   private Suite() {}
 

@@ -10,7 +10,7 @@ update punctual_job set
   next_slot = (select s.next_slot from punctual_job_state s where s.id = punctual_job.id),
   taken_slot = (select s.last_taken from punctual_job_state s where s.id = punctual_job.id),
   requested_at = (select s.requested_at from punctual_job_state s where s.id = punctual_job.id)
-where run_node = 'moved to version 2' and id in (select id from punctual_job_state);
+where run_node = 'moved to version 2' and id in (select id from punctual_job_state where kind in ('job', 'stored'));
 
 delete from punctual_job_run where job_id in (select id from punctual_job);
 

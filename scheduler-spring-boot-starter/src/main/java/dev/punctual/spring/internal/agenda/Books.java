@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.agenda;
 import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.Gap;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -32,12 +33,52 @@ final class Books {
   }
 
   /** Returns the gap that has a slot, if one has. */
-  Optional<GapEntry> gapOf(Instant slot) {
+  private Optional<GapEntry> gapOf(Instant slot) {
     return gaps.stream().filter(entry -> entry.has(slot)).findAny();
   }
 
-  void takeOut(Instant slot) {
-    gaps = Gaps.without(gaps, slot);
+  /** Takes a slot that has been run again out of its gap, if it is in one. */
+  void repair(Instant slot) {
+    if (gapOf(slot).isPresent()) {
+      gaps = Gaps.without(gaps, slot);
+      done(slot);
+    }
+  }
+
+  /**
+   * Enters a rerun with no success. A slot that is in no gap has had one or has been dismissed,
+   * unless it is from before the job's time.
+   */
+  void loseAgain(Instant slot, Gap.Reason reason, JobState state) {
+    Optional<GapEntry> gap = gapOf(slot);
+    if (gap.isPresent() || slot.isBefore(state.since().truncatedTo(ChronoUnit.MILLIS))) {
+      gaps = Gaps.without(gaps, slot);
+      lose(
+          GapEntry.of(
+              Timetable.Stretch.of(slot),
+              reason,
+              gap.map(GapEntry::schedule).orElse(state.schedule())),
+          state);
+    }
+  }
+
+  /** Enters slots that get no run at all. */
+  void skip(Timetable.Stretch slots, Gap.Reason reason, JobState state) {
+    lose(GapEntry.of(slots, reason, state.schedule()), state);
+    if (reason == Gap.Reason.PAUSED) {
+      skippedInPause += slots.count();
+    } else {
+      missed += slots.count();
+    }
+  }
+
+  /** Adds the gaps of other books, unless they are here already. They are no new loss. */
+  void addAll(List<GapEntry> others) {
+    for (GapEntry other : others) {
+      if (gapOf(other.gap().first()).isEmpty()) {
+        gaps = Gaps.with(gaps, other, (older, newer) -> false);
+      }
+    }
   }
 
   /**

@@ -13,7 +13,6 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -93,7 +92,7 @@ final class Transition {
     } else if (event instanceof Event.Rerun rerun) {
       askFor(rerun.slots());
     } else if (event instanceof Event.Repaired repaired) {
-      books.gapOf(repaired.slot()).ifPresent(gap -> repair(repaired.slot()));
+      books.repair(repaired.slot());
     } else if (event instanceof Event.PauseFamily change) {
       setPause(pause.following(change));
     } else if (event instanceof Event.Merge merge) {
@@ -175,7 +174,7 @@ final class Transition {
           nextSlot = slot;
         } else {
           // Later slots have passed meanwhile, or the schedule is another.
-          countAsSkipped(Timetable.Stretch.of(slot), reasonToPass());
+          books.skip(Timetable.Stretch.of(slot), reasonToPass(), state());
         }
       }
       case REQUEST ->
@@ -280,41 +279,25 @@ final class Transition {
         };
     Instant slot = attempt.slot();
     if (attempt.isRerun()) {
-      closeRerun(slot, result, reason);
+      closeRerun(slot, result == Result.SUCCEEDED, reason);
     } else if (reason != null) {
-      addGap(Timetable.Stretch.of(slot), reason);
+      books.lose(GapEntry.of(Timetable.Stretch.of(slot), reason, schedule()), state());
     } else {
       books.done(slot);
       if (!requests.slots().isEmpty()) {
-        requests =
-            requests.without(
-                slot.truncatedTo(ChronoUnit.MILLIS)); // It was asked for while it was owed.
+        // It may have been asked for while it was owed.
+        requests = requests.without(slot.truncatedTo(ChronoUnit.MILLIS));
       }
     }
   }
 
-  /**
-   * A slot that is in no gap has had its success or has been dismissed, unless it is from before
-   * the job's time.
-   */
-  private void closeRerun(Instant slot, Result result, Gap.@Nullable Reason reason) {
-    Optional<GapEntry> gap = books.gapOf(slot);
-    if (result == Result.SUCCEEDED) {
-      gap.ifPresent(any -> repair(slot));
-      requests = requests.without(slot); // It was asked for while it was stopping.
-    } else if (reason != null
-        && (gap.isPresent() || slot.isBefore(since.truncatedTo(ChronoUnit.MILLIS)))) {
-      books.takeOut(slot);
-      books.lose(
-          GapEntry.of(
-              Timetable.Stretch.of(slot), reason, gap.map(GapEntry::schedule).orElse(schedule())),
-          state());
+  private void closeRerun(Instant slot, boolean succeeded, Gap.@Nullable Reason reason) {
+    if (succeeded) {
+      books.repair(slot);
+      requests = requests.without(slot); // It may have been asked for while it was stopping.
+    } else if (reason != null) {
+      books.loseAgain(slot, reason, state());
     }
-  }
-
-  private void repair(Instant slot) {
-    books.takeOut(slot);
-    books.done(slot);
   }
 
   /**
@@ -437,9 +420,7 @@ final class Transition {
       lastTaken = taken;
       nextSlot = schedule().after(taken);
     }
-    other.gapEntries().stream()
-        .filter(gap -> books.gapOf(gap.gap().first()).isEmpty())
-        .forEach(gap -> books.gaps = Gaps.with(books.gaps, gap, (older, newer) -> false));
+    books.addAll(other.gapEntries());
     other.pending().stream().filter(entry -> !pending.contains(entry)).forEach(this::addPending);
     askFor(other.requests().slots());
     requests =
@@ -502,17 +483,8 @@ final class Transition {
   /** Moves the next slot past some slots that get no run. A retry ends when they fall due. */
   void passOver(Timetable.Stretch slots, Gap.Reason reason) {
     giveUp(JobState.Entry::isRetryInTurn);
-    countAsSkipped(slots, reason);
+    books.skip(slots, reason, state());
     nextSlot = schedule().after(slots.last());
-  }
-
-  private void countAsSkipped(Timetable.Stretch slots, Gap.Reason reason) {
-    addGap(slots, reason);
-    if (reason == Gap.Reason.PAUSED) {
-      books.skippedInPause += slots.count();
-    } else {
-      books.missed += slots.count();
-    }
   }
 
   private void addPending(JobState.Entry entry) {
@@ -526,9 +498,5 @@ final class Transition {
                 entry ->
                     new JobState.Entry(entry.attempt(), entry.cause(), move.apply(entry.time())))
             .toList();
-  }
-
-  private void addGap(Timetable.Stretch slots, Gap.Reason reason) {
-    books.lose(GapEntry.of(slots, reason, schedule()), state());
   }
 }

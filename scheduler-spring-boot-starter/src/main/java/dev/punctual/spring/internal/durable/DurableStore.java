@@ -54,6 +54,7 @@ public final class DurableStore {
   private final Membership members;
   private final RowCopies copies;
   private final StoredNames names;
+  private final Orphans orphans;
   private final Function<JobName, String> ids;
   private final Map<String, DurableFamily> families = new ConcurrentHashMap<>();
   private final Gate intake = new Intake();
@@ -63,7 +64,8 @@ public final class DurableStore {
     this.ids = setup.ids();
     this.members = new Membership(tables, calls, setup.identity(), setup.system());
     this.copies = new RowCopies(tables, calls, members, setup.idlePoll(), new NewMembers());
-    this.names = new StoredNames(copies, ids, families::containsKey);
+    this.names = new StoredNames(copies);
+    this.orphans = new Orphans(copies, names, ids, families::containsKey);
     calls.after(LONGEST_WAIT_FOR_READY, this::ready);
     sweepAfter(LONGEST_WAIT_FOR_READY);
   }
@@ -192,7 +194,7 @@ public final class DurableStore {
   // What is left over.
 
   public void warnOfOrphans(Predicate<String> isDeclared) {
-    names.warnOfOrphans(isDeclared);
+    orphans.warn(isDeclared);
   }
 
   /** As {@link Cluster#orphans}. */
@@ -200,11 +202,11 @@ public final class DurableStore {
     if (asksDatabase) {
       names.read();
     }
-    return names.orphans();
+    return orphans.list();
   }
 
   public boolean forget(String name) {
-    return names.forget(name);
+    return orphans.forget(name);
   }
 
   @SuppressWarnings("FutureReturnValueIgnored")

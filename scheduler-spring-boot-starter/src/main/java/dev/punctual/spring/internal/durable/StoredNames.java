@@ -9,37 +9,23 @@ import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobNames;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.settings.SetUpException;
-import java.time.Duration;
 import java.util.Comparator;
-import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.util.Assert;
 
-/** Finds the row of a job that was renamed, and the rows that no job of this node has. */
+/** The names that are stored, by which a job that was renamed finds its row. */
 final class StoredNames {
-  /** Longer than a node that lives takes to read a change, and to answer it. */
-  private static final Duration TIME_TO_ANSWER = Membership.FRESHNESS.plusSeconds(1);
-
   private final RowCopies store;
-  private final Function<JobName, String> ids;
-  private final Predicate<String> isFamilyHere;
-
-  /** As they were last read. */
   private volatile Tables.Names names = Tables.Names.NONE;
 
-  private volatile Predicate<String> isDeclared = name -> false;
-
-  StoredNames(RowCopies store, Function<JobName, String> ids, Predicate<String> isFamilyHere) {
-    this.ids = ids;
+  StoredNames(RowCopies store) {
     this.store = store;
-    this.isFamilyHere = isFamilyHere;
+  }
+
+  Tables.Names asLastRead() {
+    return names;
   }
 
   CompletableFuture<Tables.Names> readSoon() {
@@ -52,8 +38,6 @@ final class StoredNames {
         "The database of the durable jobs is down, so their names cannot be read: ",
         this::readSoon);
   }
-
-  // Renaming.
 
   /**
    * Returns the id of a job's row.
@@ -150,136 +134,6 @@ final class StoredNames {
     try {
       new Commands(copy).apply(operation);
       return requireNonNull(copy.row());
-    } finally {
-      copy.close();
-    }
-  }
-
-  // Orphans.
-
-  /**
-   * Warns of them, as after a class was renamed.
-   *
-   * @param declared tells whether a name is a method's, whose bean may not have been made yet
-   */
-  @SuppressWarnings("FutureReturnValueIgnored") // It is only advice.
-  void warnOfOrphans(Predicate<String> declared) {
-    isDeclared = declared;
-    readSoon()
-        .thenRun(
-            () -> {
-              if (!orphans().isEmpty()) {
-                LossLog.LOG.warn(
-                    "These durable jobs are stored, but this node has none of them: "
-                        + orphans()
-                        + ". If one was renamed, set punctual.jobs.<new name>.renamed-from to keep its pause, schedule and owed slots. If it is gone, forget it on the page or through Jobs");
-              }
-            });
-  }
-
-  /** Goes by the names as they were last read. */
-  List<String> orphans() {
-    Tables.Names known = names;
-    Stream<String> jobs = orphanedJobs(known).map(id -> latestName(known, id));
-    return Stream.concat(jobs, known.families().stream().filter(isFamilyHere.negate()))
-        .sorted()
-        .toList();
-  }
-
-  private Stream<String> orphanedJobs(Tables.Names known) {
-    return known.jobs().keySet().stream()
-        .filter(
-            id ->
-                store.get(id) == null
-                    && !known.renamed().containsKey(id)
-                    && !isDeclared.test(latestName(known, id)));
-  }
-
-  private static String latestName(Tables.Names known, String id) {
-    return requireNonNull(known.jobs().get(newNamesOf(known, id).findAny().orElse(id)));
-  }
-
-  private static Stream<String> newNamesOf(Tables.Names known, String id) {
-    return known.renamed().entrySet().stream()
-        .filter(link -> link.getValue().equals(id))
-        .map(Map.Entry::getKey);
-  }
-
-  /** Returns false if no orphan has the name. */
-  boolean forget(String name) {
-    Tables.Names known = read();
-    boolean isFamily = known.families().contains(name) && !isFamilyHere.test(name);
-    Optional<String> found =
-        isFamily
-            ? Optional.of(DurableFamily.idOf(name, ids))
-            : orphanedJobs(known).filter(id -> latestName(known, id).equals(name)).findAny();
-    if (found.isEmpty()) {
-      return false;
-    }
-    String id = found.get();
-    Assert.state(
-        !isWantedElsewhere(
-            new PlainRow(store, id, new JobName(name, name, null), JobSettings.NONE, null)),
-        () ->
-            "Another node still has "
-                + name
-                + ", so it is not forgotten. Try again once no node has it");
-    Commands.await(
-        store,
-        "The database of the durable jobs is down, so " + name + " may not have been forgotten: ",
-        () ->
-            store.calls.inOrder(
-                Duration.ofMinutes(5),
-                () -> {
-                  Stream<String> others =
-                      isFamily
-                          ? store.tables.membersOf(name).stream().map(JobRow::id)
-                          : newNamesOf(known, id);
-                  store.tables.delete(Stream.concat(Stream.of(id), others).toList());
-                  return true;
-                }));
-    read();
-    return true;
-  }
-
-  /**
-   * Writes the challenge of a node that has the job switched off, which any worker that has it
-   * answers.
-   */
-  private boolean isWantedElsewhere(PlainRow copy) {
-    String self = store.members.self().id();
-    Commands commands = new Commands(copy);
-    store.add(copy);
-    try {
-      commands.apply(
-          (edit, run) ->
-              edit.challenge =
-                  new JobRow.Challenge(self, null, null, edit.challenge.switchedOff()));
-      JobRow.Challenge asked = requireNonNull(copy.row()).challenge();
-      boolean isAlone =
-          store.members.all().stream()
-              .map(Tables.SeenNode::node)
-              .allMatch(node -> node.closed() || node.id().equals(self));
-      boolean isAnswered =
-          !isAlone
-              && commands.await(
-                  "it is not forgotten",
-                  () ->
-                      commands.until(
-                          TIME_TO_ANSWER,
-                          () ->
-                              store.calls.urgently(
-                                  store.members.patience(),
-                                  () ->
-                                      store.tables.read(List.of(copy.id())).stream()
-                                          .anyMatch(row -> !row.challenge().equals(asked)))));
-      commands.apply(
-          (edit, run) ->
-              edit.challenge =
-                  self.equals(edit.challenge.challenger())
-                      ? new JobRow.Challenge(null, null, null, edit.challenge.switchedOff())
-                      : edit.challenge);
-      return isAnswered;
     } finally {
       copy.close();
     }

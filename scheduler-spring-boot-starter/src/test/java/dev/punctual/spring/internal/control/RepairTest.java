@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.PunctualTaskScheduler;
+import dev.punctual.spring.internal.runner.Run;
 import dev.punctual.spring.internal.settings.JobConfiguration;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobRun;
@@ -233,6 +234,23 @@ class RepairTest {
     node.jobs.resume(Node.JOB);
     assertThat(node.to(7_199).job.runs()).isEqualTo(2);
     assertThat(node.jobs.gaps(Node.JOB)).isEmpty();
+  }
+
+  @Test
+  void theRunsOfAJobThatOverlapsItselfAreStoppedTooButABackfillDoesNotOverlap() {
+    Node node = nodes.startAt(5);
+    List<Run.Part> open = new ArrayList<>();
+    List<Integer> cancelled = new ArrayList<>();
+    node.job.action =
+        run -> {
+          Run.current().allowOverlap();
+          open.add(Run.current().detach(() -> cancelled.add(run)));
+        };
+    past(node, 2).jobs.backfill(Node.JOB, hour(-2), hour(0));
+    node.to(8_000).jobs.stop(Node.JOB);
+    open.forEach(part -> part.end(null));
+    assertThat(hoursOf(node.to(9_000))).containsExactly("1#1", "2#1", "-2#1");
+    assertThat(cancelled).containsExactlyInAnyOrder(1, 2, 3);
   }
 
   @Test

@@ -3,12 +3,17 @@ package dev.punctual.spring.internal.durable;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
 
 import dev.punctual.VirtualTime;
+import dev.punctual.spring.PunctualTaskScheduler;
+import dev.punctual.spring.internal.actuator.JobHealth;
 import dev.punctual.spring.internal.discovery.JobCatalog;
 import dev.punctual.spring.internal.runner.Job;
+import dev.punctual.spring.internal.scheduler.Schedulers;
 import dev.punctual.spring.internal.settings.PropertyReader;
 import dev.punctual.spring.internal.transactions.CommitGuardInstaller;
+import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
@@ -20,7 +25,9 @@ import dev.punctual.spring.testing.Node;
 import dev.punctual.spring.testing.Nodes;
 import dev.punctual.spring.testing.Probe;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
@@ -160,6 +167,57 @@ class WorkersTest {
         .containsExactly(Outcome.SUCCESS, Outcome.STOPPED);
     assertThat(nodes.database.sql().queryForList("select * from export")).isEmpty();
     assertThat(logs.errors()).isEmpty();
+  }
+
+  @Test
+  void theHealthOfANodeThatIsNoWorkerIsNotThatOfTheWorkers() {
+    nodes.startAt(5).close();
+    Node web = nodes.startAt(100, "punctual.worker=false");
+    assertThat(web.status().overdue()).isPositive();
+    assertThat(
+            new JobHealth(web.context.getBean(Schedulers.class), web.jobs, Duration.ofSeconds(1))
+                .check()
+                .status())
+        .isEqualTo("UP");
+  }
+
+  @Test
+  void aRunThatIsStoppedBetweenItsTakingAndItsThreadNeverStarts() {
+    Node node = nodes.start(null, "cron=0 0 0 29 2 *", "zone=UTC", "punctual.pool.max-size=1");
+    PunctualTaskScheduler scheduler = node.context.getBean(PunctualTaskScheduler.class);
+    CompletableFuture<Void> blocking = new CompletableFuture<>();
+    CompletableFuture<Void> released = new CompletableFuture<>();
+    Runnable holdTheOnlyThread =
+        () -> {
+          blocking.complete(null);
+          released.join();
+        };
+    // The first change stores the request, and the second takes its run.
+    node.database.onNextChange(
+        () -> node.database.onNextChange(() -> scheduler.execute(holdTheOnlyThread)));
+    node.jobs.run(Node.JOB, Instant.parse("2020-02-29T00:00:00Z"));
+    blocking.join();
+    node.jobs.stop(Node.JOB);
+    released.complete(null);
+    await().until(() -> !node.jobs.gaps(Node.JOB).isEmpty());
+    assertThat(node.job.runs()).isZero();
+    assertThat(node.jobs.gaps(Node.JOB)).map(Gap::reason).containsExactly(Gap.Reason.STOPPED);
+  }
+
+  @Test
+  void aSlotThatANodeWhichIsNotYetDurableHasRunIsNotRepeatedAfterItWasGivenBack() {
+    String hourly = "cron=0 0 * * * *";
+    Node old = nodes.startAt(3_590, hourly, "durable=false", "once-per-cluster=true");
+    Node first = nodes.startAt(3_590, hourly);
+    assertThat(old.to(3_600).job.runs()).isOne();
+    first.to(3_600).context.getBean(PunctualTaskScheduler.class).stop();
+    first.to(3_602);
+    Node second = nodes.startAt(3_603, hourly).to(3_620);
+    assertThat(first.job.runs() + second.job.runs()).isZero();
+    assertThat(second.jobs.gaps(Node.JOB))
+        .map(Gap::reason)
+        .as("it cannot know")
+        .containsExactly(Gap.Reason.MISSED);
   }
 
   @Test

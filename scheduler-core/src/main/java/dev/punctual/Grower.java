@@ -101,7 +101,10 @@ final class Grower implements Runnable {
     Level load = pool.sampleLoad(nowNanos, nowNanos - checkedAtNanos);
     checkedAtNanos = nowNanos;
     boolean held = isHeld(load);
-    if (load != Level.QUICK && pool.passOnNextDeadline()) {
+    if (held || load == Level.QUICK) {
+      pool.setFlooded(!held);
+    }
+    if (held && pool.passOnNextDeadline()) {
       return true;
     }
     if (held && engine.shards.overdueNanos(nowNanos) >= PATIENCE_NANOS) {

@@ -27,6 +27,9 @@ final class Worker implements Runnable {
   /** The worker that became idle before this one. Guarded by the pool's monitor. */
   @Nullable Worker nextIdle;
 
+  /** Guarded by the pool's monitor. */
+  boolean isIdle;
+
   private final Engine engine;
   private final WorkerPool pool;
 
@@ -67,7 +70,7 @@ final class Worker implements Runnable {
     }
     Task<?> task = engine.pick(nowNanos);
     if (task != null) {
-      if (!load.isQuick() || !pool.hasGrower()) {
+      if (!(load.isQuick() || pool.hasEnoughForFlood()) || !pool.hasGrower()) {
         pool.passOnNextDeadline();
       }
       load.edge();

@@ -45,6 +45,10 @@ final class WorkerPool {
   private int coreSize;
   private int maxSize;
   private boolean startFailed;
+  private int idleWorkers;
+
+  /** Whether the tasks were quick when the grower last found some waiting. */
+  private boolean flooded;
 
   private volatile @Nullable Worker leader;
   private volatile @Nullable Grower grower;
@@ -52,6 +56,7 @@ final class WorkerPool {
   @SuppressWarnings("UnusedVariable") // Read through its handle.
   private volatile boolean understaffed;
 
+  private volatile boolean enoughForFlood;
   private volatile boolean surplus;
   private volatile boolean oversized;
   private volatile boolean stopped;
@@ -118,10 +123,35 @@ final class WorkerPool {
   }
 
   /**
+   * Tells whether tasks come in floods of quick ones, and as many workers are awake as the pool
+   * keeps. Those that were added for slow tasks then sleep on and retire. Awake, they would wait
+   * for each other's locks and cores, so that each found the tasks slow and woke all again for the
+   * next flood.
+   */
+  boolean hasEnoughForFlood() {
+    return enoughForFlood;
+  }
+
+  synchronized void setFlooded(boolean flooded) {
+    this.flooded = flooded;
+    countIdle(0);
+  }
+
+  private void countIdle(int change) {
+    idleWorkers += change;
+    boolean enough = flooded && workers.size() - idleWorkers >= coreSize;
+    if (enough != enoughForFlood) {
+      enoughForFlood = enough;
+    }
+  }
+
+  /**
    * Makes a worker the leader. Among quick tasks it leaves the lead to one that will be awake in
    * time anyway, or the two would wake together for every batch, and neither would ever retire.
    */
   synchronized void enterIdle(Worker worker, boolean amongQuickTasks) {
+    worker.isIdle = true;
+    countIdle(1);
     Worker leading = leader;
     if (amongQuickTasks && leading != null && !leading.alarm.isSetAfter(engine.nextDueNanos())) {
       worker.nextIdle = leading.nextIdle;
@@ -133,6 +163,8 @@ final class WorkerPool {
   }
 
   synchronized void leaveIdle(Worker worker) {
+    worker.isIdle = false;
+    countIdle(-1);
     if (leader == worker) {
       leader = worker.nextIdle;
     }
@@ -176,13 +208,16 @@ final class WorkerPool {
     return started;
   }
 
-  /** For the grower, which last asked so long ago. */
+  /**
+   * Returns the load of the least held worker that is awake, for the grower, which last asked so
+   * long ago.
+   */
   synchronized Level sampleLoad(long nowNanos, long sinceNanos) {
     Level least = Level.PARKED;
     for (int i = 0; i < workers.size(); i++) {
       Worker worker = workers.get(i);
       Level level = worker.load.sample(worker.thread, nowNanos, sinceNanos);
-      least = level.compareTo(least) < 0 ? level : least;
+      least = !worker.isIdle && level.compareTo(least) < 0 ? level : least;
     }
     return least;
   }

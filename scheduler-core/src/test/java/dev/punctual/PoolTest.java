@@ -86,6 +86,23 @@ class PoolTest {
   }
 
   @Test
+  void threadsThatWereAddedForSlowTasksSleepThroughLongFloodsOfQuickOnesAndRetire() {
+    Scheduler scheduler =
+        fixture.build(Scheduler.builder().maxThreads(4).keepAlive(Duration.ofMillis(200)));
+    Stream.generate(() -> fixture.block(scheduler))
+        .limit(4)
+        .toList()
+        .forEach(CountDownLatch::countDown);
+    Runnable quick = () -> ShardLock.spin(10_000);
+    long start = System.nanoTime() + MILLISECONDS.toNanos(20);
+    for (long offset = 0; offset < 10_000_000; offset += 5_000) {
+      scheduler.scheduleAtFixedRate(
+          quick, start + offset - System.nanoTime(), 60_000_000, NANOSECONDS);
+    }
+    eventually(() -> scheduler.stats().threads() == 1);
+  }
+
+  @Test
   void aThreadThatSleptThroughQuickTasksIsWokenWhenOneBlocks() {
     Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(2));
     List.of(fixture.block(scheduler), fixture.block(scheduler)).forEach(CountDownLatch::countDown);

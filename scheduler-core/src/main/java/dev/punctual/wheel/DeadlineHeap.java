@@ -7,9 +7,8 @@ import java.util.function.Consumer;
  * A 4-ary min-heap of the entries that are nearly due, ordered by deadline and then sequence.
  *
  * <p>An entry stays in one <em>seat</em> for as long as it is here, and the heap orders seat
- * numbers with copies of the deadlines. Sifting therefore touches three primitive arrays, and an
- * entry only to break a tie, which avoids a cache miss and the collector's write barrier at each
- * step. Not thread-safe.
+ * numbers with copies of the deadlines. Sifting therefore touches only primitive arrays, which
+ * avoids a cache miss and the collector's write barrier at each step. Not thread-safe.
  */
 final class DeadlineHeap {
   private static final int ARITY = 4;
@@ -30,6 +29,12 @@ final class DeadlineHeap {
 
   /** By seat, which each entry keeps as its index. */
   private Entry[] entries = NO_ENTRIES;
+
+  /**
+   * By seat. Jobs that share a slot have equal deadlines, and to break those ties in the entries
+   * would miss the cache.
+   */
+  private int[] sequences = NO_NUMBERS;
 
   private int size;
 
@@ -54,6 +59,7 @@ final class DeadlineHeap {
     makeRoom();
     int seat = seats[size];
     entries[seat] = entry;
+    sequences[seat] = entry.sequence;
     entry.place = null;
     entry.index = seat;
     siftUp(size, seat, entry.deadlineNanos);
@@ -81,6 +87,7 @@ final class DeadlineHeap {
     if (size == 0 && entries.length > RETAINED_CAPACITY) {
       deadlines = NO_DEADLINES;
       seats = NO_NUMBERS;
+      sequences = NO_NUMBERS;
       positions = NO_NUMBERS;
       entries = NO_ENTRIES;
     }
@@ -97,6 +104,7 @@ final class DeadlineHeap {
     deadlines = Arrays.copyOf(deadlines, capacity);
     positions = Arrays.copyOf(positions, capacity);
     seats = Arrays.copyOf(seats, capacity);
+    sequences = Arrays.copyOf(sequences, capacity);
     for (int seat = size; seat < capacity; seat++) {
       seats[seat] = seat;
     }
@@ -153,7 +161,7 @@ final class DeadlineHeap {
   private boolean precedes(int seat, long deadline, int position) {
     long other = deadlines[position];
     return deadline < other
-        || (deadline == other && entries[seat].sequence - entries[seats[position]].sequence < 0);
+        || (deadline == other && sequences[seat] - sequences[seats[position]] < 0);
   }
 
   private void put(int position, int seat, long deadline) {

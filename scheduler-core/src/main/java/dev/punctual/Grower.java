@@ -20,7 +20,8 @@ import java.util.function.BooleanSupplier;
  *
  * <p>More threads would not help with a flood of quick tasks. A worker in such a flood also looks
  * slow whenever it loses its core, so there it must be parked, or be slow for 30 ms more than it is
- * quick.
+ * quick. The pool counts as flooded from a check that finds quick runs until three in a row have
+ * found none.
  */
 final class Grower implements Runnable {
   private static final long PATIENCE_NANOS = MILLISECONDS.toNanos(3);
@@ -39,6 +40,7 @@ final class Grower implements Runnable {
   private long checkAtNanos;
   private long checkedAtNanos;
   private int slowChecks;
+  private int checksSinceQuick;
   private boolean sawFlood;
 
   /** How many checks that find a worker slow, but not parked, are still put down to the machine. */
@@ -101,10 +103,11 @@ final class Grower implements Runnable {
     Level load = pool.sampleLoad(nowNanos, nowNanos - checkedAtNanos);
     checkedAtNanos = nowNanos;
     boolean held = isHeld(load);
-    if (held || load == Level.QUICK) {
-      pool.setFlooded(!held);
+    checksSinceQuick = load == Level.QUICK ? 0 : Math.min(checksSinceQuick + 1, SLOW_CHECKS);
+    if (checksSinceQuick == 0 || checksSinceQuick == SLOW_CHECKS) {
+      pool.setFlooded(checksSinceQuick == 0);
     }
-    if (held && pool.passOnNextDeadline()) {
+    if (load != Level.QUICK && !pool.hasEnoughForFlood() && pool.passOnNextDeadline()) {
       return true;
     }
     if (held && engine.shards.overdueNanos(nowNanos) >= PATIENCE_NANOS) {

@@ -17,8 +17,8 @@ import java.util.concurrent.locks.LockSupport;
  * after microseconds, dozens of threads would be runnable on two cores, and the JIT compiler would
  * get as little of them as any: one method then takes it most of a second.
  *
- * <p>A virtual thread spins for longer. Its owner is never unmounted, so the wait is short, whereas
- * a virtual thread that parks queues behind all others.
+ * <p>A virtual thread that parks queues behind all others, so it spins for up to 10 ms. Once that
+ * has failed for one, the others park early, since the owner may itself be waiting for a carrier.
  *
  * <p>Submitters can be any number, and a worker must not starve behind them. So a worker that has
  * to park asks them to stand back until it has had its turn.
@@ -65,6 +65,9 @@ class ShardLock extends CacheLinePadding {
   /** A hint, read and written with no order. Whoever sets it clears it again. */
   private boolean workerWaits;
 
+  /** Whoever sets it clears it again, once it has the lock. */
+  private volatile boolean longSpinFailed;
+
   ShardLock() {
     VirtualThreads.isCurrent(); // Links its handle, which needs memory.
   }
@@ -109,12 +112,16 @@ class ShardLock extends CacheLinePadding {
   }
 
   private void waitAsSubmitter() {
+    boolean spinsLong = !longSpinFailed && VirtualThreads.isCurrent();
     long startNanos = System.nanoTime();
     do {
       if (spinForLock(false)) {
         return;
       }
-    } while (VirtualThreads.isCurrent() && System.nanoTime() - startNanos < VIRTUAL_SPIN_NANOS);
+    } while (spinsLong && System.nanoTime() - startNanos < VIRTUAL_SPIN_NANOS);
+    if (spinsLong) {
+      longSpinFailed = true;
+    }
     boolean interrupted = false;
     long parkNanos = Math.max(FIRST_PARK_NANOS, parkNanosAmong(parked.getAndIncrement()));
     do {
@@ -122,6 +129,9 @@ class ShardLock extends CacheLinePadding {
       parkNanos = Math.min(parkNanos * 2, parkNanosAmong(parked.get()));
     } while (!tryLock(false));
     parked.decrementAndGet();
+    if (spinsLong) {
+      longSpinFailed = false;
+    }
     restore(interrupted);
   }
 

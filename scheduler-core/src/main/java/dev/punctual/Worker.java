@@ -27,9 +27,6 @@ final class Worker implements Runnable {
   /** The worker that became idle before this one. Guarded by the pool's monitor. */
   @Nullable Worker nextIdle;
 
-  /** Guarded by the pool's monitor. */
-  boolean isIdle;
-
   private final Engine engine;
   private final WorkerPool pool;
 

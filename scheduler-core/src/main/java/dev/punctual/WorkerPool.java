@@ -124,9 +124,9 @@ final class WorkerPool {
 
   /**
    * Tells whether tasks come in floods of quick ones, and as many workers are awake as the pool
-   * keeps. Those that were added for slow tasks then sleep on and retire. Awake, they would wait
-   * for each other's locks and cores, so that each found the tasks slow and woke all again for the
-   * next flood.
+   * keeps. No other is woken then, so that those which were added for slow tasks can retire. In a
+   * flood they would wait for each other's locks and cores, find the tasks slow, and wake each
+   * other again for the next.
    */
   boolean hasEnoughForFlood() {
     return enoughForFlood;
@@ -150,7 +150,7 @@ final class WorkerPool {
    * time anyway, or the two would wake together for every batch, and neither would ever retire.
    */
   synchronized void enterIdle(Worker worker, boolean amongQuickTasks) {
-    worker.isIdle = true;
+
     countIdle(1);
     Worker leading = leader;
     if (amongQuickTasks && leading != null && !leading.alarm.isSetAfter(engine.nextDueNanos())) {
@@ -163,7 +163,7 @@ final class WorkerPool {
   }
 
   synchronized void leaveIdle(Worker worker) {
-    worker.isIdle = false;
+
     countIdle(-1);
     if (leader == worker) {
       leader = worker.nextIdle;
@@ -208,16 +208,13 @@ final class WorkerPool {
     return started;
   }
 
-  /**
-   * Returns the load of the least held worker that is awake, for the grower, which last asked so
-   * long ago.
-   */
+  /** For the grower, which last asked so long ago. */
   synchronized Level sampleLoad(long nowNanos, long sinceNanos) {
     Level least = Level.PARKED;
     for (int i = 0; i < workers.size(); i++) {
       Worker worker = workers.get(i);
       Level level = worker.load.sample(worker.thread, nowNanos, sinceNanos);
-      least = !worker.isIdle && level.compareTo(least) < 0 ? level : least;
+      least = level.compareTo(least) < 0 ? level : least;
     }
     return least;
   }
@@ -306,6 +303,7 @@ final class WorkerPool {
     understaffed = needsWorker() || needsGrower();
     surplus = workers.size() > coreSize;
     oversized = workers.size() > maxSize;
+    countIdle(0);
   }
 
   private @Nullable Throwable startWorker() {

@@ -103,6 +103,20 @@ class PoolTest {
   }
 
   @Test
+  void aThreadThatSleptThroughAFloodIsWokenWhenATaskBlocks() {
+    Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(2));
+    List.of(fixture.block(scheduler), fixture.block(scheduler)).forEach(CountDownLatch::countDown);
+    for (int round = 0; round < 5; round++) {
+      CompletableFuture<Boolean> behind = new CompletableFuture<>();
+      IntStream.range(0, 2_000)
+          .forEach(i -> scheduler.schedule(() -> ShardLock.spin(10_000), 5, MILLISECONDS));
+      Future<Boolean> blocked = scheduler.schedule(() -> behind.get(), 10, MILLISECONDS);
+      scheduler.schedule(() -> behind.complete(true), 11, MILLISECONDS);
+      assertThat(resultOf(blocked)).isTrue();
+    }
+  }
+
+  @Test
   void aThreadThatSleptThroughQuickTasksIsWokenWhenOneBlocks() {
     Scheduler scheduler = fixture.build(Scheduler.builder().maxThreads(2));
     List.of(fixture.block(scheduler), fixture.block(scheduler)).forEach(CountDownLatch::countDown);

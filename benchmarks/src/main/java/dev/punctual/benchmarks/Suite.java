@@ -59,6 +59,7 @@ public final class Suite {
               2,
               WITH_FLOOR),
           jmh("tight", "The same in a heap of 2 GB (ns)", "churn", 1_000_000, 2, 2, ALL),
+          jmh("tight-1", "The same in that heap on 1 thread (ns)", "churn", 1_000_000, 1, 2, ALL),
           crowd("crowd-16", "16 threads"),
           crowd("crowd-200", "200 threads"),
           crowd("crowd-2000", "2,000 threads"),

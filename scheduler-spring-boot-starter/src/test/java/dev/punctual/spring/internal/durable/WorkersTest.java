@@ -192,11 +192,20 @@ class WorkersTest {
           blocking.complete(null);
           released.join();
         };
-    // The first change stores the request, and the second takes its run.
+    // The run is open, and so needs no thread to be taken, from before the change that takes it.
     node.database.onNextChange(
-        () -> node.database.onNextChange(() -> scheduler.execute(holdTheOnlyThread)));
+        new Runnable() {
+          @Override
+          public void run() {
+            if (node.status().state() == JobStatus.State.RUNNING) {
+              scheduler.execute(holdTheOnlyThread);
+            } else {
+              node.database.onNextChange(this);
+            }
+          }
+        });
     node.jobs.run(Node.JOB, Instant.parse("2020-02-29T00:00:00Z"));
-    blocking.join();
+    await().until(() -> blocking.isDone() && node.status().durable().runningOn() != null);
     node.jobs.stop(Node.JOB);
     released.complete(null);
     await().until(() -> !node.jobs.gaps(Node.JOB).isEmpty());

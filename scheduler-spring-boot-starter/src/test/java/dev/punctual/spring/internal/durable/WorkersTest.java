@@ -199,13 +199,14 @@ class WorkersTest {
           public void run() {
             if (node.status().state() == JobStatus.State.RUNNING) {
               scheduler.execute(holdTheOnlyThread);
+              blocking.join();
             } else {
               node.database.onNextChange(this);
             }
           }
         });
     node.jobs.run(Node.JOB, Instant.parse("2020-02-29T00:00:00Z"));
-    await().until(() -> blocking.isDone() && node.status().durable().runningOn() != null);
+    await().until(() -> node.status().durable().runningOn() != null);
     node.jobs.stop(Node.JOB);
     released.complete(null);
     await().until(() -> !node.jobs.gaps(Node.JOB).isEmpty());

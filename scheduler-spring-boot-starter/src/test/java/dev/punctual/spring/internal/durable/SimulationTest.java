@@ -102,6 +102,13 @@ class SimulationTest {
       final Set<Instant> begun = new TreeSet<>();
       final Set<Instant> askedFor = new HashSet<>();
       final List<JobRun> commits = new ArrayList<>();
+
+      /**
+       * The gaps of a fixed delay that a repair may have split, at times that are only evenly
+       * spaced.
+       */
+      final List<Gap> split = new ArrayList<>();
+
       int commands;
       int unanswered;
       boolean surelyPaused;
@@ -300,6 +307,11 @@ class SimulationTest {
       }
       Assert.state(!node.dead && !(stormy && random.nextInt(6) == 0), "It fails");
 
+      if (job.isFixedDelay && job.askedFor.contains(identity.slot())) {
+        database.read(List.of(job.id)).get(0).state().gaps().stream()
+            .filter(gap -> gap.slots() > 2 && spans(gap, identity.slot()))
+            .forEach(job.split::add);
+      }
       boolean held;
       try {
         held = run.fence().hold(database, run.asSuccess());
@@ -333,6 +345,10 @@ class SimulationTest {
                       && run.onRequest() == identity.onRequest());
     }
 
+    private static boolean spans(Gap gap, Instant slot) {
+      return !slot.isBefore(gap.first()) && !slot.isAfter(gap.last());
+    }
+
     private void balance(Books job) {
       JobRow row = database.read(List.of(job.id)).get(0);
       List<PastRun> history = database.history(job.id);
@@ -364,12 +380,23 @@ class SimulationTest {
           job.lastPeriod() != job.period
               ? "new schedule"
               : job.isFixedDelay ? "run with a fixed delay" : "plain job");
+      for (Gap whole : job.split) {
+        long repaired = committed.stream().filter(slot -> spans(whole, slot)).count();
+        long left =
+            gaps.stream()
+                .filter(gap -> spans(whole, gap.first()) || spans(gap, whole.first()))
+                .mapToLong(Gap::slots)
+                .sum();
+        assertThat(repaired + left)
+            .as("the slots of %s in %s", whole, row)
+            .isGreaterThanOrEqualTo(whole.slots()); // It may have grown since.
+        known.removeIf(
+            slot -> spans(whole, slot) && !committed.contains(slot) && !slot.equals(whole.last()));
+      }
       for (Instant slot :
           known.stream().filter(each -> each.plusSeconds(30).isBefore(now())).toList()) {
         long ends =
-            gaps.stream()
-                    .filter(gap -> !slot.isBefore(gap.first()) && !slot.isAfter(gap.last()))
-                    .count()
+            gaps.stream().filter(gap -> spans(gap, slot)).count()
                 + (committed.contains(slot) ? 1 : 0);
         if (ends != 1 && slot.isAfter(row.state().since())) {
           throw new AssertionError(

@@ -317,7 +317,7 @@ class SimulationTest {
         held = run.fence().hold(database, run.asSuccess());
       } catch (IllegalStateException lost) {
         // Either the call or only its answer was lost. The work went with the success.
-        if (isStoredAsSuccess(job, identity)) {
+        if (isStoredAsSuccess(job, identity, run.asSuccess().start())) {
           job.commits.add(identity);
         }
         throw lost;
@@ -335,13 +335,18 @@ class SimulationTest {
       }
     }
 
-    private boolean isStoredAsSuccess(Books job, JobRun identity) {
+    /**
+     * Only its start tells a first attempt from the first at the same slot that somebody has asked
+     * for.
+     */
+    private boolean isStoredAsSuccess(Books job, JobRun identity, Instant start) {
       return database.history(job.id).stream()
           .anyMatch(
               run ->
                   run.outcome() == Outcome.SUCCESS
                       && run.slot().equals(identity.slot())
                       && run.attempt() == identity.attempt()
+                      && run.start().toEpochMilli() == start.toEpochMilli()
                       && run.onRequest() == identity.onRequest());
     }
 

@@ -193,6 +193,30 @@ class DeclaredFamilyTest {
   }
 
   @Test
+  void aRemovedMemberComesBackAlthoughTheAnswerToItsPutIsLost() {
+    Node node = start(5, "durable=true");
+    JobFamily family = familyOn(node);
+    family.put("a", MINUTELY);
+    family.remove("a");
+    node.to(20).database.onNextChange(() -> node.database.loseNextAnswer("commit"));
+    assertThatExceptionOfType(StoreUnavailableException.class)
+        .isThrownBy(() -> family.put("a", MINUTELY));
+    node.to(65);
+    assertThat(family.keys()).containsExactly("a");
+    assertThat(runs).containsExactly("a@60");
+  }
+
+  @Test
+  void aKeyIsNotListedBeforeItIsStored() {
+    Node node = start(5, "durable=true");
+    JobFamily family = familyOn(node);
+    List<Set<String>> listed = new ArrayList<>();
+    node.database.onNextChange(() -> listed.add(family.keys()));
+    family.put("a", MINUTELY);
+    assertThat(listed).containsExactly(Set.of());
+  }
+
+  @Test
   void whatOneNodeChangesHoldsOnAllWithNoPollingByTheUser() {
     String durable = "punctual.jobs.sync.durable=true";
     Node worker = nodes.start(null, durable);

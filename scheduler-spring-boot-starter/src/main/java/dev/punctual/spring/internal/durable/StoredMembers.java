@@ -109,7 +109,7 @@ final class StoredMembers implements Cluster.Members {
       return;
     }
     synchronized (this) {
-      if (!isMember(member.row()) && !beingPut.contains(name) && !member.isInDoubt()) {
+      if (!isMember(member.row()) && !beingPut.contains(name)) {
         Optional.ofNullable(started.remove(name)).ifPresent(job -> job.cancel(false));
       }
       // A later row may have come meanwhile, whose thread found the job still there.

@@ -150,7 +150,6 @@ final class WorkerPool {
    * time anyway, or the two would wake together for every batch, and neither would ever retire.
    */
   synchronized void enterIdle(Worker worker, boolean amongQuickTasks) {
-
     countIdle(1);
     Worker leading = leader;
     if (amongQuickTasks && leading != null && !leading.alarm.isSetAfter(engine.nextDueNanos())) {
@@ -163,7 +162,6 @@ final class WorkerPool {
   }
 
   synchronized void leaveIdle(Worker worker) {
-
     countIdle(-1);
     if (leader == worker) {
       leader = worker.nextIdle;

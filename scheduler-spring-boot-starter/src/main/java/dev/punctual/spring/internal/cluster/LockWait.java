@@ -79,7 +79,6 @@ abstract class LockWait implements Gate.Pass {
   @SuppressWarnings("FutureReturnValueIgnored")
   private void ask() {
     if (run.unwanted().isDone()) {
-
       refuse(new Gate.Withdrawal());
       return;
     }

@@ -49,10 +49,6 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   private static final String JOBS =
       "select id, name, " + String.join(", ", Columns.OF_JOB) + " from punctual_job_state where ";
-  private static final String UPDATE_JOB =
-      "update punctual_job_state set "
-          + Sql.assignments(Columns.OF_JOB)
-          + ", seen_at = ?, changed_by = ?, change_number = ? where id = ?";
   private static final String INSERT_RUN =
       Sql.insertInto(
           "punctual_job_run",
@@ -330,14 +326,14 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   @Override
   public void store(List<Edit> edits, String node, long change) {
-    List<List<@Nullable Object>> jobs = new ArrayList<>();
+    JobUpdates jobs = new JobUpdates(node, change);
     List<List<@Nullable Object>> taken = new ArrayList<>();
     List<List<@Nullable Object>> ended = new ArrayList<>();
     List<List<@Nullable Object>> deleted = new ArrayList<>();
     for (Edit edit : edits) {
       JobRow row = edit.after();
       JobState.Entry running = row.state().running();
-      jobs.add(with(Columns.of(row), edit.now().toEpochMilli(), node, change, row.id()));
+      jobs.add(edit.before, row, edit.now());
       if (edit.takenBy != null && running != null) {
         Attempt attempt = running.attempt();
         taken.add(
@@ -354,7 +350,7 @@ final class SqlTables implements Tables, Tables.Transaction {
           (number, run) -> ended.add(with(Columns.ofEnd(run, onlyAscii), row.id(), number)));
       edit.deleted.forEach(number -> deleted.add(Arrays.asList(row.id(), number)));
     }
-    sql.batch(UPDATE_JOB, jobs);
+    sql.batch(jobs.statement(), jobs.parameters());
     sql.batch(INSERT_RUN, taken);
     sql.batch("update punctual_job_run" + END_RUN, ended);
     sql.batch("delete from punctual_job_run" + OF_RUN, deleted);

@@ -219,7 +219,6 @@ final class Writer {
 
   private void answer(List<Request> batch, @Nullable Found found, @Nullable Throwable failure) {
     if (found == null) {
-
       batch.forEach(
           request ->
               request.answer().completeExceptionally(StoreCalls.causeOf(requireNonNull(failure))));

@@ -198,6 +198,32 @@ public abstract class TablesContract {
   }
 
   @Test
+  void rowsThatChangeInDifferentWaysAreStoredTogether() {
+    JobRow row = create(tables, 1);
+    JobRow other = JobRow.of("other", JobRow.Role.JOB, row.state());
+    tables.create(
+        List.of(new Tables.NewJob(new JobName("other", "other", null), Duration.ZERO, other)), 0);
+    List<JobRow> meant =
+        tables.inTransaction(
+            transaction -> {
+              List<Edit> edits =
+                  transaction.lockJobs(List.of("job", "other")).stream()
+                      .map(locked -> new Edit(locked, agenda, NOW))
+                      .toList();
+              take(edits.get(0));
+              edits.get(1).putMember("sync:a", IntervalTimetable.rate(0, HOURS.toNanos(2)));
+              transaction.store(edits, NODE.id(), 1);
+              return edits.stream().map(Edit::after).toList();
+            });
+    assertThat(tables.read(List.of("job", "other")))
+        .map(stored -> List.of(stored.state(), stored.runs(), stored.role().kind()))
+        .containsExactlyInAnyOrderElementsOf(
+            meant.stream()
+                .map(after -> List.of(after.state(), after.runs(), after.role().kind()))
+                .toList());
+  }
+
+  @Test
   void lockedRowsAreLeftOutAndATransactionThatFailsStoresNothing() {
     create(tables, 1);
     change(tables, 1, this::take);

@@ -11,6 +11,7 @@ import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.core.JdbcTemplate;
@@ -84,6 +85,29 @@ final class Sql {
   /** As {@link #forEach}, where %s is a list of ids in brackets. */
   void forIds(Collection<String> ids, String sql, RowCallbackHandler handler) {
     forEach(ids, sql, Sql::marks, List::of, handler);
+  }
+
+  /** Inserts rows, each of which has a value for each column. */
+  void insertAll(String table, List<String> columns, List<List<@Nullable Object>> rows) {
+    if (dialect == Dialect.POSTGRESQL && !rows.isEmpty()) {
+      ColumnArrays arrays = new ColumnArrays(columns, rows);
+      jdbc.update(arrays.insertInto(table), arrays::setParameters);
+    } else {
+      batch(insertInto(table, columns), rows);
+    }
+  }
+
+  /** Updates different rows, each of which has a value for each column and then for each key. */
+  void updateAll(
+      String table, List<String> columns, List<String> keys, List<List<@Nullable Object>> rows) {
+    if (dialect == Dialect.POSTGRESQL && !rows.isEmpty()) {
+      ColumnArrays arrays =
+          new ColumnArrays(Stream.concat(columns.stream(), keys.stream()).toList(), rows);
+      jdbc.update(arrays.update(table, keys), arrays::setParameters);
+    } else {
+      String condition = String.join(" = ? and ", keys) + " = ?";
+      batch("update " + table + " set " + assignments(columns) + " where " + condition, rows);
+    }
   }
 
   /** Spring would ask the driver for the type of each null, which some look up on the server. */

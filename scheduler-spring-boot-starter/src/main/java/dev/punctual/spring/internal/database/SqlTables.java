@@ -31,6 +31,7 @@ import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.IntFunction;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.ConcurrencyFailureException;
 import org.springframework.dao.DataIntegrityViolationException;
@@ -49,10 +50,11 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   private static final String JOBS =
       "select id, name, " + String.join(", ", Columns.OF_JOB) + " from punctual_job_state where ";
-  private static final String INSERT_RUN =
-      Sql.insertInto(
-          "punctual_job_run",
-          List.of("job_id", "run_number", "slot", "attempt", "on_request", "node", "started_at"));
+  private static final List<String> OF_CHANGED_JOB =
+      Stream.concat(Columns.OF_JOB.stream(), Stream.of("seen_at", "changed_by", "change_number"))
+          .toList();
+  private static final List<String> OF_TAKEN_RUN =
+      List.of("job_id", "run_number", "slot", "attempt", "on_request", "node", "started_at");
   private static final String UNLESS_STORED = " and kind in ('job', 'removed')";
   private static final String OF_RUN = " where job_id = ? and run_number = ?";
   private static final String END_RUN = " set " + Sql.assignments(Columns.OF_END) + OF_RUN;
@@ -326,14 +328,14 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   @Override
   public void store(List<Edit> edits, String node, long change) {
-    JobUpdates jobs = new JobUpdates(node, change);
+    List<List<@Nullable Object>> jobs = new ArrayList<>();
     List<List<@Nullable Object>> taken = new ArrayList<>();
     List<List<@Nullable Object>> ended = new ArrayList<>();
     List<List<@Nullable Object>> deleted = new ArrayList<>();
     for (Edit edit : edits) {
       JobRow row = edit.after();
       JobState.Entry running = row.state().running();
-      jobs.add(edit.before, row, edit.now());
+      jobs.add(with(Columns.of(row), edit.now().toEpochMilli(), node, change, row.id()));
       if (edit.takenBy != null && running != null) {
         Attempt attempt = running.attempt();
         taken.add(
@@ -350,9 +352,9 @@ final class SqlTables implements Tables, Tables.Transaction {
           (number, run) -> ended.add(with(Columns.ofEnd(run, onlyAscii), row.id(), number)));
       edit.deleted.forEach(number -> deleted.add(Arrays.asList(row.id(), number)));
     }
-    sql.batch(jobs.statement(), jobs.parameters());
-    sql.batch(INSERT_RUN, taken);
-    sql.batch("update punctual_job_run" + END_RUN, ended);
+    sql.updateAll("punctual_job_state", OF_CHANGED_JOB, List.of("id"), jobs);
+    sql.insertAll("punctual_job_run", OF_TAKEN_RUN, taken);
+    sql.updateAll("punctual_job_run", Columns.OF_END, List.of("job_id", "run_number"), ended);
     sql.batch("delete from punctual_job_run" + OF_RUN, deleted);
   }
 

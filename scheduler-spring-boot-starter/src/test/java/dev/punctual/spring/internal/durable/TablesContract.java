@@ -224,6 +224,18 @@ public abstract class TablesContract {
   }
 
   @Test
+  void theTextOfAFailureStaysText() {
+    create(tables, 1);
+    PastRun.Failure failure = new PastRun.Failure("NULL", " {\"a\", 'b'} \\ ? %s ", "one\n\ttwo");
+    EndedRun run =
+        new EndedRun(
+            NOW, NOW, "host", 1, false, Outcome.FAILURE, Duration.ZERO, Duration.ZERO, failure, "");
+    change(tables, 1, this::take);
+    change(tables, 2, edit -> edit.end(Result.FAILED, run, NOW));
+    assertThat(tables.endedRuns(List.of(FIRST)).get(FIRST).error()).isEqualTo(failure);
+  }
+
+  @Test
   void lockedRowsAreLeftOutAndATransactionThatFailsStoresNothing() {
     create(tables, 1);
     change(tables, 1, this::take);

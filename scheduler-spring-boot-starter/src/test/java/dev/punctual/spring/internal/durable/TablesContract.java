@@ -207,20 +207,16 @@ public abstract class TablesContract {
         tables.inTransaction(
             transaction -> {
               List<Edit> edits =
-                  transaction.lockJobs(List.of("job", "other")).stream()
+                  Stream.of("job", "other")
+                      .map(id -> transaction.lockJobs(List.of(id)).get(0))
                       .map(locked -> new Edit(locked, agenda, NOW))
                       .toList();
               take(edits.get(0));
-              edits.get(1).putMember("sync:a", IntervalTimetable.rate(0, HOURS.toNanos(2)));
+              edits.get(1).putMember("other", IntervalTimetable.rate(0, HOURS.toNanos(2)));
               transaction.store(edits, NODE.id(), 1);
               return edits.stream().map(Edit::after).toList();
             });
-    assertThat(tables.read(List.of("job", "other")))
-        .map(stored -> List.of(stored.state(), stored.runs(), stored.role().kind()))
-        .containsExactlyInAnyOrderElementsOf(
-            meant.stream()
-                .map(after -> List.of(after.state(), after.runs(), after.role().kind()))
-                .toList());
+    assertThat(tables.read(List.of("job", "other"))).containsExactlyInAnyOrderElementsOf(meant);
   }
 
   @Test

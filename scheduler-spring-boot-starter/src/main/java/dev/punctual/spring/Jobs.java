@@ -38,8 +38,8 @@ public interface Jobs {
   List<PastRun> history(String name);
 
   /**
-   * Returns the slots that ended with no success: the latest 100 gaps, the newest first. A durable
-   * job's are stored. Any other's are those that this instance has seen since it started.
+   * Returns the slots that ended with no success, as gaps, the newest first. A durable job's are
+   * stored. Any other's are those that this instance has seen since it started.
    */
   List<Gap> gaps(String name);
 
@@ -69,19 +69,25 @@ public interface Jobs {
   void runNow(String name);
 
   /**
-   * Asks for one run for a past slot, even if the job is paused, and returns without waiting for
-   * it. It has the job's locks, timeout and retries, and its success takes the slot out of its gap.
-   * A slot that has succeeded before is run again.
+   * Asks for one run for a past slot that has no success, even if the job is paused, and returns
+   * without waiting for it. It has the job's locks, timeout and retries, and its success takes the
+   * slot out of its gap.
+   *
+   * <p>It is safe to call twice, on any nodes of a durable job: a slot that has succeeded is left
+   * out. A slot that was dismissed, or is from before the job existed, is run until it has
+   * succeeded.
    *
    * @throws IllegalArgumentException if the slot is in the future, or the job has a cron and the
-   *     slot is neither that's nor in a gap
+   *     slot is neither one of its times nor in a gap
    */
   void run(String name, Instant slot);
 
+  /** As {@link #run}, but it also repeats a slot that has succeeded, and so that slot's work. */
+  void runAgain(String name, Instant slot);
+
   /**
-   * As {@link #run}, for each slot from one time to another, both included. They run in order,
-   * whenever none of the job's regular runs is due. {@link JobStatus#backfill} shows how far they
-   * are.
+   * As {@link #run}, for each slot from one time to another, both included. They run in order, and
+   * take turns with the job's regular runs. {@link JobStatus#backfill} shows how far they are.
    *
    * @throws IllegalArgumentException if the range is backwards, reaches into the future, has no
    *     slot or has over 1,000
@@ -103,6 +109,12 @@ public interface Jobs {
 
   /** Empties the job's list of gaps, because somebody has seen them and they need no run. */
   void dismissGaps(String name);
+
+  /**
+   * Dismisses only the gaps that somebody has seen, as {@link #gaps} gave them. Slots that have
+   * been lost since stay listed, even if they have become part of one of these gaps.
+   */
+  void dismissGaps(String name, List<Gap> seen);
 
   /**
    * Returns the names of the durable jobs and families that are stored, but that this instance does

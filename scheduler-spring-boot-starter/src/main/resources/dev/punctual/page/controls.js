@@ -1,7 +1,7 @@
 // The buttons that change a job.
 
 import { fill, make, note } from "./dom.js";
-import { slotsOf } from "./format.js";
+import { count, slotsOf } from "./format.js";
 import { confirmDone, offer, refuse } from "./notices.js";
 import { change, readJob } from "./server.js";
 import { runningFor } from "./state.js";
@@ -18,12 +18,14 @@ const WORDS = {
   run: { label: "Run now", pending: "Asking…", done: "is asked to run", failed: "asked to run" },
   stop: { label: "Stop", pending: "Stopping…", done: "is asked to stop", failed: "stopped" },
   withdraw: { label: "Withdraw", pending: "Asking…", done: "has no request waiting", failed: "relieved of its requests" },
-  backfill: { done: "is asked to run those slots", failed: "asked to run those slots" },
+  backfill: { failed: "asked to run those slots" },
   dismiss: { done: "has its gaps dismissed", failed: "relieved of its gaps" },
   reschedule: { done: "has its new schedule", failed: "rescheduled" },
   reset: { done: "is back on its configured schedule", failed: "reset" },
   forget: { done: "is forgotten", failed: "forgotten" },
 };
+
+const NOTHING_TO_RUN = "runs nothing, so as to repeat no success.";
 
 /** The action that is on its way, by job. */
 const pending = new Map();
@@ -47,7 +49,9 @@ export async function act(job, action, fields = {}) {
   let skipped;
   try {
     const answer = await change(job.name, { action, ...fields });
-    confirmDone(`${job.name} ${WORDS[action].done}. ${scopeOf(job, `node ${answer.node}`)}.`);
+    const isPast = fields.slot || fields.from;
+    if (isPast && !answer.slotsAsked) confirmDone(`${job.name} ${NOTHING_TO_RUN}`);
+    else confirmDone(`${job.name} ${isPast ? `is asked to run ${count(answer.slotsAsked, "slot")}` : WORDS[action].done}. ${scopeOf(job, `node ${answer.node}`)}.`);
     // Other nodes have made the runs that a job which is only once per cluster has skipped here.
     skipped = !job.oncePerCluster && answer.skipped;
     return true;
@@ -64,14 +68,18 @@ export async function act(job, action, fields = {}) {
   }
 }
 
-/** Runs past slots. The server says first whether any is in no gap, as when somebody else has just repaired it. */
-export async function runSlots(job, { first, last }) {
+/**
+ * Runs the past slots that have no success. The server decides which those are, so a second press repeats nothing.
+ * Only a single slot that somebody has typed can be repeated, after a question.
+ */
+export async function runSlots(job, { first, last }, mayRepeat = false) {
   const answer = await readJob(job.name, { from: first, to: last }).catch((failure) => ({ failure }));
   if (answer.failure) return refuse(job.name, `${job.name} was not ${WORDS.backfill.failed}. ${answer.failure.message}`);
   const { range } = answer;
-  const doubt = range.slots === 1 ? "It is in no gap" : `${range.inNoGap} of them ${range.inNoGap === 1 ? "is" : "are"} in no gap`;
-  if (range.inNoGap && !confirm(`Run ${job.name} for ${slotsOf(range)}?\n\n${doubt}. A slot that has succeeded would have its work done a second time.`)) return false;
-  return range.slots === 1 ? act(job, "run", { slot: range.first }) : act(job, "backfill", { from: range.first, to: range.last });
+  if (range.slots > 1) return act(job, "backfill", { from: range.first, to: range.last });
+  const again = mayRepeat && range.leftOut > 0;
+  if (again && !confirm(`Run ${job.name} again for ${slotsOf(range)}?\n\nIt is in no gap. If it has succeeded, its work is done a second time.`)) return false;
+  return act(job, "run", { slot: range.first, again });
 }
 
 /** Gives a button its words and its action. It stays the same element from one poll to the next, so that it keeps the focus. */

@@ -5,6 +5,7 @@ import { badge, byId, fill, keyed, make, note } from "./dom.js";
 import { asTyped, count, dateTime, slotsOf, whole, withOffset } from "./format.js";
 
 const MOST_CELLS = 60;
+const MOST_GAPS = 100;
 
 const REASONS = {
   failed: "The last attempt failed.",
@@ -22,11 +23,14 @@ let shownJob;
 export function showSlots(job, mayChange) {
   const offers = mayChange && canChange(job);
   showStrip(job);
-  showGaps(job, offers);
+  const shown = job.gaps.slice(0, MOST_GAPS);
+  const slotsIn = (gaps) => count(gaps.reduce((all, gap) => all + gap.slots, 0), "slot");
+  showGaps(job, shown, offers);
+  fill(byId("older-gaps"), job.gaps.length > MOST_GAPS && `Older gaps have ${slotsIn(job.gaps.slice(MOST_GAPS))} more. They show once these have been run or dismissed.`);
   byId("dismiss").hidden = !offers || !job.gaps.length;
   showButton(byId("dismiss"), job, "Dismiss the gaps", () => {
-    const slots = job.gaps.reduce((all, gap) => all + gap.slots, 0);
-    if (confirm(`Dismiss the gaps of ${job.name}? ${count(slots, "slot")} will stay with no success, and will no longer be listed.`)) act(job, "dismiss");
+    const gaps = shown.map((gap) => `${gap.first}/${gap.last}`).join(",");
+    if (confirm(`Dismiss the gaps of ${job.name}? ${slotsIn(shown)} will stay with no success, and will no longer be listed.`)) act(job, "dismiss", { gaps });
   });
   if (job.name !== shownJob?.name) form.reset();
   shownJob = job;
@@ -38,7 +42,7 @@ export function showSlots(job, mayChange) {
 form.onsubmit = async (submit) => {
   submit.preventDefault();
   const { from, to } = form.elements;
-  if (await runSlots(shownJob, { first: withOffset(from.value), last: withOffset(to.value.trim() || from.value) })) form.reset();
+  if (await runSlots(shownJob, { first: withOffset(from.value), last: withOffset(to.value.trim() || from.value) }, true)) form.reset();
 };
 
 /** Gaps are kept for longer than runs, so the strip begins with the oldest run that is known if the history may have been cut. */
@@ -59,9 +63,9 @@ function showStrip({ history, gaps, durable, backfill, oncePerCluster }) {
   if (backfill) Object.assign(byId("progress"), { max: backfill.slots, value: backfill.ended });
 }
 
-function showGaps(job, offers) {
-  const items = keyed(byId("gaps"), job.gaps.map((gap) => `${job.name} ${gap.first}`), () => make("li", { class: "bar" }, make("div"), make("button", { type: "button" })));
-  job.gaps.forEach((gap, i) => {
+function showGaps(job, gaps, offers) {
+  const items = keyed(byId("gaps"), gaps.map((gap) => `${job.name} ${gap.first}`), () => make("li", { class: "bar" }, make("div"), make("button", { type: "button" })));
+  gaps.forEach((gap, i) => {
     const [text, button] = items[i].children;
     fill(text, badge(gap.reason, toneOf(gap)), slotsOf(gap).replace(/^t/, "T"), note(REASONS[gap.reason]));
     button.hidden = !offers;

@@ -6,6 +6,9 @@ import java.time.Instant;
  * Slots of one job, next to each other, that ended with no success and for the same reason. A slot
  * that another node has is in no gap.
  *
+ * <p>Past a job's latest 2,000 gaps, the older ones of each reason are one gap. Its count is true,
+ * but slots that have succeeded lie between its first and its last.
+ *
  * @param first the earliest of the slots
  * @param last the latest, which is the same if there is only one
  * @param slots how many they are

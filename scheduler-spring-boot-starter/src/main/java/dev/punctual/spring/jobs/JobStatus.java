@@ -58,7 +58,7 @@ public interface JobStatus {
   /** Returns the last run that failed or timed out, however long ago. */
   @Nullable PastRun lastFailure();
 
-  /** Returns the latest 100 gaps, the newest first. */
+  /** Returns its gaps, the newest first. */
   List<Gap> gaps();
 
   /**

@@ -2,17 +2,21 @@ package dev.punctual.spring.internal.actuator;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.punctual.spring.internal.agenda.Span;
 import dev.punctual.spring.internal.settings.Durations;
 import dev.punctual.spring.internal.settings.JobNames;
 import dev.punctual.spring.jobs.JobSchedule;
 import java.time.DateTimeException;
 import java.time.Instant;
 import java.time.ZonedDateTime;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
+import org.springframework.util.StringUtils;
 
 /** Reads what a request has in its query or its body, and says what is wrong with it. */
 final class Fields {
@@ -28,6 +32,27 @@ final class Fields {
         text == null || text.matches("-?\\d{1,9}"),
         () -> is(name, text) + ", but must be a whole number");
     return text == null ? usual : Integer.parseInt(text);
+  }
+
+  static boolean flag(String name, @Nullable String text) {
+    Assert.isTrue(
+        text == null || text.strip().matches("(?i)true|false"),
+        () -> is(name, text) + ", but must be true or false");
+    return text != null && Boolean.parseBoolean(text.strip());
+  }
+
+  /** Reads times, or pairs of a first and a last time with a slash, with commas between them. */
+  static List<Span> spans(String name, String text) {
+    List<Span> spans = new ArrayList<>();
+    for (String item : StringUtils.tokenizeToStringArray(text, ",")) {
+      String[] ends = item.split("/", 2);
+      Span span = new Span(time(name, ends[0]), time(name, ends[ends.length - 1]));
+      Assert.isTrue(
+          !span.first().isAfter(span.last()),
+          () -> is(name, item) + ", which is backwards; write the first slot before the last");
+      spans.add(span);
+    }
+    return spans;
   }
 
   /** A time with no offset could be that of any zone, and so is refused. */
@@ -68,7 +93,7 @@ final class Fields {
 
   private static String is(String name, @Nullable String text) {
     return "The "
-        + (name.matches("from|to") ? "field " : "")
+        + (name.matches("from|to|again|gaps") ? "field " : "")
         + name
         + " is \""
         + JobNames.quote(String.valueOf(text))

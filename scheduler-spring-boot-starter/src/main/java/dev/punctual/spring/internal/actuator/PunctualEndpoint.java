@@ -2,10 +2,12 @@ package dev.punctual.spring.internal.actuator;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.punctual.spring.Jobs;
+import dev.punctual.spring.internal.agenda.Span;
 import dev.punctual.spring.internal.control.CatalogJobs;
 import dev.punctual.spring.jobs.StoreUnavailableException;
 import java.security.Principal;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.NoSuchElementException;
@@ -119,6 +121,8 @@ public class PunctualEndpoint {
       @Selector String selector,
       @org.springframework.lang.Nullable String action,
       @org.springframework.lang.Nullable String slot,
+      @org.springframework.lang.Nullable String again,
+      @org.springframework.lang.Nullable String gaps,
       @org.springframework.lang.Nullable String from,
       @org.springframework.lang.Nullable String to,
       @org.springframework.lang.Nullable String cron,
@@ -147,14 +151,22 @@ public class PunctualEndpoint {
           requireOnlyWith("reschedule", verb, "A schedule", cron, zone, fixedRate, fixedDelay);
           requireOnlyWith("run", verb, "A slot", slot);
           requireOnlyWith("backfill", verb, "A range", from, to);
+          requireOnlyWith("run", verb, "The field again", again);
+          requireOnlyWith("dismiss", verb, "A list of gaps", gaps);
+          Map<String, @Nullable Object> effects = new LinkedHashMap<>();
           switch (verb) {
             case "pause" -> jobs.pause(job);
             case "resume" -> jobs.resume(job);
-            case "run" -> run(jobs, job, slot);
-            case "backfill" -> jobs.backfill(job, Fields.time("from", from), Fields.time("to", to));
+            case "run" ->
+                effects.put("slotsAsked", run(jobs, job, slot, Fields.flag("again", again)));
+            case "backfill" ->
+                effects.put(
+                    "slotsAsked",
+                    jobs.repairRange(job, Fields.time("from", from), Fields.time("to", to)).size());
             case "stop" -> jobs.stop(job);
             case "withdraw" -> jobs.withdraw(job);
-            case "dismiss" -> jobs.dismissGaps(job);
+            case "dismiss" ->
+                jobs.dismiss(job, gaps == null ? List.of(Span.ALWAYS) : Fields.spans("gaps", gaps));
             case "reschedule" ->
                 jobs.reschedule(job, Fields.schedule(cron, zone, fixedRate, fixedDelay));
             case "reset" -> jobs.resetSchedule(job);
@@ -165,6 +177,7 @@ public class PunctualEndpoint {
                     "The action is \"" + verb + "\", but must be " + ACTIONS);
           }
           Map<String, @Nullable Object> json = isJob ? views.job(job) : views.receipt();
+          json.putAll(effects);
           if (wasPaused && verb.equals("resume")) {
             json.put("skipped", Json.of(CatalogJobs.skippedInPause(jobs.get(job))));
           }
@@ -172,12 +185,17 @@ public class PunctualEndpoint {
         });
   }
 
-  private static void run(Jobs jobs, String job, @Nullable String slot) {
+  /** Returns how many past slots will run. */
+  private static int run(CatalogJobs jobs, String job, @Nullable String slot, boolean again) {
+    if (again) {
+      jobs.runAgain(job, Fields.time("slot", slot));
+      return 1;
+    }
     if (slot == null) {
       jobs.runNow(job);
-    } else {
-      jobs.run(job, Fields.time("slot", slot));
+      return 0;
     }
+    return jobs.repairSlot(job, Fields.time("slot", slot)).size();
   }
 
   private static void requireOnlyWith(

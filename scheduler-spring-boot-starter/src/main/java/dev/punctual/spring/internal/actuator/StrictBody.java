@@ -69,7 +69,13 @@ public final class StrictBody implements OperationInvokerAdvisor, AopInfrastruct
                   .findAny()
                   .orElseThrow(() -> unknown(field, names.subList(1, names.size())));
           String text = Objects.toString(value, "");
-          Values.checkLength(name, text);
+          if (!name.equals("gaps")) {
+            Values.checkLength(name, text); // The limit on the body bounds a list of gaps.
+          }
+          // Left out, it would dismiss every gap.
+          Assert.isTrue(
+              !text.isBlank() || !name.equals("gaps"),
+              "The list of gaps is empty; name some, or leave the field out to dismiss all");
           // Left out, it would turn a run for a slot into an extra run.
           Assert.isTrue(
               !text.isBlank() || !name.equals("slot"),

@@ -128,7 +128,7 @@ public final class Views {
     return json;
   }
 
-  /** Says which slots a backfill would run, and how many of them are in no gap. */
+  /** Says which slots a range has, and how many of them a backfill would leave out. */
   Map<String, @Nullable Object> range(String name, Instant from, Instant to) {
     PastSlots past = catalog.find(name).pastSlots();
     List<Instant> slots = from.equals(to) ? past.at(from) : past.between(from, to);
@@ -136,6 +136,7 @@ public final class Views {
     json.put("first", Json.of(slots.get(0)));
     json.put("last", Json.of(slots.get(slots.size() - 1)));
     json.put("slots", slots.size());
+    json.put("leftOut", slots.stream().filter(slot -> !past.lacksSuccess(slot)).count());
     json.put("inNoGap", slots.stream().filter(slot -> !past.isInGap(slot)).count());
     return json;
   }

@@ -8,7 +8,6 @@ import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.Gap;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -17,9 +16,10 @@ import org.jspecify.annotations.Nullable;
  * JobState} and a time, so a job in memory and one in a database behave alike.
  *
  * <p>What runs next is, in this order: an attempt that was cut short, a request, a retry, and the
- * next slot. A past slot that was asked for runs while none of those is due. A pause holds back all
- * of these but what was asked for. Slots that are passed over go into a gap in the same change, so
- * none leaves the books.
+ * next slot. A past slot that was asked for runs while none of those is due, and after each run
+ * that it has waited for, so that a job which is always behind still gets to it. A pause holds back
+ * all of these but what was asked for. Slots that are passed over go into a gap in the same change,
+ * so none leaves the books.
  */
 public final class Agenda {
   /** A run that keeps killing its node must not go round the cluster for ever. */
@@ -48,10 +48,15 @@ public final class Agenda {
   public @Nullable Step next(JobState state, Instant now) {
     Step step = nextInTurn(state, now);
     Step rerun = state.running() == null ? planRerun(state, now) : null;
-    return rerun != null
-            && (step == null || (step.due().isAfter(now) && step.due().isAfter(rerun.due())))
-        ? rerun
-        : step;
+    if (rerun == null || step == null) {
+      return step == null ? rerun : step;
+    }
+    boolean hasTurn =
+        state.requests().slotHasTurn()
+            && !rerun.due().isAfter(now)
+            && step instanceof Step.Plan plan
+            && plan.cause() != Cause.TAKEOVER;
+    return hasTurn || (step.due().isAfter(now) && step.due().isAfter(rerun.due())) ? rerun : step;
   }
 
   /**
@@ -69,9 +74,7 @@ public final class Agenda {
       return null;
     }
     Instant slot = state.requests().slots().get(0);
-    boolean isOwed =
-        state.nextSlot() != null && !slot.isBefore(state.nextSlot().truncatedTo(ChronoUnit.MILLIS));
-    return isOwed
+    return state.isOwed(slot)
         ? null
         : new Step.Plan(
             Attempt.first(slot, Attempt.Origin.RERUN), Cause.REQUEST, now, null, state.schedule());

@@ -3,7 +3,6 @@ package dev.punctual.spring.internal.agenda;
 import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.Gap;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -11,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The gaps of a job while one event is at work on them, and what that event has added to them. */
 final class Books {
-  List<GapEntry> gaps;
+  Ledger ledger;
   @Nullable Instant lastDone;
 
   List<Gap> lost = List.of();
@@ -22,7 +21,7 @@ final class Books {
   boolean mayMerge = true;
 
   Books(JobState state) {
-    this.gaps = state.gapEntries();
+    this.ledger = state.ledger();
     this.lastDone = state.lastDone();
   }
 
@@ -32,27 +31,25 @@ final class Books {
     }
   }
 
-  /** Returns the gap that has a slot, if one has. */
-  private Optional<GapEntry> gapOf(Instant slot) {
-    return gaps.stream().filter(entry -> entry.has(slot)).findAny();
-  }
-
-  /** Takes a slot that has been run again out of its gap, if it is in one. */
-  void repair(Instant slot) {
-    if (gapOf(slot).isPresent()) {
-      gaps = Gaps.without(gaps, slot);
+  /** Enters the success of a slot that somebody has asked for. */
+  void repair(Instant slot, JobState state) {
+    if (ledger.gapOf(slot).isPresent()) {
       done(slot);
+    }
+    ledger = ledger.repairing(slot);
+    if (state.isBeforeJob(slot)) {
+      ledger = ledger.withEarlySuccess(slot, state.schedule());
     }
   }
 
-  /**
-   * Enters a rerun with no success. A slot that is in no gap has had one or has been dismissed,
-   * unless it is from before the job's time.
-   */
+  /** Enters a rerun with no success. A slot that has had one, or was dismissed, gets no gap. */
   void loseAgain(Instant slot, Gap.Reason reason, JobState state) {
-    Optional<GapEntry> gap = gapOf(slot);
-    if (gap.isPresent() || slot.isBefore(state.since().truncatedTo(ChronoUnit.MILLIS))) {
-      gaps = Gaps.without(gaps, slot);
+    Optional<GapEntry> gap = ledger.gapOf(slot);
+    if (gap.isPresent()
+        || (state.isBeforeJob(slot)
+            && !ledger.hasEarlySuccess(slot)
+            && !ledger.isDismissed(slot))) {
+      ledger = ledger.repairing(slot);
       lose(
           GapEntry.of(
               Timetable.Stretch.of(slot),
@@ -72,13 +69,15 @@ final class Books {
     }
   }
 
-  /** Adds the gaps of other books, unless they are here already. They are no new loss. */
-  void addAll(List<GapEntry> others) {
-    for (GapEntry other : others) {
-      if (gapOf(other.gap().first()).isEmpty()) {
-        gaps = Gaps.with(gaps, other, (older, newer) -> false);
-      }
-    }
+  /** Adds what another ledger has and this one lacks. Its gaps are no new loss. */
+  void addAll(Ledger other) {
+    List<GapEntry> unknown =
+        other.gaps().stream()
+            .filter(
+                entry ->
+                    !ledger.gaps().contains(entry) && ledger.gapOf(entry.gap().first()).isEmpty())
+            .toList();
+    ledger = ledger.plus(other.withGaps(unknown));
   }
 
   /**
@@ -89,7 +88,9 @@ final class Books {
    */
   void lose(GapEntry entry, JobState state) {
     lost = Stream.concat(lost.stream(), Stream.of(entry.gap())).toList();
-    gaps = Gaps.with(gaps, entry, (older, newer) -> areNeighbours(older, newer, state));
+    ledger =
+        ledger.withGaps(
+            Gaps.with(ledger.gaps(), entry, (older, newer) -> areNeighbours(older, newer, state)));
   }
 
   /**
@@ -115,6 +116,10 @@ final class Books {
   /** Forgets what was entered for slots that have not come yet. */
   void forgetAfter(Instant now) {
     lastDone = lastDone != null && lastDone.isAfter(now) ? null : lastDone;
-    gaps = Gaps.upTo(gaps, now);
+    ledger =
+        new Ledger(
+            Gaps.upTo(ledger.gaps(), now),
+            Gaps.upTo(ledger.dismissed(), now),
+            ledger.earlySuccesses());
   }
 }

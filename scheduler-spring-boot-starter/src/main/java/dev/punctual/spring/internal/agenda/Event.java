@@ -12,7 +12,7 @@ public sealed interface Event {
   Event REQUEST = Plain.REQUEST;
   Event WITHDRAW = Plain.WITHDRAW;
   Event STOP = Plain.STOP;
-  Event DISMISS = Plain.DISMISS;
+
   Event SETTLE = Plain.SETTLE;
   Event GIVE_BACK = Plain.GIVE_BACK;
   Event ABANDON = Plain.ABANDON;
@@ -26,10 +26,9 @@ public sealed interface Event {
     REQUEST,
     /** What was asked for and has not started is no longer wanted. */
     WITHDRAW,
-    /** Nor is the attempt in progress, or any that waits. */
+    /** The attempt in progress, those that wait and what was asked for are no longer wanted. */
     STOP,
-    /** Somebody has seen the gaps, and they need no run. */
-    DISMISS,
+
     /** Time has passed, so slots may have been lost with no run to show for it. */
     SETTLE,
     /** The attempt that was taken will not start after all. */
@@ -40,7 +39,10 @@ public sealed interface Event {
     ABANDON
   }
 
-  /** Somebody asks for past slots to be run. */
+  /** Somebody has seen the gaps in some spans, and they need no run. */
+  record Dismiss(List<Span> spans) implements Event {}
+
+  /** Somebody asks for past slots to be run, whether they have succeeded or not. */
   record Rerun(List<Instant> slots) implements Event {}
 
   /**

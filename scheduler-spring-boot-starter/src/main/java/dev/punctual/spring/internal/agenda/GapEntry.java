@@ -9,6 +9,8 @@ import dev.punctual.spring.jobs.Gap;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.Collections;
+import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +18,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * A gap, with the schedule that gives its slots. That may no longer be the job's. The slots of a
  * fixed delay follow no rule, so those inside its gap are taken as evenly spaced.
+ *
+ * <p>A <em>summary</em> stands for old gaps that are no neighbours. Its count is true, but it has
+ * no schedule, and so cannot tell which slots between its first and its last are meant.
  */
 public record GapEntry(Gap gap, Timetable schedule) {
   /** Its times are as a run's slot shows them, which is to the millisecond. */
@@ -41,17 +46,31 @@ public record GapEntry(Gap gap, Timetable schedule) {
             : schedule);
   }
 
+  GapEntry summarizedWith(GapEntry other) {
+    return new GapEntry(
+        new Gap(
+            Collections.min(List.of(gap.first(), other.gap.first())),
+            Collections.max(List.of(gap.last(), other.gap.last())),
+            gap.slots() + other.gap.slots(),
+            gap.reason()),
+        IntervalTimetable.NONE);
+  }
+
+  boolean isSummary() {
+    return gap.slots() > 1 && schedule.equals(IntervalTimetable.NONE);
+  }
+
   boolean spans(Instant time) {
     return !time.isBefore(gap.first()) && !time.isAfter(gap.last());
   }
 
   boolean has(Instant slot) {
-    return spans(slot) && slotsFrom(slot).findFirst().orElseThrow().equals(slot);
+    return spans(slot) && slotsFrom(slot).limit(1).anyMatch(slot::equals);
   }
 
   /** Returns the slots at and after a time. */
   Stream<Instant> slotsFrom(Instant time) {
-    if (time.isAfter(gap.last())) {
+    if (time.isAfter(gap.last()) || isSummary()) {
       return Stream.empty();
     }
     Timetable.Stretch earlier = before(time);
@@ -63,26 +82,40 @@ public record GapEntry(Gap gap, Timetable schedule) {
         later.limit(Math.max(0, gap.slots() - countOf(earlier) - 1)), Stream.of(gap.last()));
   }
 
-  /** Returns what is left on each side of a slot, the newer first. */
-  Stream<GapEntry> without(Instant slot) {
-    if (!has(slot)) {
-      return Stream.of(this);
+  /** Returns the slots that lie in a span, or null if none does. A summary cannot be divided. */
+  @Nullable GapEntry inside(Span span) {
+    if (span.contains(gap.first()) && span.contains(gap.last())) {
+      return this;
     }
-    Timetable.Stretch earlier = before(slot);
-    Stream<Timetable.Stretch> later =
-        slotsFrom(slot.plusNanos(1)).findFirst().stream()
-            .map(
-                next ->
-                    new Timetable.Stretch(next, gap.last(), gap.slots() - countOf(earlier) - 1));
-    return Stream.concat(later, Stream.ofNullable(earlier))
-        .map(part -> of(part, gap.reason(), schedule));
+    Instant first =
+        span.last().isBefore(gap.first()) ? null : slotsFrom(span.first()).findFirst().orElse(null);
+    if (first == null) {
+      return null;
+    }
+    Timetable.Stretch upToEnd =
+        span.last().isBefore(gap.last())
+            ? requireNonNull(before(span.last().plusNanos(1)))
+            : new Timetable.Stretch(gap.first(), gap.last(), gap.slots());
+    long count = upToEnd.count() - countOf(before(span.first()));
+    return count < 1
+        ? null
+        : of(new Timetable.Stretch(first, upToEnd.last(), count), gap.reason(), schedule);
   }
 
-  /** Returns the part up to a time, which the first slot must not be after. */
-  GapEntry upTo(Instant time) {
-    return gap.last().isAfter(time)
-        ? of(requireNonNull(before(time.plusNanos(1))), gap.reason(), schedule)
-        : this;
+  /** Returns what is left on each side of a span, the newer first. */
+  Stream<GapEntry> outside(Span span) {
+    if (inside(span) == null) {
+      return Stream.of(this);
+    }
+    GapEntry later =
+        span.last().isBefore(gap.last())
+            ? inside(new Span(span.last().plusNanos(1), gap.last()))
+            : null;
+    GapEntry earlier =
+        span.first().isAfter(gap.first())
+            ? inside(new Span(gap.first(), span.first().minusNanos(1)))
+            : null;
+    return Stream.concat(Stream.ofNullable(later), Stream.ofNullable(earlier));
   }
 
   /** Returns the slots before a time that is not after the last. */

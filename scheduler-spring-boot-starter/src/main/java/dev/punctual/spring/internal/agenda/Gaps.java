@@ -1,28 +1,38 @@
 package dev.punctual.spring.internal.agenda;
 
+import dev.punctual.spring.jobs.Gap;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiPredicate;
 import java.util.stream.Stream;
 
 /** Keeps a job's list of gaps: the newest first, with neighbours of one reason as one. */
 public final class Gaps {
-  public static final int MOST = 100;
+  /** So many gaps are kept slot by slot. Older ones become one summary for each reason. */
+  public static final int MOST = 2_000;
 
   private Gaps() {}
 
-  /** Returns the gaps of several schedules as one list. */
-  public static List<GapEntry> together(Stream<GapEntry> gaps) {
-    return gaps.sorted(Comparator.comparing((GapEntry entry) -> entry.gap().last()).reversed())
-        .limit(MOST)
-        .toList();
+  /** Puts gaps in order, as one list. */
+  static List<GapEntry> together(Stream<GapEntry> gaps) {
+    return bounded(
+        gaps.sorted(Comparator.comparing((GapEntry entry) -> entry.gap().last()).reversed())
+            .toList());
   }
 
-  /** Takes a slot out. */
-  public static List<GapEntry> without(List<GapEntry> gaps, Instant slot) {
-    return together(gaps.stream().flatMap(entry -> entry.without(slot)));
+  private static List<GapEntry> bounded(List<GapEntry> gaps) {
+    if (gaps.size() <= MOST) {
+      return List.copyOf(gaps);
+    }
+    Map<Gap.Reason, GapEntry> summaries = new LinkedHashMap<>();
+    for (GapEntry old : gaps.subList(MOST, gaps.size())) {
+      summaries.merge(old.gap().reason(), old, GapEntry::summarizedWith);
+    }
+    return Stream.concat(gaps.stream().limit(MOST), summaries.values().stream()).toList();
   }
 
   /**
@@ -47,14 +57,12 @@ public final class Gaps {
         all.remove(newer + 1);
       }
     }
-    return List.copyOf(all.subList(0, Math.min(all.size(), MOST)));
+    return bounded(all);
   }
 
   /** Takes out the slots after an instant, which only a clock that was ahead can have put there. */
   static List<GapEntry> upTo(List<GapEntry> gaps, Instant now) {
-    return gaps.stream()
-        .filter(entry -> !entry.gap().first().isAfter(now))
-        .map(entry -> entry.upTo(now))
-        .toList();
+    Span future = new Span(now.plusNanos(1), Instant.MAX);
+    return gaps.stream().flatMap(entry -> entry.outside(future)).toList();
   }
 }

@@ -4,6 +4,7 @@ import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobStatus;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param running the attempt that a node has taken, and that has no end yet
  * @param stopping whether somebody has stopped that attempt, so that no other follows it
  * @param pending the retries and takeovers that wait
- * @param gapEntries the latest gaps, the newest first
+ * @param ledger how the slots before {@code nextSlot} have ended
  */
 public record JobState(
     Timetable configured,
@@ -37,7 +38,7 @@ public record JobState(
     @Nullable Entry running,
     boolean stopping,
     List<Entry> pending,
-    List<GapEntry> gapEntries) {
+    Ledger ledger) {
 
   /**
    * An attempt that is in progress, or waits.
@@ -66,7 +67,23 @@ public record JobState(
         null,
         false,
         List.of(),
-        List.of());
+        Ledger.EMPTY);
+  }
+
+  public JobState withLedger(Ledger other) {
+    return new JobState(
+        configured,
+        changed,
+        pause,
+        since,
+        nextSlot,
+        lastTaken,
+        lastDone,
+        requests,
+        running,
+        stopping,
+        pending,
+        other);
   }
 
   /** Returns the schedule in force. */
@@ -79,7 +96,31 @@ public record JobState(
   }
 
   public List<Gap> gaps() {
-    return gapEntries.stream().map(GapEntry::gap).toList();
+    return ledger.gaps().stream().map(GapEntry::gap).toList();
+  }
+
+  /**
+   * Tells whether a slot is known to have no success, so that a run for it repeats nothing. Any
+   * other time since the job exists is taken as a slot that has succeeded.
+   */
+  public boolean lacksSuccess(Instant slot) {
+    return isOwed(slot)
+        || ledger.gapOf(slot).isPresent()
+        || ledger.isDismissed(slot)
+        || openAttempts()
+            .anyMatch(
+                open ->
+                    open.isScheduled() && open.slot().truncatedTo(ChronoUnit.MILLIS).equals(slot))
+        || (isBeforeJob(slot) && !ledger.hasEarlySuccess(slot));
+  }
+
+  /** Tells whether a slot has been neither taken nor passed over. */
+  boolean isOwed(Instant slot) {
+    return nextSlot != null && !slot.isBefore(nextSlot.truncatedTo(ChronoUnit.MILLIS));
+  }
+
+  boolean isBeforeJob(Instant slot) {
+    return slot.isBefore(since.truncatedTo(ChronoUnit.MILLIS));
   }
 
   /** Returns the retry that waits, unless it is a rerun's. */

@@ -18,9 +18,9 @@ import org.springframework.util.Assert;
  * Finds the slots that somebody means by a time or a range, and refuses what cannot be run.
  *
  * @param states those of each of the job's schedules
- * @param gaps those of the whole job
+ * @param ledger that of the whole job
  */
-public record PastSlots(List<JobState> states, List<GapEntry> gaps, Instant now) {
+public record PastSlots(List<JobState> states, Ledger ledger, Instant now) {
   /** So many may wait at a time. */
   public static final int MOST = 1_000;
 
@@ -32,6 +32,7 @@ public record PastSlots(List<JobState> states, List<GapEntry> gaps, Instant now)
     requirePast(time);
     Instant slot = time.truncatedTo(ChronoUnit.MILLIS);
     if (isInGap(slot)
+        || ledger.isDismissed(slot)
         || states.stream().map(JobState::schedule).anyMatch(schedule -> accepts(schedule, slot))) {
       return fitting(List.of(slot));
     }
@@ -56,14 +57,18 @@ public record PastSlots(List<JobState> states, List<GapEntry> gaps, Instant now)
     requirePast(to);
     requirePast(from);
     SortedSet<Instant> slots = new TreeSet<>();
-    for (GapEntry gap : gaps) {
+    for (GapEntry gap : ledger.gaps()) {
+      collect(gap.slotsFrom(from), to, any -> true, slots);
+    }
+    for (GapEntry gap : ledger.dismissed()) {
       collect(gap.slotsFrom(from), to, any -> true, slots);
     }
     for (JobState state : states) {
       collect(
           scheduled(state, from),
           to,
-          slot -> state.gapEntries().stream().noneMatch(gap -> gap.spans(slot)),
+          slot ->
+              state.ledger().gaps().stream().noneMatch(gap -> gap.spans(slot) && !gap.isSummary()),
           slots);
     }
     Assert.isTrue(
@@ -80,7 +85,12 @@ public record PastSlots(List<JobState> states, List<GapEntry> gaps, Instant now)
   }
 
   public boolean isInGap(Instant slot) {
-    return gaps.stream().anyMatch(gap -> gap.has(slot));
+    return ledger.gapOf(slot).isPresent();
+  }
+
+  /** As {@link JobState#lacksSuccess}, on states that may be out of date. */
+  public boolean lacksSuccess(Instant slot) {
+    return states.get(0).withLedger(ledger).lacksSuccess(slot);
   }
 
   private static void collect(

@@ -68,7 +68,7 @@ final class Transition {
         running,
         stopping,
         pending,
-        books.gaps);
+        books.ledger);
   }
 
   Change result() {
@@ -92,7 +92,9 @@ final class Transition {
     } else if (event instanceof Event.Rerun rerun) {
       askFor(rerun.slots());
     } else if (event instanceof Event.Repaired repaired) {
-      books.repair(repaired.slot());
+      books.repair(repaired.slot(), state());
+    } else if (event instanceof Event.Dismiss dismiss) {
+      books.ledger = books.ledger.dismissing(dismiss.spans());
     } else if (event instanceof Event.PauseFamily change) {
       setPause(pause.following(change));
     } else if (event instanceof Event.Merge merge) {
@@ -114,7 +116,7 @@ final class Transition {
                   requireNonNullElse(requests.extraRun(), now.truncatedTo(ChronoUnit.MILLIS)));
       case WITHDRAW -> requests = Requests.NONE;
       case STOP -> stop();
-      case DISMISS -> books.gaps = List.of();
+
       case GIVE_BACK -> giveBack();
       case SWITCH_ON -> passPausedSlots();
       case ABANDON -> abandon();
@@ -170,7 +172,7 @@ final class Transition {
     switch (taken.cause()) {
       case SLOT -> {
         if (Objects.equals(nextSlot, nextWhileRunning(slot))
-            && books.gaps.stream().noneMatch(entry -> entry.gap().last().isAfter(slot))) {
+            && books.ledger.gaps().stream().noneMatch(entry -> entry.gap().last().isAfter(slot))) {
           nextSlot = slot;
         } else {
           // Later slots have passed meanwhile, or the schedule is another.
@@ -195,6 +197,7 @@ final class Transition {
     running = null;
     stopping = false;
     Attempt attempt = ended.attempt();
+    requests = requests.withTurn(!attempt.isRerun() && isBackfilling());
     if (!wasStopped && planRepeat(ended, result)) {
       return;
     }
@@ -216,6 +219,11 @@ final class Transition {
     if (result != Result.FAILED || wasStopped || !planRetry(attempt.afterFailure())) {
       close(attempt, wasStopped && result == Result.NODE_LOST ? Result.STOPPED : result);
     }
+  }
+
+  private boolean isBackfilling() {
+    return !requests.slots().isEmpty()
+        || (!pending.isEmpty() && pending.stream().anyMatch(entry -> entry.attempt().isRerun()));
   }
 
   /**
@@ -293,7 +301,7 @@ final class Transition {
 
   private void closeRerun(Instant slot, boolean succeeded, Gap.@Nullable Reason reason) {
     if (succeeded) {
-      books.repair(slot);
+      books.repair(slot, state());
       requests = requests.without(slot); // It may have been asked for while it was stopping.
     } else if (reason != null) {
       books.loseAgain(slot, reason, state());
@@ -420,7 +428,7 @@ final class Transition {
       lastTaken = taken;
       nextSlot = schedule().after(taken);
     }
-    books.addAll(other.gapEntries());
+    books.addAll(other.ledger());
     other.pending().stream().filter(entry -> !pending.contains(entry)).forEach(this::addPending);
     askFor(other.requests().slots());
     requests =
@@ -437,7 +445,7 @@ final class Transition {
     lastTaken = null;
     requests = Requests.NONE;
     pending = List.of();
-    books.gaps = List.of();
+    books.ledger = Ledger.EMPTY;
     books.lastDone = null;
   }
 

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.internal.agenda.Event;
+import dev.punctual.spring.internal.agenda.PastSlots;
+import dev.punctual.spring.internal.agenda.Span;
 import dev.punctual.spring.internal.discovery.JobCatalog;
 import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.runner.Job;
@@ -122,26 +124,55 @@ public class CatalogJobs implements Jobs {
 
   @Override
   public void run(String name, Instant slot) {
-    rerun(name, "run", catalog.find(name).pastSlots().at(requireNonNull(slot, "slot")));
+    repairSlot(name, slot);
+  }
+
+  /** As {@link #run}, and returns the slot unless it was left out. */
+  public List<Instant> repairSlot(String name, Instant slot) {
+    return repair(name, "run", catalog.find(name).pastSlots().at(requireNonNull(slot, "slot")));
+  }
+
+  @Override
+  public void runAgain(String name, Instant slot) {
+    List<Instant> slots = catalog.find(name).pastSlots().at(requireNonNull(slot, "slot"));
+    change(name, new Event.Rerun(slots), "run", "is asked to repeat " + describe(slots));
   }
 
   @Override
   public void backfill(String name, Instant from, Instant to) {
-    rerun(
-        name,
-        "backfill",
-        catalog
-            .find(name)
-            .pastSlots()
-            .between(requireNonNull(from, "from"), requireNonNull(to, "to")));
+    repairRange(name, from, to);
   }
 
-  private void rerun(String name, String action, List<Instant> slots) {
-    change(
-        name,
-        new Event.Rerun(slots),
-        action,
-        "is asked to run " + describe(slots.get(0), slots.get(slots.size() - 1), slots.size()));
+  /** As {@link #backfill}, and returns the slots that were not left out. */
+  public List<Instant> repairRange(String name, Instant from, Instant to) {
+    PastSlots past = catalog.find(name).pastSlots();
+    return repair(
+        name, "backfill", past.between(requireNonNull(from, "from"), requireNonNull(to, "to")));
+  }
+
+  private List<Instant> repair(String name, String action, List<Instant> slots) {
+    Job job = catalog.find(name);
+    List<Instant> wanted = job.store().repair(slots);
+    if (wanted.isEmpty()) {
+      LOG.warn(
+          "Job "
+              + job.name()
+              + " does not run "
+              + describe(slots)
+              + ", because that could repeat a success. To run a slot all the same, use Jobs.runAgain, or \"again\": true in the endpoint");
+    } else {
+      int leftOut = slots.size() - wanted.size();
+      report(
+          job.name(),
+          action,
+          "is asked to run " + describe(wanted),
+          leftOut == 0 ? "" : ". Slots that are left out, so as to repeat no success: " + leftOut);
+    }
+    return wanted;
+  }
+
+  private static String describe(List<Instant> slots) {
+    return describe(slots.get(0), slots.get(slots.size() - 1), slots.size());
   }
 
   private static String describe(Instant first, Instant last, long slots) {
@@ -160,7 +191,17 @@ public class CatalogJobs implements Jobs {
 
   @Override
   public void dismissGaps(String name) {
-    change(name, Event.DISMISS, "dismiss", "has its gaps dismissed");
+    dismiss(name, List.of(Span.ALWAYS));
+  }
+
+  @Override
+  public void dismissGaps(String name, List<Gap> seen) {
+    dismiss(name, seen.stream().map(gap -> new Span(gap.first(), gap.last())).toList());
+  }
+
+  /** Dismisses the slots of a job's gaps that lie in some spans. */
+  public void dismiss(String name, List<Span> spans) {
+    change(name, new Event.Dismiss(spans), "dismiss", "has its gaps dismissed");
   }
 
   @Override

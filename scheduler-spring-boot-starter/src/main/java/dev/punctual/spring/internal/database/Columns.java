@@ -7,8 +7,10 @@ import dev.punctual.spring.internal.agenda.Attempt;
 import dev.punctual.spring.internal.agenda.Cause;
 import dev.punctual.spring.internal.agenda.GapEntry;
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Ledger;
 import dev.punctual.spring.internal.agenda.Pause;
 import dev.punctual.spring.internal.agenda.Requests;
+import dev.punctual.spring.internal.agenda.Span;
 import dev.punctual.spring.internal.durable.JobRow;
 import dev.punctual.spring.internal.durable.ScheduleText;
 import dev.punctual.spring.internal.store.EndedRun;
@@ -71,7 +73,10 @@ final class Columns {
           "last_failure",
           "failures_in_a_row",
           "last_success",
-          "last_successful_slot");
+          "last_successful_slot",
+          "dismissed",
+          "early_successes",
+          "rerun_has_turn");
 
   /** What {@link #ofEnd} gives the values of. */
   static final List<String> OF_END =
@@ -109,7 +114,7 @@ final class Columns {
         state.running() == null ? null : write(state.running()),
         state.stopping(),
         list(state.pending(), Columns::write),
-        list(state.gapEntries(), gap -> write(gap, state.schedule())),
+        list(state.ledger().gaps(), gap -> write(gap, state.schedule())),
         row.runs(),
         holder == null ? null : holder.node(),
         holder != null && holder.started(),
@@ -121,7 +126,12 @@ final class Columns {
         row.past().lastFailure(),
         row.past().failuresInARow(),
         millis(row.past().lastSuccess()),
-        millis(row.past().lastSuccessfulSlot()));
+        millis(row.past().lastSuccessfulSlot()),
+        list(state.ledger().dismissed(), gap -> write(gap, IntervalTimetable.NONE)),
+        list(
+            state.ledger().earlySuccesses(),
+            span -> span.first().toEpochMilli() + " " + span.last().toEpochMilli()),
+        state.requests().slotHasTurn());
   }
 
   /**
@@ -193,7 +203,15 @@ final class Columns {
         new Requests(
             instant(result, "requested_at"),
             parse(result.getString("reruns"), Columns::instant),
-            result.getInt("reruns_asked"));
+            result.getInt("reruns_asked"),
+            result.getBoolean("rerun_has_turn"));
+    Ledger ledger =
+        new Ledger(
+            parse(
+                result.getString("gaps"),
+                gap -> gapOf(gap, requireNonNullElse(changed, configured))),
+            parse(result.getString("dismissed"), gap -> gapOf(gap, IntervalTimetable.NONE)),
+            parse(result.getString("early_successes"), Columns::spanOf));
     return new JobState(
         configured,
         changed,
@@ -206,8 +224,12 @@ final class Columns {
         running == null ? null : entryOf(running),
         result.getBoolean("stopping"),
         parse(result.getString("pending"), Columns::entryOf),
-        parse(
-            result.getString("gaps"), gap -> gapOf(gap, requireNonNullElse(changed, configured))));
+        ledger.equals(Ledger.EMPTY) ? Ledger.EMPTY : ledger);
+  }
+
+  private static Span spanOf(String text) {
+    String[] fields = text.split(" ", -1);
+    return new Span(instant(fields[0]), instant(fields[1]));
   }
 
   static JobRow.Past pastOf(ResultSet result, @Nullable Instant lastSuccessfulSlot)
@@ -305,7 +327,10 @@ final class Columns {
     return new JobState.Entry(attempt, Words.parse(Cause.class, fields[0]), instant(fields[1]));
   }
 
-  /** A gap has its schedule last, unless that is the one in force. */
+  /**
+   * A gap has its schedule last, unless that is the one in force. A dismissed gap always has it,
+   * since a node of 0.3.0 can change the schedule without rewriting that column.
+   */
   private static String write(GapEntry entry, Timetable inForce) {
     Gap gap = entry.gap();
     return Words.of(gap.reason())

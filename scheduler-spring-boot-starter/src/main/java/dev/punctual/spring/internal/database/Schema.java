@@ -129,6 +129,14 @@ final class Schema {
       require(
           table, "schema-2", () -> jdbc.queryForList("select * from " + table + " where 1 = 0"));
     }
+    require(
+        "punctual_job_state",
+        "schema-3",
+        () ->
+            jdbc.queryForList(
+                "select "
+                    + String.join(", ", Columns.OF_JOB)
+                    + " from punctual_job_state where 1 = 0"));
     try {
       jdbc.queryForList("select id from punctual_group where 1 = 0 for update skip locked");
     } catch (BadSqlGrammarException unknown) {

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.punctual.spring.internal.agenda.Attempt;
 import dev.punctual.spring.internal.agenda.Cause;
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Ledger;
 import dev.punctual.spring.internal.agenda.Pause;
 import dev.punctual.spring.internal.agenda.Requests;
 import dev.punctual.spring.internal.durable.JobRow;
@@ -264,11 +265,11 @@ final class VersionOne {
             nextSlot,
             Columns.instant(row, "taken_slot"),
             null,
-            new Requests(Columns.instant(row, "requested_at"), List.of(), 0),
+            new Requests(Columns.instant(row, "requested_at"), List.of(), 0, false),
             null,
             false,
             List.copyOf(pending),
-            List.of());
+            Ledger.EMPTY);
     return new JobRow(
         row.getString("id"),
         Math.max(row.getLong("revision"), row.getLong("seen_at")),

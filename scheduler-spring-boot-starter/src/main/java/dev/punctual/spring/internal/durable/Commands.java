@@ -7,9 +7,11 @@ import dev.punctual.spring.internal.cluster.StoreFailures;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.StoreUnavailableException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import org.springframework.util.Assert;
 
@@ -49,6 +51,18 @@ final class Commands {
             ? new Event.Reschedule(ScheduleText.asStored(change.schedule()))
             : asked;
     return change((edit, run) -> edit.apply(event), event == Event.PAUSE);
+  }
+
+  /** Asks for those of some slots that the locked row shows to have no success, and gives them. */
+  CompletableFuture<List<Instant>> repair(List<Instant> slots) {
+    AtomicReference<List<Instant>> wanted = new AtomicReference<>(List.of());
+    Writer.Operation ask =
+        (edit, run) -> {
+          List<Instant> lacking = slots.stream().filter(edit.state::lacksSuccess).toList();
+          edit.apply(new Event.Rerun(lacking));
+          wanted.set(lacking);
+        };
+    return change(ask, false).thenApply(stored -> wanted.get());
   }
 
   /**

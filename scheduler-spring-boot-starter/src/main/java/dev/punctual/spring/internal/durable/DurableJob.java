@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.agenda.Agenda;
 import dev.punctual.spring.internal.agenda.Event;
-import dev.punctual.spring.internal.agenda.GapEntry;
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Ledger;
 import dev.punctual.spring.internal.agenda.Pause;
 import dev.punctual.spring.internal.agenda.Policy;
 import dev.punctual.spring.internal.agenda.Result;
@@ -349,9 +349,15 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   }
 
   @Override
-  public List<GapEntry> gaps() {
+  public List<Instant> repair(List<Instant> slots) {
+    Commands commands = new Commands(this);
+    return commands.await("the slots may not have been asked for", () -> commands.repair(slots));
+  }
+
+  @Override
+  public Ledger ledger() {
     JobRow known = row();
-    return known == null ? List.of() : known.state().gapEntries();
+    return known == null ? Ledger.EMPTY : known.state().ledger();
   }
 
   @Override
@@ -462,6 +468,12 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     JobState state = state();
     return (attempt != null && attempt.plan.equals(plan))
         || (state != null && Agenda.allows(state, plan));
+  }
+
+  @Override
+  public boolean isStopping(Step.Plan plan) {
+    JobState state = state();
+    return state != null && state.isStopping(plan.attempt());
   }
 
   /** The run's gate has taken it in the row. */

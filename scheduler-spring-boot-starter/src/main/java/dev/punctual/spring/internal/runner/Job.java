@@ -150,15 +150,13 @@ public final class Job implements Listeners.Member {
               + sharedName()
               + ".durable=true");
     }
-    List<Run> open = openRuns();
     // A run can be stopped although its series has ended.
-    boolean stopsRun = event == Event.STOP && !open.isEmpty();
+    boolean stopsRun = event == Event.STOP && !openRuns().isEmpty();
     if (!(hasSeries() || stopsRun) || !(store.command(event) || stopsRun)) {
       throw inactive();
     }
-    if (event == Event.STOP) {
-      open.forEach(
-          run -> run.cancel(Run.STOPPED_ON_REQUEST)); // One that overlaps the next is in no state.
+    if (stopsRun) {
+      stateChanged(); // The store tells only series, and each run asks it whether to stop.
     }
   }
 
@@ -178,7 +176,7 @@ public final class Job implements Listeners.Member {
                         each.store.state(),
                         () -> JobState.startingAt(each.store.schedule(), now, null)))
             .toList();
-    return new PastSlots(states, store.gaps(), now);
+    return new PastSlots(states, store.ledger(), now);
   }
 
   /** Returns the clock of a job that can be changed. */

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.agenda.Attempt;
 import dev.punctual.spring.internal.agenda.Cause;
-import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.agenda.Step;
 import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.internal.support.Failures;
@@ -35,8 +34,6 @@ import org.jspecify.annotations.Nullable;
  * monitor guards them, and makes sure that an interrupt reaches this run and no later one.
  */
 public final class Run extends OpenRun {
-
-  static final String STOPPED_ON_REQUEST = "was interrupted, because somebody has stopped it";
 
   enum Stage {
     AT_GATE,
@@ -460,9 +457,8 @@ public final class Run extends OpenRun {
   @Override
   void reconsider() {
     RunSteps.decide(this, time.nowNanos(), false);
-    JobState state = series.store.state();
-    if (state != null && state.isStopping(plan.attempt())) {
-      cancel(STOPPED_ON_REQUEST);
+    if (series.store.isStopping(plan)) {
+      cancel("was interrupted, because somebody has stopped it");
     }
   }
 

@@ -68,7 +68,7 @@ final class StatusView {
     if (job.settings.disabled() && job.store instanceof SeriesStore shared) {
       addState(shared, shared.now(0), false, true);
     }
-    List<Gap> gaps = job.store.gaps().stream().map(GapEntry::gap).toList();
+    List<Gap> gaps = job.store.ledger().gaps().stream().map(GapEntry::gap).toList();
     // The counts come first: a run is in its store before it is counted.
     JobStatus.Counts total = counts.total();
     Map<SkipReason, Long> skipped = counts.skippedByReason();

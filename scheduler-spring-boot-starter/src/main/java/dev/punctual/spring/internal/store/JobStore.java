@@ -3,11 +3,12 @@ package dev.punctual.spring.internal.store;
 import dev.punctual.spring.internal.agenda.Attempt;
 import dev.punctual.spring.internal.agenda.Change;
 import dev.punctual.spring.internal.agenda.Event;
-import dev.punctual.spring.internal.agenda.GapEntry;
+import dev.punctual.spring.internal.agenda.Ledger;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.PastRun;
+import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -49,8 +50,15 @@ public interface JobStore {
    */
   boolean command(Event event);
 
-  /** Returns the latest gaps, the newest first. */
-  List<GapEntry> gaps();
+  /**
+   * Asks for a run for each of some past slots that has no success, and returns those. No run can
+   * end between the look at a slot and the request for it.
+   *
+   * @throws dev.punctual.spring.jobs.StoreUnavailableException if the store does not answer
+   */
+  List<Instant> repair(List<Instant> slots);
+
+  Ledger ledger();
 
   RunSummary summary();
 

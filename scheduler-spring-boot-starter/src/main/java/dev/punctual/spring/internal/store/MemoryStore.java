@@ -6,9 +6,8 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.punctual.spring.internal.agenda.Agenda;
 import dev.punctual.spring.internal.agenda.Change;
 import dev.punctual.spring.internal.agenda.Event;
-import dev.punctual.spring.internal.agenda.GapEntry;
-import dev.punctual.spring.internal.agenda.Gaps;
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Ledger;
 import dev.punctual.spring.internal.agenda.Pause;
 import dev.punctual.spring.internal.agenda.Policy;
 import dev.punctual.spring.internal.agenda.Requests;
@@ -28,7 +27,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,13 +46,14 @@ public final class MemoryStore implements JobStore {
 
   private final JobSettings settings;
   private final LongSupplier seeds;
+  private final StartedRuns started;
   private final Map<Object, List<MemorySeries>> byInstance = new LinkedHashMap<>(2);
 
   /** The newest first, with no stack traces. */
   private final Deque<EndedRun> latest = new ArrayDeque<>(2);
 
   private volatile RunSummary summary = RunSummary.NONE;
-  private List<GapEntry> gapsOfClosedSeries = List.of();
+  private Ledger ofClosedSeries = Ledger.EMPTY;
   private @Nullable Instant since;
   private Pause pause = Pause.NONE;
   private @Nullable Timetable changed;
@@ -65,6 +64,11 @@ public final class MemoryStore implements JobStore {
    * @param seeds gives each series the seed of its jitter
    */
   public MemoryStore(JobSettings settings, LongSupplier seeds) {
+    this(settings, seeds, new StartedRuns());
+  }
+
+  private MemoryStore(JobSettings settings, LongSupplier seeds, StartedRuns started) {
+    this.started = started;
     this.settings = settings;
     this.seeds = seeds;
   }
@@ -105,6 +109,8 @@ public final class MemoryStore implements JobStore {
       all = allSeries();
       if (event instanceof Event.PauseFamily change) {
         pause = pause.following(change); // A member is told of it before its series is opened.
+      } else if (event == Event.STOP) {
+        started.stopAll();
       }
       if (all.isEmpty()) {
         return false;
@@ -127,10 +133,10 @@ public final class MemoryStore implements JobStore {
   private void remember(Event event) {
     if (event == Event.PAUSE || event == Event.RESUME) {
       pause = pause.withOwn(event == Event.PAUSE);
-    } else if (event == Event.DISMISS) {
-      gapsOfClosedSeries = List.of();
+    } else if (event instanceof Event.Dismiss dismiss) {
+      ofClosedSeries = ofClosedSeries.dismissing(dismiss.spans());
     } else if (event instanceof Event.Repaired repaired) {
-      gapsOfClosedSeries = Gaps.without(gapsOfClosedSeries, repaired.slot());
+      ofClosedSeries = ofClosedSeries.repairing(repaired.slot());
     }
   }
 
@@ -154,11 +160,26 @@ public final class MemoryStore implements JobStore {
   }
 
   @Override
-  public synchronized List<GapEntry> gaps() {
-    return Gaps.together(
-        Stream.concat(
-            gapsOfClosedSeries.stream(),
-            allSeries().stream().flatMap(series -> series.state.gapEntries().stream())));
+  public List<Instant> repair(List<Instant> slots) {
+    MemorySeries first;
+    List<Instant> wanted;
+    synchronized (this) {
+      if (byInstance.isEmpty()) {
+        return List.of();
+      }
+      first = allSeries().get(0);
+      wanted = slots.stream().filter(first.state.withLedger(ledger())::lacksSuccess).toList();
+      first.command(new Event.Rerun(wanted));
+    }
+    first.observer.changed();
+    return wanted;
+  }
+
+  @Override
+  public synchronized Ledger ledger() {
+    return allSeries().stream()
+        .map(series -> series.state.ledger())
+        .reduce(ofClosedSeries, Ledger::plus);
   }
 
   @Override
@@ -173,7 +194,7 @@ public final class MemoryStore implements JobStore {
 
   @Override
   public JobStore renewed() {
-    return new MemoryStore(settings, seeds);
+    return new MemoryStore(settings, seeds, started);
   }
 
   private void record(EndedRun run) {
@@ -277,14 +298,23 @@ public final class MemoryStore implements JobStore {
           return false;
         }
         apply(new Event.Take(plan), now(nowNanos));
+        started.add(plan);
         return true;
       }
+    }
+
+    @Override
+    public boolean isStopping(Step.Plan plan) {
+      return started.isStopped(plan);
     }
 
     @Override
     public CompletableFuture<?> end(
         Step.Plan plan, Result result, @Nullable EndedRun run, long endNanos) {
       synchronized (MemoryStore.this) {
+        if (result != Result.CONTINUES) {
+          started.remove(plan);
+        }
         if (run != null) {
           record(run);
           observer.recorded(run);
@@ -357,9 +387,8 @@ public final class MemoryStore implements JobStore {
     /** Hands what is lost with this series to the job. */
     private void abandon() {
       apply(Event.ABANDON, now(time.nowNanos()));
-      gapsOfClosedSeries =
-          Gaps.together(Stream.concat(gapsOfClosedSeries.stream(), state.gapEntries().stream()));
-      apply(Event.DISMISS, now(time.nowNanos()));
+      ofClosedSeries = ofClosedSeries.plus(state.ledger());
+      state = state.withLedger(Ledger.EMPTY);
     }
 
     private void command(Event event) {

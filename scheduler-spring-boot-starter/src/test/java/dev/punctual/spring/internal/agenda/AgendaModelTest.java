@@ -53,6 +53,7 @@ class AgendaModelTest {
     private int periodSeconds = 10;
     private Instant nextToList;
     private long counted;
+    private boolean hasWaitedForARun;
 
     History(Random random) {
       this.random = random;
@@ -121,6 +122,9 @@ class AgendaModelTest {
           (attempt.isRerun() ? slot.ofReruns : slot.results).add(result);
           counted -= attempt.isRerun() && result == Result.SUCCEEDED ? 1 : 0;
         }
+        if (result != null || state.stopping()) {
+          hasWaitedForARun = !attempt.isRerun() && state.backfill() != null;
+        }
         apply(result == null ? Event.GIVE_BACK : new Event.End(result));
         return;
       }
@@ -155,8 +159,9 @@ class AgendaModelTest {
                 state.paused()
                     || policy.due(state.schedule(), state.nextSlot()).isAfter(now)
                     || plan.cause() == Cause.TAKEOVER
-                    || isLeftToOthers())
-            .as("no regular slot is due")
+                    || isLeftToOthers()
+                    || hasWaitedForARun)
+            .as("no regular slot is due, or it has let one go first")
             .isTrue();
       } else if (!attempt.onRequest()) {
         assertThat(state.paused()).as("paused").isFalse();
@@ -191,7 +196,7 @@ class AgendaModelTest {
               .limit(3)
               .toList();
       List<Instant> found =
-          new PastSlots(List.of(state), state.gapEntries(), now)
+          new PastSlots(List.of(state), state.ledger(), now)
               .between(meant.get(0), meant.get(meant.size() - 1));
       assertThat(found).isEqualTo(meant);
       apply(new Event.Rerun(found));
@@ -278,7 +283,11 @@ class AgendaModelTest {
                     + (gap == null ? 0 : 1)
                     + Collections.frequency(slot.results, Result.SUCCEEDED)
                     + Collections.frequency(slot.ofReruns, Result.SUCCEEDED);
-            if (places != 1 || (gap != null && !isTrue(gap.reason(), slot))) {
+            boolean succeeded =
+                slot.results.contains(Result.SUCCEEDED) || slot.ofReruns.contains(Result.SUCCEEDED);
+            if (places != 1
+                || state.lacksSuccess(time) == succeeded
+                || (gap != null && !isTrue(gap.reason(), slot))) {
               throw new AssertionError(
                   time + " had " + slot.results + ", and is in " + places + " places of " + state);
             }

@@ -245,14 +245,14 @@ class AgendaTest {
   }
 
   @Test
-  void onlyTheLatestHundredGapsAreKept() {
+  void everyGapIsKept() {
     start(HOURLY);
     for (int hour = 1; hour <= 300; hour++) {
       run(hour * 3_600L, hour % 2 == 0 ? Result.FAILED : Result.SUCCEEDED);
     }
 
     assertThat(state.gaps())
-        .hasSize(100)
+        .hasSize(150)
         .startsWith(gap(1_080_000, 1_080_000, 1, Gap.Reason.FAILED));
   }
 

@@ -105,6 +105,7 @@ class RepairTest {
     node.jobs.pause(Node.JOB);
     node.job.failsUpTo(99);
     past(node, 3).jobs.backfill(Node.JOB, hour(1), hour(3));
+    node.jobs.runAgain(Node.JOB, hour(2));
     node.to(4 * 3_600 - 1);
     assertThat(hoursOf(node)).containsExactly("2#1", "1#1", "2#1", "3#1");
     assertThat(node.jobs.gaps(Node.JOB))

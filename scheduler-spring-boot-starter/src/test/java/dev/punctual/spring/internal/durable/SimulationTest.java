@@ -237,12 +237,17 @@ class SimulationTest {
       after(5_000, () -> replace(node));
     }
 
-    /** Each slot is asked for once at most, so a second commit is never what somebody wanted. */
+    /** Two nodes ask for the same slots, the second when they may well have been repaired. */
     private void backfill(SimulatedNode node, Books job) {
       for (JobRow row : database.read(List.of(job.id))) {
-        List<Instant> slots =
-            row.state().gaps().stream().map(Gap::first).filter(job.askedFor::add).toList();
-        command(node, job, new Event.Rerun(slots));
+        List<Instant> slots = row.state().gaps().stream().map(Gap::first).toList();
+        job.askedFor.addAll(slots);
+        new Commands(node.stores.get(job.id)).repair(slots);
+        after(
+            random.nextInt(30_000),
+            () ->
+                new Commands(nodes.get(random.nextInt(nodes.size())).stores.get(job.id))
+                    .repair(slots));
       }
     }
 

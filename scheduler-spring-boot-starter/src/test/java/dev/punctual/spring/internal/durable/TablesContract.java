@@ -10,11 +10,13 @@ import dev.punctual.spring.internal.agenda.Cause;
 import dev.punctual.spring.internal.agenda.GapEntry;
 import dev.punctual.spring.internal.agenda.Gaps;
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Ledger;
 import dev.punctual.spring.internal.agenda.PastSlots;
 import dev.punctual.spring.internal.agenda.Pause;
 import dev.punctual.spring.internal.agenda.Policy;
 import dev.punctual.spring.internal.agenda.Requests;
 import dev.punctual.spring.internal.agenda.Result;
+import dev.punctual.spring.internal.agenda.Span;
 import dev.punctual.spring.internal.agenda.Step;
 import dev.punctual.spring.internal.database.Database;
 import dev.punctual.spring.internal.settings.JobName;
@@ -76,7 +78,7 @@ public abstract class TablesContract {
     List<Instant> slots =
         Stream.iterate(NOW, slot -> slot.plusSeconds(1)).limit(PastSlots.MOST).toList();
     List<GapEntry> gaps =
-        slots.stream()
+        Stream.iterate(NOW, slot -> slot.plusSeconds(1))
             .limit(Gaps.MOST)
             .map(
                 slot ->
@@ -95,11 +97,11 @@ public abstract class TablesContract {
             slots.get(1),
             slots.get(2),
             slots.get(3),
-            new Requests(slots.get(4), slots, 1_001),
+            new Requests(slots.get(4), slots, 1_001, true),
             entry,
             true,
             List.of(entry, entry),
-            gaps);
+            new Ledger(gaps, gaps, List.of(new Span(NOW, slots.get(1)))));
     JobRow member =
         new JobRow(
             "member",

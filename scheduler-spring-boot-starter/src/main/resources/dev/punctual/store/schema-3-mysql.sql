@@ -1,0 +1,8 @@
+-- Brings the tables of Punctual's durable jobs from version 2 to version 3, for MariaDB and MySQL.
+-- Nodes of 0.3.0 go on working, and can still start: punctual_version keeps its number for them.
+
+alter table punctual_job_state
+  add column dismissed mediumtext,
+  add column early_successes mediumtext,
+  add column rerun_has_turn boolean,
+  add column lapse varchar(64);

@@ -1,0 +1,8 @@
+-- Brings the tables of Punctual's durable jobs from version 2 to version 3, for PostgreSQL.
+-- Nodes of 0.3.0 go on working, and can still start: punctual_version keeps its number for them.
+
+alter table punctual_job_state
+  add column if not exists dismissed text,
+  add column if not exists early_successes text,
+  add column if not exists rerun_has_turn boolean,
+  add column if not exists lapse varchar(64);

@@ -168,6 +168,40 @@
           <artifactId>hibernate-core</artifactId>
           <scope>test</scope>
         </dependency>
+        <dependency>
+          <groupId>org.springframework.data</groupId>
+          <artifactId>spring-data-jpa</artifactId>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.springframework</groupId>
+          <artifactId>spring-aspects</artifactId>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>net.ttddyy</groupId>
+          <artifactId>datasource-proxy</artifactId>
+          <version>1.11.0</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.jboss.narayana.jta</groupId>
+          <artifactId>narayana-jta</artifactId>
+          <version>7.3.4.Final</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>io.agroal</groupId>
+          <artifactId>agroal-pool</artifactId>
+          <version>3.2.1</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>io.agroal</groupId>
+          <artifactId>agroal-narayana</artifactId>
+          <version>3.2.1</version>
+          <scope>test</scope>
+        </dependency>
       </dependencies>
       <build>
         <plugins>
@@ -186,6 +220,7 @@
                     <include>dev/punctual/sample/**/*.java</include>
                     <include>dev/punctual/billing/**/*.java</include>
                     <include>**/TablesContract.java</include>
+                    <include>**/guarantees/GuaranteeContract.java</include>
                   </testIncludes>
                 </configuration>
               </execution>

@@ -21,6 +21,8 @@ final class MariaDb implements DatabaseServer {
         create database if not exists shop;
         create user if not exists shop@'127.0.0.1';
         grant all on shop.* to shop@'127.0.0.1';
+        create user if not exists admin@'127.0.0.1';
+        grant all on *.* to admin@'127.0.0.1' with grant option;
         """);
     start();
   }

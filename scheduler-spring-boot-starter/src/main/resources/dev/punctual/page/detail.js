@@ -21,6 +21,7 @@ export function showDetail(job, instead, mayChange) {
   fill(part(".schedule"), scheduleOf(job));
   fill(part(".state"), ...stateOf(job));
   showControls(part(".controls"), job, mayChange);
+  fill(byId("guarantee"), make("strong", {}, `Guarantee: ${job.guarantee.replaceAll("-", " ")}.`), ` ${job.guaranteeReason}`);
   showTally(job);
   showStack(job);
   showSlots(job, mayChange);

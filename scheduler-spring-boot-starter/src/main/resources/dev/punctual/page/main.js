@@ -93,9 +93,10 @@ function drawAge() {
 }
 
 function drawSummary(warning) {
-  const { summary, schedulers, application, node, nodes, now, user } = overview;
+  const { summary, schedulers, application, node, nodes, now, user, straySettings } = overview;
   const troubles = [
     ...troublesIn(summary),
+    ...straySettings.map((property) => `${property} matches no job`),
     ...(nodes.length && !nodes.some((each) => each.alive && each.worker) ? ["no worker is alive"] : []),
     ...schedulers.filter((each) => !each.running).map((each) => `${each.name} is stopped`),
     ...schedulers.filter((each) => each.running && each.overdueMillis > 1000).map((each) => `tasks wait for a thread of ${each.name}`),

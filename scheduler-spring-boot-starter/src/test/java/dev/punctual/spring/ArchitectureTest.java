@@ -121,6 +121,8 @@ class ArchitectureTest {
             "PunctualTaskScheduler",
             "WithVirtualTime",
             "Gap",
+            "Guarantee",
+            "PunctualJob",
             "JobFamily",
             "JobListener",
             "JobRun",

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.internal.runner.JobSnapshot;
+import dev.punctual.spring.jobs.Guarantee;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.JobStatus.State;
@@ -66,6 +67,8 @@ public class JobsTest {
                       "RateJob.run",
                       "taskScheduler",
                       "fixed-rate 10s",
+                      Guarantee.EVERY_NODE,
+                      "It is not durable, exactly-once or once-per-cluster.",
                       State.SCHEDULED,
                       false,
                       null,

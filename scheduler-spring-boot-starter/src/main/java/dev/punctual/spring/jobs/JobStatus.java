@@ -22,6 +22,16 @@ public interface JobStatus {
   /** Returns its schedule in words. */
   String schedule();
 
+  /**
+   * Returns how often the work for a slot takes effect. That follows from the job's settings, its
+   * code and what its runs have shown, and is {@code AT_LEAST_ONCE} where Punctual cannot know
+   * more.
+   */
+  Guarantee guarantee();
+
+  /** Returns one sentence on why the guarantee is not more or, for the highest, what it covers. */
+  String guaranteeReason();
+
   /** Returns what it is doing. */
   State state();
 

@@ -1,6 +1,6 @@
 package dev.punctual.spring.internal.actuator;
 
-import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.MissedRuns;
@@ -11,6 +11,7 @@ import dev.punctual.spring.internal.runner.RunSnapshot;
 import dev.punctual.spring.internal.scheduler.ManagedScheduler;
 import dev.punctual.spring.internal.settings.Durations;
 import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.support.Records;
 import dev.punctual.spring.internal.support.Words;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.PastRun;
@@ -131,39 +132,39 @@ final class Descriptions {
             .filter(Objects::nonNull)
             .findFirst()
             .orElse(null);
+    JobSettings inForce = settings.inForce();
     Map<String, Object> json = new LinkedHashMap<>();
-    json.put("timeout", text(settings.timeLimit()));
-    json.put("retries", settings.retryCount());
-    if (settings.retryCount() > 0) {
-      json.put("retry-delay", text(settings.firstRetryDelay()));
-      json.put(
-          "retry-on",
-          settings.retriedExceptions().isEmpty()
-              ? "any exception"
-              : String.join(", ", settings.retriedExceptions()));
-    }
-    if (missedRuns != null) {
-      json.put("missed-runs", Words.of(missedRuns));
-    }
-    json.put("start-within", text(settings.startLimit()));
-    json.put("jitter", text(settings.jitter()));
-    json.put("exclusive-group", requireNonNullElse(settings.group(), "none"));
-    json.put("once-per-cluster", settings.clustered());
-    json.put("durable", settings.isDurable());
-    if (settings.isDurable() && settings.renamedFrom() != null) {
-      json.put("renamed-from", settings.renamedFrom());
-    }
-    if (settings.clustered()) {
-      json.put("lock-at-most-for", text(settings.lease()));
-    }
-    if (settings.clustered() && !settings.isDurable() && settings.lockAtLeastFor() != null) {
-      json.put("lock-at-least-for", text(settings.lockAtLeastFor()));
+    for (String name : Records.namesOf(JobSettings.class)) {
+      Object value = name.equals("missedRuns") ? missedRuns : Records.get(inForce, name);
+      if (isWorthShowing(name, value, settings)) {
+        json.put(Words.dashed(name), text(name, value));
+      }
     }
     return json;
   }
 
-  private static String text(@Nullable Duration duration) {
-    return duration == null ? "none" : Durations.describe(NANOSECONDS.convert(duration));
+  /** The job's state and schedule are shown elsewhere, and some settings only go with another. */
+  private static boolean isWorthShowing(
+      String setting, @Nullable Object value, JobSettings settings) {
+    return switch (setting) {
+      case "enabled", "cron", "zone", "fixedRate", "fixedDelay" -> false;
+      case "retryDelay", "retryOn" -> settings.retryCount() > 0;
+      case "lockAtMostFor" -> settings.clustered();
+      case "lockAtLeastFor" -> value != null && settings.isOnlyOncePerCluster();
+      case "renamedFrom", "transactionManager" -> value != null && settings.isDurable();
+      case "missedRuns" -> value != null;
+      default -> true;
+    };
+  }
+
+  private static Object text(String setting, @Nullable Object value) {
+    if (value instanceof Duration duration) {
+      return Durations.describe(NANOSECONDS.convert(duration));
+    }
+    if (value == null || value.equals("")) {
+      return setting.equals("retryOn") ? "any exception" : "none";
+    }
+    return requireNonNull(Json.of(value));
   }
 
   /** Describes one job in full. It has no history while its store is down. */

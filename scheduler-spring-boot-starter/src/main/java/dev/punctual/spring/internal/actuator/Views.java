@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.punctual.spring.internal.agenda.PastSlots;
 import dev.punctual.spring.internal.control.CatalogJobs;
 import dev.punctual.spring.internal.discovery.JobCatalog;
+import dev.punctual.spring.internal.discovery.StraySettings;
 import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.runner.Job;
 import dev.punctual.spring.internal.runner.Run;
@@ -38,6 +39,7 @@ public final class Views {
   private final CatalogJobs jobs;
   private final JobCatalog catalog;
   private final Cluster cluster;
+  private final StraySettings strays;
   private final String application;
   private final boolean writable;
 
@@ -51,9 +53,11 @@ public final class Views {
       CatalogJobs jobs,
       JobCatalog catalog,
       Cluster cluster,
+      StraySettings strays,
       String application,
       boolean writable) {
     this.cluster = cluster;
+    this.strays = strays;
     this.schedulers = schedulers;
     this.jobs = jobs;
     this.catalog = catalog;
@@ -156,6 +160,7 @@ public final class Views {
     json.put("user", user);
     json.put("writable", writable);
     json.put("nodes", Json.of(cluster.nodes()));
+    json.put("straySettings", strays.properties());
     json.put("orphans", cluster.orphans(false));
     json.put("families", catalog.families().stream().sorted().map(this::family).toList());
     json.put("summary", Descriptions.summaryOf(all, now));

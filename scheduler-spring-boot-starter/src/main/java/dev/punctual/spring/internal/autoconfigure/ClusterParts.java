@@ -103,7 +103,7 @@ final class ClusterParts
         && beans.getBean(ClusterGuard.class).isScheduling()
         && !isSliceWithoutStore()) {
       for (String property : properties) {
-        if (property.endsWith(".durable")) {
+        if (!property.endsWith(".once-per-cluster")) {
           store(property);
         } else if (application.configuration().isWorker()) {
           locking(property).require(property);
@@ -226,9 +226,21 @@ final class ClusterParts
 
   @Override
   public @Nullable Family familyOf(String name, JobSettings settings) {
-    return isTrainingRun() || isSliceWithoutStore()
-        ? null
-        : store("punctual.jobs." + name + ".durable").familyOf(name, settings);
+    return hasStore(name, settings) ? requireNonNull(store).familyOf(name, settings) : null;
+  }
+
+  @Override
+  public boolean hasStore(String name, JobSettings settings) {
+    if (isTrainingRun() || isSliceWithoutStore()) {
+      return false;
+    }
+    store("punctual.jobs." + name + "." + settings.clusterSwitch());
+    return true;
+  }
+
+  @Override
+  public Location locate(Object dataSource) {
+    return requireNonNull(store).locate(dataSource);
   }
 
   @Override

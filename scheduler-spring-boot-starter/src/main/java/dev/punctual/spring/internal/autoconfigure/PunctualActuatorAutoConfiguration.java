@@ -11,6 +11,7 @@ import dev.punctual.spring.internal.actuator.StrictBody;
 import dev.punctual.spring.internal.actuator.Views;
 import dev.punctual.spring.internal.control.CatalogJobs;
 import dev.punctual.spring.internal.control.JobListeners;
+import dev.punctual.spring.internal.discovery.ClusterGuard;
 import dev.punctual.spring.internal.discovery.JobCatalog;
 import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.scheduler.Schedulers;
@@ -74,6 +75,7 @@ public final class PunctualActuatorAutoConfiguration {
         Schedulers schedulers,
         JobCatalog catalog,
         Cluster cluster,
+        ClusterGuard guard,
         JobListeners listeners,
         ObjectProvider<EndpointAccessResolver> access,
         Environment environment) {
@@ -86,7 +88,14 @@ public final class PunctualActuatorAutoConfiguration {
       Function<@Nullable String, CatalogJobs> jobsFor =
           user -> new CatalogJobs(catalog, schedulers, () -> cluster, listeners, user);
       Views views =
-          new Views(schedulers, jobsFor.apply(null), catalog, cluster, application, writable);
+          new Views(
+              schedulers,
+              jobsFor.apply(null),
+              catalog,
+              cluster,
+              guard.straySettings(),
+              application,
+              writable);
       return new PunctualEndpoint(jobsFor, views, new Page(pathIn(environment)));
     }
 

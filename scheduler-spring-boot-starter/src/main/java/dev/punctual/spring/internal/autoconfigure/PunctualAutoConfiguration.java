@@ -12,10 +12,12 @@ import dev.punctual.spring.internal.discovery.ClusterGuard;
 import dev.punctual.spring.internal.discovery.JobCatalog;
 import dev.punctual.spring.internal.discovery.ScheduledMethods;
 import dev.punctual.spring.internal.runner.Cluster;
+import dev.punctual.spring.internal.runner.Transactions;
 import dev.punctual.spring.internal.scheduler.Schedulers;
 import dev.punctual.spring.internal.settings.JobConfiguration;
 import dev.punctual.spring.internal.settings.PropertyReader;
-import dev.punctual.spring.internal.transactions.CommitGuardInstaller;
+import dev.punctual.spring.internal.transactions.ManagerListenerInstaller;
+import dev.punctual.spring.internal.transactions.TransactionManagers;
 import io.micrometer.observation.ObservationRegistry;
 import org.springframework.beans.factory.BeanFactoryUtils;
 import org.springframework.beans.factory.ListableBeanFactory;
@@ -101,8 +103,12 @@ public final class PunctualAutoConfiguration {
 
   @Bean
   JobCatalog punctualJobCatalog(
-      ScheduledMethods methods, JobConfiguration configuration, ObjectProvider<Cluster> cluster) {
-    return new JobCatalog(methods, configuration, cluster::getIfAvailable);
+      ScheduledMethods methods,
+      JobConfiguration configuration,
+      ObjectProvider<Cluster> cluster,
+      ObjectProvider<Transactions> transactions) {
+    return new JobCatalog(
+        methods, configuration, cluster::getIfAvailable, transactions::getIfAvailable);
   }
 
   /** Asking for the registry any sooner could close a cycle through a bean that adds a job. */
@@ -167,8 +173,14 @@ public final class PunctualAutoConfiguration {
   static final class WithTransactions {
     @Bean
     @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
-    static CommitGuardInstaller punctualCommitGuardInstaller() {
-      return new CommitGuardInstaller();
+    static ManagerListenerInstaller punctualManagerListenerInstaller() {
+      return new ManagerListenerInstaller();
+    }
+
+    @Bean
+    @Lazy(false)
+    TransactionManagers punctualTransactionManagers(ListableBeanFactory beans) {
+      return new TransactionManagers(beans);
     }
   }
 }

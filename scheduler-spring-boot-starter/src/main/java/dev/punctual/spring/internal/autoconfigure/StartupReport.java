@@ -3,16 +3,22 @@ package dev.punctual.spring.internal.autoconfigure;
 import dev.punctual.spring.internal.discovery.JobCatalog;
 import dev.punctual.spring.internal.discovery.JobProcessor;
 import dev.punctual.spring.internal.discovery.ScheduledMethods;
+import dev.punctual.spring.internal.runner.Assurance;
 import dev.punctual.spring.internal.runner.Job;
 import dev.punctual.spring.internal.scheduler.Schedulers;
 import dev.punctual.spring.internal.settings.JobConfiguration;
 import dev.punctual.spring.internal.settings.JobNames;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.settings.PunctualProperties;
+import dev.punctual.spring.internal.support.Words;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
@@ -32,6 +38,7 @@ import org.springframework.util.StringUtils;
  */
 final class StartupReport implements SmartApplicationListener, AopInfrastructureBean {
   private static final Log LOG = LogFactory.getLog(PunctualAutoConfiguration.class);
+  private static final int MOST_NAMED = 100;
   private static final String GUIDE =
       "; see \"Other schedulers in the context\" in Punctual's docs/from-spring.md";
 
@@ -96,6 +103,7 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
       List<String> elsewhere =
           declared.stream().filter(name -> !onPunctual.contains(name)).toList();
       LOG.info(summary(elsewhere, processors));
+      reportGuarantees();
       reportIdleSettings(elsewhere);
       checksNames = true;
     } else if (properties.enabled()) {
@@ -130,6 +138,31 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
       return count + ". " + StringUtils.capitalize(backsOff());
     }
     return !catalog.all().isEmpty() ? count : count + ", because there is no @Scheduled method yet";
+  }
+
+  /** Jobs with the same guarantee for the same reason share a line, and a family counts as one. */
+  private void reportGuarantees() {
+    Map<String, Assurance> byName = new TreeMap<>();
+    catalog.families().forEach(family -> byName.put(family, catalog.assuranceOfFamily(family)));
+    catalog.all().forEach(job -> byName.putIfAbsent(job.sharedName(), job.assurance()));
+    catalog.all().stream()
+        .filter(job -> job.settings().disabled())
+        .forEach(job -> byName.remove(job.sharedName()));
+    Map<Assurance, List<String>> alike = new LinkedHashMap<>();
+    byName.forEach(
+        (name, assurance) -> alike.computeIfAbsent(assurance, any -> new ArrayList<>()).add(name));
+    alike.forEach(
+        (assurance, names) ->
+            LOG.info(
+                "The guarantee of "
+                    + String.join(", ", names.subList(0, Math.min(names.size(), MOST_NAMED)))
+                    + (names.size() > MOST_NAMED
+                        ? " and " + (names.size() - MOST_NAMED) + " more"
+                        : "")
+                    + " is "
+                    + Words.of(assurance.guarantee()).replace('-', ' ')
+                    + ". "
+                    + assurance.reason()));
   }
 
   private String whyElsewhere(Collection<ScheduledAnnotationBeanPostProcessor> processors) {

@@ -265,6 +265,7 @@ public class CatalogJobs implements Jobs {
     requireNonNull(task, "task");
     catalog.declareFamily(name);
     try {
+      catalog.checkFamily(name);
       return new DeclaredFamily(name, task, catalog, schedulers, sharedFamily(name), listeners);
     } catch (RuntimeException failure) {
       catalog.dropFamily(name);

@@ -8,6 +8,7 @@ import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.runner.Job;
 import dev.punctual.spring.internal.scheduler.ManagedScheduler;
 import dev.punctual.spring.internal.scheduler.Schedulers;
+import dev.punctual.spring.internal.settings.JobNames;
 import dev.punctual.spring.internal.timetable.Timetable;
 import dev.punctual.spring.jobs.JobFamily;
 import dev.punctual.spring.jobs.JobSchedule;
@@ -52,24 +53,20 @@ final class DeclaredFamily implements JobFamily {
   @Override
   public void put(String key, JobSchedule schedule) {
     members.put(
-        checked(key),
+        JobNames.checkedKey(key),
         catalog.timetableOf(name, requireNonNull(schedule, "schedule"), scheduler.target()));
     listeners.changed(name + ":" + key, "put", null);
   }
 
   @Override
   public void remove(String key) {
-    members.remove(checked(key));
+    members.remove(JobNames.checkedKey(key));
     listeners.changed(name + ":" + key, "remove", null);
   }
 
   @Override
   public Set<String> keys() {
     return Collections.unmodifiableSet(new TreeSet<>(members.keys()));
-  }
-
-  private static String checked(String key) {
-    return JobCatalog.checked(key, "member of a family");
   }
 
   private record Member(Future<?> future, Timetable schedule) {}

@@ -14,6 +14,7 @@ import dev.punctual.spring.internal.agenda.Span;
 import dev.punctual.spring.internal.durable.JobRow;
 import dev.punctual.spring.internal.durable.ScheduleText;
 import dev.punctual.spring.internal.store.EndedRun;
+import dev.punctual.spring.internal.store.Lapse;
 import dev.punctual.spring.internal.support.Failures;
 import dev.punctual.spring.internal.support.Words;
 import dev.punctual.spring.internal.timetable.IntervalTimetable;
@@ -76,7 +77,8 @@ final class Columns {
           "last_successful_slot",
           "dismissed",
           "early_successes",
-          "rerun_has_turn");
+          "rerun_has_turn",
+          "lapse");
 
   /** What {@link #ofEnd} gives the values of. */
   static final List<String> OF_END =
@@ -95,6 +97,7 @@ final class Columns {
   static List<@Nullable Object> of(JobRow row) {
     JobState state = row.state();
     JobRow.Holder holder = row.holder();
+    Lapse lapse = row.past().lapse();
     return Arrays.asList(
         row.revision(),
         Words.of(row.role().kind()),
@@ -131,7 +134,8 @@ final class Columns {
         list(
             state.ledger().earlySuccesses(),
             span -> span.first().toEpochMilli() + " " + span.last().toEpochMilli()),
-        state.requests().slotHasTurn());
+        state.requests().slotHasTurn(),
+        lapse == null ? null : Words.of(lapse.cause()) + " " + lapse.seenAt().toEpochMilli());
   }
 
   /**
@@ -153,7 +157,9 @@ final class Columns {
               result.getString("challenger_schedule"),
               result.getString("defender"),
               result.getBoolean("switched_off"));
-      JobRow.Past past = pastOf(result, instant(result, "last_successful_slot"));
+      JobRow.Past past =
+          pastOf(
+              result, instant(result, "last_successful_slot"), lapseOf(result.getString("lapse")));
       return new JobRow(
           id,
           revision,
@@ -232,14 +238,23 @@ final class Columns {
     return new Span(instant(fields[0]), instant(fields[1]));
   }
 
-  static JobRow.Past pastOf(ResultSet result, @Nullable Instant lastSuccessfulSlot)
+  private static @Nullable Lapse lapseOf(@Nullable String text) {
+    String[] fields = text == null ? null : text.split(" ", -1);
+    return fields == null
+        ? null
+        : new Lapse(Words.parse(Lapse.Cause.class, fields[0]), instant(fields[1]));
+  }
+
+  static JobRow.Past pastOf(
+      ResultSet result, @Nullable Instant lastSuccessfulSlot, @Nullable Lapse lapse)
       throws SQLException {
     return new JobRow.Past(
         result.getLong("last_run"),
         result.getLong("last_failure"),
         result.getLong("failures_in_a_row"),
         instant(result, "last_success"),
-        lastSuccessfulSlot);
+        lastSuccessfulSlot,
+        lapse);
   }
 
   /**

@@ -21,7 +21,6 @@ import java.util.concurrent.Semaphore;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.AbstractDataSource;
-import org.springframework.jdbc.datasource.ConnectionHolder;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.jdbc.support.JdbcUtils;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -90,24 +89,18 @@ final class Connections extends AbstractDataSource {
     }
   }
 
-  /**
-   * Returns the connection of the calling thread's transaction, if that is on the same data source
-   * and, as a router may have chosen another, on the same database. Otherwise it returns null.
-   */
-  @Nullable Connection joinable(Object dataSource) {
-    SetUp own = known;
-    if (own == null
-        || !application.equals(dataSource)
-        || !(TransactionSynchronizationManager.getResource(dataSource)
-            instanceof ConnectionHolder holder)) {
-      return null;
-    }
+  /** Tells whether the data source is a router that cannot choose outside a request or a run. */
+  boolean lacksRoute() {
     try {
-      Connection connection = holder.getConnection();
-      return own.url().equals(connection.getMetaData().getURL()) ? connection : null;
-    } catch (SQLException broken) {
-      throw new IllegalStateException("The connection of the transaction has failed", broken);
+      Pool.behind(application);
+      return false;
+    } catch (IllegalStateException noRoute) {
+      return true;
     }
+  }
+
+  boolean hasUrl(String url) {
+    return requireNonNull(known).url().equals(url);
   }
 
   /**

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.punctual.spring.internal.cluster.StoreFailures;
 import dev.punctual.spring.internal.durable.Tables;
 import dev.punctual.spring.internal.settings.SchemaMode;
+import dev.punctual.spring.internal.settings.SetUpException;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -43,6 +44,10 @@ public final class Database implements AopInfrastructureBean {
 
   /** Returns the tables of an application's durable jobs, having checked them. */
   public Tables tablesOf(String application) {
+    if (connections().lacksRoute()) {
+      throw new SetUpException(
+          "Durable jobs need their database outside any request, but the DataSource is a router that has no target there. Give it one with setDefaultTargetDataSource, or mark the DataSource for Punctual's tables with @PunctualDataSource");
+    }
     try {
       Dialect dialect = schema().requireJobTables();
 

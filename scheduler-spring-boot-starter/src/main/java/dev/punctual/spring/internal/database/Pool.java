@@ -62,6 +62,14 @@ interface Pool {
     return source != null && hikari == null && HAS_TOMCAT ? Tomcat.behind(source) : hikari;
   }
 
+  /** Tells whether a data source may lead to another database for each call. */
+  static boolean isRouted(@Nullable DataSource source) {
+    return source instanceof DelegatingDataSource wrapper
+        ? isRouted(wrapper.getTargetDataSource())
+        : source != null
+            && DataSourceUnwrapper.unwrap(source, AbstractRoutingDataSource.class) != null;
+  }
+
   /**
    * Hikari's pool.
    *

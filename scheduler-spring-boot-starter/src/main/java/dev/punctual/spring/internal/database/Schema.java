@@ -27,6 +27,9 @@ import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
  * Creates the tables where that is allowed, and says what to do if they are not as they must be.
  */
 final class Schema {
+  static final List<String> JOB_TABLES =
+      List.of("punctual_node", "punctual_job_state", "punctual_job_run", "punctual_group");
+
   private static final int VERSION = 2;
   private static final String SCRIPTS = "dev/punctual/store/";
 
@@ -124,8 +127,7 @@ final class Schema {
               + VERSION
               + ". Use the release that upgraded them, or a later one");
     }
-    for (String table :
-        List.of("punctual_node", "punctual_job_state", "punctual_job_run", "punctual_group")) {
+    for (String table : JOB_TABLES) {
       require(
           table, "schema-2", () -> jdbc.queryForList("select * from " + table + " where 1 = 0"));
     }
@@ -137,11 +139,12 @@ final class Schema {
                 "select "
                     + String.join(", ", Columns.OF_JOB)
                     + " from punctual_job_state where 1 = 0"));
+    new Privileges(source).require();
     try {
       jdbc.queryForList("select id from punctual_group where 1 = 0 for update skip locked");
     } catch (BadSqlGrammarException unknown) {
       throw new SetUpException(
-          "Durable jobs need SKIP LOCKED, and the right to update their tables. That came with H2 2.2, PostgreSQL 9.5, MariaDB 10.6 and MySQL 8",
+          "Durable jobs need SKIP LOCKED. That came with H2 2.2, PostgreSQL 9.5, MariaDB 10.6 and MySQL 8",
           unknown);
     }
     return dialect;
@@ -182,7 +185,14 @@ final class Schema {
                     : ", or set punctual.store.initialize-schema=always")
                 + ". A migration must have ended before the context starts";
     throw new SetUpException(
-        "The table " + table + " is missing or cannot be read. " + remedy, missing);
+        "The table "
+            + table
+            + " is missing or cannot be read. "
+            + remedy
+            + ". If it has, grant select on "
+            + table
+            + " to the database's user",
+        missing);
   }
 
   /** Nodes that start together may all try, so an error here says nothing; the next query does. */

@@ -1,17 +1,16 @@
 package dev.punctual.spring.internal.database;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.punctual.spring.internal.agenda.Attempt;
 import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.durable.Edit;
 import dev.punctual.spring.internal.durable.JobRow;
 import dev.punctual.spring.internal.durable.Tables;
+import dev.punctual.spring.internal.runner.Cluster;
+import dev.punctual.spring.internal.runner.RunFence;
 import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.internal.support.Words;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
-import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -30,8 +29,8 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.IntFunction;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
+import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.ConcurrencyFailureException;
 import org.springframework.dao.DataIntegrityViolationException;
@@ -39,7 +38,6 @@ import org.springframework.dao.DuplicateKeyException;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.RowCallbackHandler;
 import org.springframework.jdbc.core.RowMapper;
-import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 
 /** The SQL for the rows of one application's nodes, jobs and runs. */
 final class SqlTables implements Tables, Tables.Transaction {
@@ -57,18 +55,11 @@ final class SqlTables implements Tables, Tables.Transaction {
       List.of("job_id", "run_number", "slot", "attempt", "on_request", "node", "started_at");
   private static final String UNLESS_STORED = " and kind in ('job', 'removed')";
   private static final String OF_RUN = " where job_id = ? and run_number = ?";
-  private static final String END_RUN = " set " + Sql.assignments(Columns.OF_END) + OF_RUN;
 
   private final Sql sql;
   private final JdbcTemplate jdbc;
-  private final Connections connections;
+  private final FenceSql fence;
   private final String application;
-
-  /**
-   * The table of runs, named so that it is found from a connection that a wrapper has moved to
-   * another schema.
-   */
-  private final Supplier<String> runTable;
 
   /** Null unless the tables of an earlier release are there. */
   private final @Nullable VersionOne earlier;
@@ -80,18 +71,10 @@ final class SqlTables implements Tables, Tables.Transaction {
   private volatile boolean onlyAscii;
 
   SqlTables(Connections connections, Dialect dialect, String application, boolean hasVersionOne) {
-    this.connections = connections;
+
     this.sql = new Sql(connections, dialect);
     this.jdbc = sql.jdbc;
-    // On PostgreSQL the table may be further along the search path than the current schema.
-    String found =
-        dialect == Dialect.POSTGRESQL
-            ? jdbc.queryForObject(
-                "select relnamespace::regnamespace::text from pg_class where oid = 'punctual_job_run'::regclass",
-                String.class)
-            : null;
-    this.runTable =
-        () -> found != null ? found + ".punctual_job_run" : connections.qualify("punctual_job_run");
+    this.fence = new FenceSql(connections, sql);
     this.application = Columns.text(application.isEmpty() ? "application" : application, 255);
     this.earlier = hasVersionOne ? new VersionOne(sql, application, this::insert) : null;
   }
@@ -398,34 +381,13 @@ final class SqlTables implements Tables, Tables.Transaction {
   }
 
   @Override
-  public boolean isInTransactionOn(Object dataSource) {
-    return connections.joinable(dataSource) != null;
+  public Cluster.Location locate(Object dataSource, Node node) {
+    return fence.locate((DataSource) dataSource, node);
   }
 
-  /**
-   * A check alone only locks the row. If it changed it, a transaction of the run that is still open
-   * would find it changed, and at REPEATABLE READ would fail for that.
-   */
   @Override
-  public boolean holdRun(Object dataSource, RunKey run, @Nullable EndedRun success) {
-    Connection connection = requireNonNull(connections.joinable(dataSource));
-    JdbcTemplate joined = new JdbcTemplate(new SingleConnectionDataSource(connection, true));
-    String table = runTable.get();
-    if (success != null) {
-      return joined.update(
-              "update " + table + END_RUN + " and outcome is null",
-              statement ->
-                  Sql.set(statement, with(Columns.ofEnd(success, true), run.job(), run.number())))
-          == 1;
-    }
-    List<@Nullable String> outcome =
-        joined.queryForList(
-            "select outcome from " + table + OF_RUN + " for update",
-            String.class,
-            run.job(),
-            run.number());
-    return outcome.size() == 1
-        && (outcome.get(0) == null || Words.of(Outcome.SUCCESS).equals(outcome.get(0)));
+  public RunFence.Hold holdRun(Object dataSource, RunKey run, Node node, @Nullable EndedRun end) {
+    return fence.hold(dataSource, run, node, end);
   }
 
   // Groups, and what is left over.

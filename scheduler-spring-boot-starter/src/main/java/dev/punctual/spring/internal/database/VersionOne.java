@@ -255,7 +255,7 @@ final class VersionOne {
       pending.add(
           new JobState.Entry(retry, Cause.RETRY, Instant.ofEpochMilli(row.getLong("retry_at"))));
     }
-    JobRow.Past past = Columns.pastOf(row, lastSuccessfulSlot);
+    JobRow.Past past = Columns.pastOf(row, lastSuccessfulSlot, null);
     JobState state =
         new JobState(
             configured,

@@ -1,29 +1,21 @@
 package dev.punctual.spring.internal.discovery;
 
 import dev.punctual.spring.internal.settings.JobConfiguration;
-import dev.punctual.spring.internal.settings.JobNames;
-import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.settings.SetUpException;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopInfrastructureBean;
-import org.springframework.beans.factory.BeanFactory;
-import org.springframework.beans.factory.HierarchicalBeanFactory;
 import org.springframework.beans.factory.ListableBeanFactory;
 import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.beans.factory.config.BeanPostProcessor;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
 import org.springframework.scheduling.config.ScheduledTaskRegistrar;
-import org.springframework.util.ClassUtils;
 
 /**
  * Stops start-up, before the first run, where a job that is meant to run once per cluster would run
@@ -37,6 +29,7 @@ public final class ClusterGuard implements SmartInitializingSingleton, AopInfras
   private final ScheduledMethods methods;
   private final JobConfiguration configuration;
   private final BooleanSupplier hasScheduler;
+  private final StraySettings strays;
 
   /**
    * Creates the guard of a context.
@@ -52,6 +45,11 @@ public final class ClusterGuard implements SmartInitializingSingleton, AopInfras
     this.methods = methods;
     this.configuration = configuration;
     this.hasScheduler = hasScheduler;
+    this.strays = new StraySettings(beans, methods, configuration);
+  }
+
+  public StraySettings straySettings() {
+    return strays;
   }
 
   /** Tells whether Punctual runs the context's {@code Scheduled} methods. */
@@ -72,14 +70,14 @@ public final class ClusterGuard implements SmartInitializingSingleton, AopInfras
             .map(Object::getClass)
             .filter(type -> type != JobProcessor.class)
             .findAny();
-    List<String> strays = strayNames();
+
     methods.checkAll(
         method -> {
           if (!methods.isScheduled(method)) {
             return;
           }
           String job = methods.namesOf(method).shown();
-          JobConfiguration.OfJob settings = configuration.of(job);
+          JobConfiguration.OfJob settings = configuration.of(job, method.settings);
           if (settings.effective().disabled() && hasOwnScheduler && foreign.isPresent()) {
             throw new SetUpException(
                 "Job "
@@ -88,7 +86,7 @@ public final class ClusterGuard implements SmartInitializingSingleton, AopInfras
                     + foreign.get().getName()
                     + " would run it, as it does not tell Punctual of its jobs. Remove that processor, or the setting");
           } else if (!settings.effective().clustered()) {
-            refuseNearMiss(method, settings, strays);
+            strays.refuseIfMeant(method, settings);
           } else if (!hasOwnScheduler) {
             throw Refusals.unlocked(
                 job,
@@ -105,6 +103,7 @@ public final class ClusterGuard implements SmartInitializingSingleton, AopInfras
                 "Remove that processor");
           }
         });
+    strays.refuseIfClassIsPresent();
   }
 
   /**
@@ -117,9 +116,10 @@ public final class ClusterGuard implements SmartInitializingSingleton, AopInfras
       public Object postProcessAfterInitialization(Object bean, String beanName) {
         Class<?> type = ScheduledMethods.typeOf(bean);
         for (ScheduledMethod method : ScheduledMethods.methodsOf(beanName, type)) {
-          String job = method.shortPrefix() + method.sourceName();
-          if (methods.isScheduled(method) && configuration.of(job).effective().clustered()) {
-            throw inChildContext(job);
+          JobConfiguration.OfJob settings =
+              configuration.of(methods.nameIfAlone(method), method.settings);
+          if (methods.isScheduled(method) && settings.effective().clustered()) {
+            throw inChildContext(settings);
           }
         }
         return bean;
@@ -144,19 +144,16 @@ public final class ClusterGuard implements SmartInitializingSingleton, AopInfras
     String job = known ? printed.group(1) + "." + printed.group(2) : task.toString();
     JobConfiguration.OfJob settings = configuration.of(job);
     boolean mayBeMeant =
-        settings.own().oncePerCluster() == null
-            && strayNames().stream()
-                .anyMatch(
-                    stray -> (!known || endsWithMethod(stray, printed.group(2))) && !hasJob(stray));
+        settings.own().oncePerCluster() == null && strays.mayBeFor(known ? printed.group(2) : null);
     if (settings.effective().clustered() || mayBeMeant) {
-      throw inChildContext(job);
+      throw inChildContext(settings);
     }
   }
 
-  private IllegalStateException inChildContext(String job) {
+  private static IllegalStateException inChildContext(JobConfiguration.OfJob settings) {
     return Refusals.unlocked(
-        job,
-        configuration.of(job).own(),
+        settings.name(),
+        settings.own(),
         "is in a child context that has no Punctual",
         "Enable auto-configuration there, move its bean to the parent");
   }
@@ -180,92 +177,5 @@ public final class ClusterGuard implements SmartInitializingSingleton, AopInfras
     return callers.contains(ScheduledAnnotationBeanPostProcessor.class.getName())
         && callers.contains(ScheduledTaskRegistrar.class.getName())
         && !callers.contains(JobRegistrar.class.getName());
-  }
-
-  /** A class that was renamed leaves its settings behind, under a name that ends like the job's. */
-  private void refuseNearMiss(
-      ScheduledMethod method, JobConfiguration.OfJob settings, List<String> strays) {
-    if (settings.own().oncePerCluster() != null || settings.effective().disabled()) {
-      return;
-    }
-    for (String stray : strays) {
-      if ((endsWithMethod(stray, method.sourceName(), method.method.getName())
-              || (startsWithClass(stray, method) && settingsOf(stray).isDurable()))
-          && !hasJob(stray)
-          && !namesAbsentBean(stray)) {
-        String job = methods.namesOf(method).shown();
-        throw new SetUpException(
-            "punctual.jobs."
-                + stray
-                + "."
-                + settingsOf(stray).clusterSwitch()
-                + " matches no job, and job "
-                + job
-                + " would run on every node. If that is the one that was meant, move the settings to punctual.jobs."
-                + job
-                + "; if not, set punctual.jobs."
-                + job
-                + ".once-per-cluster=false");
-      }
-    }
-  }
-
-  private JobSettings settingsOf(String stray) {
-    return configuration.ofExactly(stray).own();
-  }
-
-  /** Returns the names that ask for a lock, and that no method has. */
-  private List<String> strayNames() {
-    if (configuration.clusteredNames().isEmpty()) {
-      return List.of();
-    }
-    Set<String> known = methods.names().stream().map(JobNames::key).collect(Collectors.toSet());
-    return configuration.clusteredNames().stream()
-        .filter(name -> !known.contains(JobNames.key(name)))
-        .toList();
-  }
-
-  /** Tells whether the name has since got a job, or has one in an ancestor of this context. */
-  private boolean hasJob(String name) {
-    return Stream.<BeanFactory>iterate(beans, Objects::nonNull, ClusterGuard::parentOf)
-        .flatMap(each -> each.getBeanProvider(JobCatalog.class).stream())
-        .anyMatch(catalog -> catalog.knows(name));
-  }
-
-  private static @Nullable BeanFactory parentOf(BeanFactory factory) {
-    return factory instanceof HierarchicalBeanFactory child ? child.getParentBeanFactory() : null;
-  }
-
-  /** A lazy or scoped bean has no methods here until it is made. */
-  private boolean namesAbsentBean(String name) {
-    for (String beanName : beans.getBeanDefinitionNames()) {
-      Class<?> type = beans.getType(beanName, false);
-      if (type != null && methods.of(beanName).isEmpty() && !beans.containsSingleton(beanName)) {
-        for (ScheduledMethod method :
-            ScheduledMethods.methodsOf(beanName, ClassUtils.getUserClass(type))) {
-          if (JobNames.key(method.shortPrefix() + method.sourceName()).equals(JobNames.key(name))) {
-            return true;
-          }
-        }
-      }
-    }
-    return false;
-  }
-
-  /** The class is there, so the method's name was mistyped or left out. */
-  private static boolean startsWithClass(String typed, ScheduledMethod method) {
-    String type = JobNames.key(method.shortPrefix());
-    return JobNames.key(typed).equals(type)
-        || JobNames.key(typed.substring(0, Math.max(0, typed.lastIndexOf('.')))).equals(type);
-  }
-
-  private static boolean endsWithMethod(String typed, String... spellings) {
-    Set<String> ends = Stream.of(spellings).map(JobNames::key).collect(Collectors.toSet());
-    for (int dot = typed.indexOf('.'); dot >= 0; dot = typed.indexOf('.', dot + 1)) {
-      if (ends.contains(JobNames.key(typed.substring(dot)))) {
-        return true;
-      }
-    }
-    return false;
   }
 }

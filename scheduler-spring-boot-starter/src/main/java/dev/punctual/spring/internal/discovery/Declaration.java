@@ -11,6 +11,9 @@ final class Declaration {
   final ScheduledMethod method;
   final Scheduled annotation;
 
+  /** The bean, behind its proxy if it has one. */
+  final Object bean;
+
   /** Shared by the annotations of one method of the instance. */
   final Instance instance;
 
@@ -22,10 +25,12 @@ final class Declaration {
   Declaration(
       ScheduledMethod method,
       Scheduled annotation,
+      Object bean,
       Instance instance,
       Supplier<JobCatalog> catalog) {
     this.method = method;
     this.annotation = annotation;
+    this.bean = bean;
     this.instance = instance;
     this.catalog = catalog;
   }
@@ -47,7 +52,7 @@ final class Declaration {
     String job = catalog().nameOf(method);
     return Refusals.unlocked(
         job,
-        catalog().configuration().of(job).own(),
+        catalog().settingsOf(method).own(),
         "runs on a scheduler that is not Punctual's",
         "Move it to Punctual");
   }

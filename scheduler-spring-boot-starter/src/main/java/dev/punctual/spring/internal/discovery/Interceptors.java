@@ -3,13 +3,19 @@ package dev.punctual.spring.internal.discovery;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.punctual.spring.internal.runner.JobCode;
+import dev.punctual.spring.internal.runner.MethodCall;
 import dev.punctual.spring.internal.runner.Run;
-import dev.punctual.spring.internal.support.Failures;
 import dev.punctual.spring.jobs.JobRun;
 import java.lang.ref.Cleaner;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.util.List;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.RejectedExecutionException;
@@ -23,14 +29,20 @@ import org.springframework.aop.Advisor;
 import org.springframework.aop.Pointcut;
 import org.springframework.aop.PointcutAdvisor;
 import org.springframework.aop.ProxyMethodInvocation;
+import org.springframework.aop.SpringProxy;
 import org.springframework.aop.framework.Advised;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.aop.interceptor.AsyncExecutionInterceptor;
+import org.springframework.aop.support.AopUtils;
 import org.springframework.aop.support.ComposablePointcut;
 import org.springframework.aop.support.DefaultPointcutAdvisor;
 import org.springframework.aop.support.NameMatchMethodPointcut;
 import org.springframework.beans.factory.ListableBeanFactory;
+import org.springframework.core.KotlinDetector;
+import org.springframework.core.ReactiveAdapterRegistry;
+import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.scheduling.annotation.AbstractAsyncConfiguration;
+import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.AsyncConfigurer;
 
 /**
@@ -42,8 +54,9 @@ import org.springframework.scheduling.annotation.AsyncConfigurer;
  * </pre>
  */
 final class Interceptors {
-  private static final String HAND_OFF = AsyncHandOff.class.getName();
+  private static final String HAND_OFFS = AsyncHandOff.class.getName();
   private static final String RUN = Run.class.getName();
+  private static final String CALL = ObservedCall.class.getName();
 
   private final Object bean;
   private final BooleanSupplier hasOwnAsyncHandler;
@@ -56,13 +69,8 @@ final class Interceptors {
   /** Advises each layer of a proxy that is open to it. No other thread has the bean yet. */
   static void install(
       Object bean, List<ScheduledMethod> methods, BooleanSupplier hasOwnAsyncHandler) {
-    List<Advised> layers =
-        Stream.iterate(bean, Advised.class::isInstance, AopProxyUtils::getSingletonTarget)
-            .map(Advised.class::cast)
-            .filter(layer -> !layer.isFrozen())
-            .toList();
-    if (layers.isEmpty()
-        || Stream.of(layers.get(0).getAdvisors()).anyMatch(Own.class::isInstance)) {
+    List<Advised> layers = layersOf(bean).filter(layer -> !layer.isFrozen()).toList();
+    if (layers.isEmpty() || isInstalledOn(bean)) {
       return;
     }
     NameMatchMethodPointcut jobs = new NameMatchMethodPointcut();
@@ -81,7 +89,63 @@ final class Interceptors {
       layer.addAdvisor(0, advisor(jobs, own::first));
       layer.addAdvisor(advisor(jobs, Interceptors::follow));
     }
-    layers.get(layers.size() - 1).addAdvisor(advisor(jobs, own::last));
+    layers.get(layers.size() - 1).addAdvisor(advisor(jobs, Interceptors::last));
+  }
+
+  private static Stream<Advised> layersOf(Object bean) {
+    return Stream.iterate(bean, Advised.class::isInstance, AopProxyUtils::getSingletonTarget)
+        .map(Advised.class::cast);
+  }
+
+  private static Stream<Advisor> advisorsOf(Object bean) {
+    return layersOf(bean).flatMap(layer -> Stream.of(layer.getAdvisors()));
+  }
+
+  static boolean isInstalledOn(Object bean) {
+    return advisorsOf(bean).anyMatch(Own.class::isInstance);
+  }
+
+  /** Describes a job's method, with the advice that a call of it passes. */
+  static JobCode codeOf(Object bean, Method method) {
+    Class<?> type = ScheduledMethods.typeOf(bean);
+    List<Object> advice =
+        advisorsOf(bean)
+            .filter(
+                advisor ->
+                    !(advisor instanceof PointcutAdvisor some)
+                        || (some.getPointcut().getClassFilter().matches(type)
+                            && some.getPointcut().getMethodMatcher().matches(method, type)))
+            .<Object>map(Advisor::getAdvice)
+            .toList();
+    boolean isAsync = advice.stream().anyMatch(AsyncExecutionInterceptor.class::isInstance);
+    return new JobCode(type, method, advice, obstacleTo(bean, method, isAsync));
+  }
+
+  /** Returns why no transaction can be put around all of a method's work, or null if one can. */
+  private static @Nullable String obstacleTo(Object bean, Method method, boolean isAsync) {
+    if (KotlinDetector.isSuspendingFunction(method)
+        || (!Future.class.isAssignableFrom(method.getReturnType())
+            && ReactiveAdapterRegistry.getSharedInstance().getAdapter(method.getReturnType())
+                != null)) {
+      return "Its method is reactive, and a transaction cannot follow its work from thread to thread; make it a plain method that blocks";
+    }
+    if (!isAsync
+        && (AnnotatedElementUtils.hasAnnotation(method, Async.class)
+            || AnnotatedElementUtils.hasAnnotation(method.getDeclaringClass(), Async.class))) {
+      return "Its method is @Async, but not through a proxy that Punctual can follow; remove @Async, or use @EnableAsync in its default mode";
+    }
+    if (!isAsync
+        && (Future.class.isAssignableFrom(method.getReturnType())
+            || CompletionStage.class.isAssignableFrom(method.getReturnType()))) {
+      return "Its method returns a future, whose work may go on after a transaction has ended; wait for that work in the method, and return nothing";
+    }
+    if (bean instanceof SpringProxy
+        && (!isInstalledOn(bean)
+            || layersOf(bean).anyMatch(Advised::isFrozen)
+            || (AopUtils.isCglibProxy(bean) && Modifier.isFinal(method.getModifiers())))) {
+      return "Its method is final or its bean's proxy is frozen, so Punctual cannot get inside the bean's aspects; move the method to a bean that has no proxy";
+    }
+    return null;
   }
 
   /** Tells whether the failure of an {@code Async} method may go to more than Spring's log line. */
@@ -104,12 +168,15 @@ final class Interceptors {
   }
 
   private @Nullable Object first(MethodInvocation invocation) throws Throwable {
-    ObservedCall call = ObservedCall.approaching(bean, invocation.getMethod());
-    if (call == null) {
+    Run run = Run.current();
+    if (run == null
+        || !(run.call() instanceof ObservedCall call)
+        || !isOnItsWay(call, run, invocation.getMethod())) {
       return invocation.proceed();
     }
     call.intercepted = true;
-    ((ProxyMethodInvocation) invocation).setUserAttribute(RUN, Run.current());
+    ((ProxyMethodInvocation) invocation).setUserAttribute(RUN, run);
+    ((ProxyMethodInvocation) invocation).setUserAttribute(CALL, call);
     Object result = invocation.proceed();
     if (result instanceof Future && !call.detached) {
       call.reached = true; // An aspect that is unknown here may call the method later.
@@ -117,18 +184,31 @@ final class Interceptors {
     return result;
   }
 
+  /** A call that the method makes of itself is not the job's, and nor is a reactive one. */
+  private boolean isOnItsWay(ObservedCall call, Run run, Method method) {
+    return call.bean == bean
+        && call.method.getName().equals(method.getName())
+        && (call.intercepted || !call.reached)
+        && !run.isInMethod();
+  }
+
   private @Nullable Object beforeAsync(MethodInvocation invocation) throws Throwable {
-    ObservedCall call = ObservedCall.approaching(bean, invocation.getMethod());
-    if (call == null || call.detached) {
+    Run run = Run.current();
+    // Behind an earlier hand-off, as through a second proxy, the call has its own thread already.
+    if (run == null
+        || !(((ProxyMethodInvocation) invocation).getUserAttribute(CALL)
+            instanceof ObservedCall call)
+        || (call.detached && !run.isCalledBy(Thread.currentThread()))) {
       return invocation.proceed();
     }
-    AsyncHandOff handOff = new AsyncHandOff(requireNonNull(Run.current()), invocation);
-    ((ProxyMethodInvocation) invocation).setUserAttribute(HAND_OFF, handOff);
+    AsyncHandOff handOff = new AsyncHandOff(run, invocation);
+    handOffsOf(invocation).add(handOff);
     call.detached = true;
     try {
       return invocation.proceed();
     } catch (Throwable rejected) {
       call.detached = false;
+      handOffsOf(invocation).remove(handOff);
       handOff.callOff(null);
       throw rejected;
     }
@@ -136,8 +216,8 @@ final class Interceptors {
 
   @SuppressWarnings("try")
   private @Nullable Object afterAsync(MethodInvocation invocation) throws Throwable {
-    if (!(((ProxyMethodInvocation) invocation).getUserAttribute(HAND_OFF)
-        instanceof AsyncHandOff handOff)) {
+    AsyncHandOff handOff = handOffsOf(invocation).poll();
+    if (handOff == null) {
       return invocation.proceed();
     }
     if (!handOff.begin()) {
@@ -162,6 +242,18 @@ final class Interceptors {
     }
   }
 
+  /**
+   * An aspect that proceeds several times makes copies of its invocation, which share this queue.
+   */
+  @SuppressWarnings("unchecked")
+  private static Queue<AsyncHandOff> handOffsOf(MethodInvocation invocation) {
+    ProxyMethodInvocation attributes = (ProxyMethodInvocation) invocation;
+    if (attributes.getUserAttribute(HAND_OFFS) == null) {
+      attributes.setUserAttribute(HAND_OFFS, new ConcurrentLinkedQueue<>());
+    }
+    return (Queue<AsyncHandOff>) requireNonNull(attributes.getUserAttribute(HAND_OFFS));
+  }
+
   /** Takes the run along, if some other aspect has gone on with the call on another thread. */
   private static @Nullable Object follow(MethodInvocation invocation) throws Throwable {
     if (!(((ProxyMethodInvocation) invocation).getUserAttribute(RUN) instanceof Run run)
@@ -178,19 +270,14 @@ final class Interceptors {
     return visit.endWith(invocation::proceed);
   }
 
-  /** An aspect that retries would otherwise take a timeout for one more failure, and start over. */
-  private @Nullable Object last(MethodInvocation invocation) throws Throwable {
-    if (((ProxyMethodInvocation) invocation).getUserAttribute(RUN) instanceof Run run
-        && run.stopCause() != null) {
-      throw Failures.refuseAfterStop("The method is not entered, because its run was stopped");
+  private static @Nullable Object last(MethodInvocation invocation) throws Throwable {
+    ProxyMethodInvocation attributes = (ProxyMethodInvocation) invocation;
+    if (!(attributes.getUserAttribute(RUN) instanceof Run run
+        && attributes.getUserAttribute(CALL) instanceof ObservedCall call)) {
+      return invocation.proceed();
     }
-    ObservedCall call = ObservedCall.approaching(bean, invocation.getMethod());
-    if (call != null) {
-      call.reached = true;
-    }
-    return ((ProxyMethodInvocation) invocation).getUserAttribute(RUN) instanceof Run run
-        ? run.method.call(invocation::proceed)
-        : invocation.proceed();
+    call.reached = true;
+    return run.callMethod((MethodCall<Throwable>) invocation::proceed);
   }
 
   /** Spring's interceptor is about to wait on this thread too. */

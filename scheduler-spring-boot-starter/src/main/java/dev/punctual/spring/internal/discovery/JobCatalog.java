@@ -1,15 +1,16 @@
 package dev.punctual.spring.internal.discovery;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.punctual.TaskFuture;
 import dev.punctual.spring.internal.agenda.Event;
+import dev.punctual.spring.internal.runner.Assurance;
 import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.runner.Instance;
 import dev.punctual.spring.internal.runner.Job;
+import dev.punctual.spring.internal.runner.JobCode;
 import dev.punctual.spring.internal.runner.Listeners;
 import dev.punctual.spring.internal.runner.Run;
 import dev.punctual.spring.internal.runner.Runner;
+import dev.punctual.spring.internal.runner.Transactions;
 import dev.punctual.spring.internal.settings.JobConfiguration;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobNames;
@@ -33,7 +34,6 @@ import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ScheduledFuture;
 import java.util.function.Supplier;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopInfrastructureBean;
@@ -54,9 +54,6 @@ public final class JobCatalog implements AopInfrastructureBean {
    * @param errorHandler its error handler, if it has one
    */
   public record Target(Runner runner, @Nullable ErrorHandler errorHandler) {}
-
-  private static final Pattern ALLOWED_NAME =
-      Pattern.compile("[\\p{L}\\p{N}][\\p{L}\\p{N}._-]{0,99}");
 
   private final ScheduledMethods methods;
   private final JobConfiguration configuration;
@@ -92,14 +89,16 @@ public final class JobCatalog implements AopInfrastructureBean {
    * Creates an empty catalog.
    *
    * @param cluster is asked only when a job needs it
+   * @param transactions is asked only when a job is durable
    */
   public JobCatalog(
       ScheduledMethods methods,
       JobConfiguration configuration,
-      Supplier<@Nullable Cluster> cluster) {
+      Supplier<@Nullable Cluster> cluster,
+      Supplier<@Nullable Transactions> transactions) {
     this.methods = methods;
     this.configuration = configuration;
-    this.maker = new JobMaker(cluster, configuration.isWorker(), this::unlistIfIdle);
+    this.maker = new JobMaker(cluster, transactions, configuration.isWorker(), this::unlistIfIdle);
   }
 
   /** Observes the runs of jobs that are added at run time. */
@@ -126,7 +125,7 @@ public final class JobCatalog implements AopInfrastructureBean {
 
   /** Adds a job at run time. */
   public ScheduledFuture<?> add(String name, JobSchedule schedule, Runnable task, Target target) {
-    JobName names = new JobName(checked(name, "job"), name, null);
+    JobName names = new JobName(JobNames.checked(name, "job"), name, null);
     return add(names, timetableOf(name, schedule, target), task, target);
   }
 
@@ -143,7 +142,7 @@ public final class JobCatalog implements AopInfrastructureBean {
   /** The same, with a timetable that {@link #timetableOf} has given. */
   public ScheduledFuture<?> addMember(
       String family, String key, Timetable timetable, Runnable task, Target target) {
-    String name = checked(family, "family") + ":" + checked(key, "member of a family");
+    String name = JobNames.checked(family, "family") + ":" + JobNames.checkedKey(key);
     return add(new JobName(name, name, family), timetable, task, target);
   }
 
@@ -163,13 +162,24 @@ public final class JobCatalog implements AopInfrastructureBean {
 
   /** Keeps a name for a family, whether it has members or not. */
   public synchronized void declareFamily(String name) {
-    if (methods.isReserved(checked(name, "family"))
+    if (methods.isReserved(JobNames.checked(name, "family"))
         || listed.containsKey(name)
         || families.containsKey(name)) {
       throw taken(name);
     }
     families.put(name, 1);
     declaredFamilies.add(name);
+  }
+
+  /** Stops a family from being declared if its members could not have what its settings ask for. */
+  public void checkFamily(String name) {
+    maker.transactionsOf(name, settingsOf(name), JobCode.TASK);
+  }
+
+  /** Returns what the members of a family are guaranteed, until a run of one shows otherwise. */
+  public Assurance assuranceOfFamily(String name) {
+    JobSettings settings = settingsOf(name);
+    return Assurance.of(settings, maker.transactionsOf(name, settings, JobCode.TASK), null);
   }
 
   /** Undoes {@link #declareFamily}, for a family that has no member. */
@@ -208,25 +218,17 @@ public final class JobCatalog implements AopInfrastructureBean {
         .isPresent();
   }
 
-  /** Returns a name, unless it is not allowed. */
-  public static String checked(String name, String what) {
-    if (!ALLOWED_NAME.matcher(name).matches() || JobNames.key(name).equals(JobNames.UNNAMED)) {
-      throw new IllegalArgumentException(
-          "\""
-              + JobNames.quote(name)
-              + "\" cannot name a "
-              + what
-              + ". Use up to 100 letters, digits, dots, dashes and underscores, other than \"unnamed\"");
-    }
-    return name;
-  }
-
   private ScheduledFuture<?> add(JobName names, Timetable timetable, Runnable task, Target target) {
     String name = names.shown();
     ZoneId zone = timetable instanceof CronTimetable cron ? cron.namedZone() : null;
     Job fresh =
         maker.make(
-            names, configuration.ofExactly(names.shared()), 1, timetable, target.runner().clock());
+            names,
+            configuration.ofExactly(names.shared()),
+            JobCode.TASK,
+            1,
+            timetable,
+            target.runner().clock());
     synchronized (this) {
       Listed earlier = listed.get(name);
       if (earlier != null && earlier.job().hasSeries()) {
@@ -266,9 +268,17 @@ public final class JobCatalog implements AopInfrastructureBean {
 
   /** Starts the series of one annotation. */
   ScheduledFuture<?> declare(Declaration declaration, Target target, Runnable task, Timetable own) {
+    JobName names = methods.fixNames(declaration.method);
+    return configuration.blamingAnnotation(
+        names.shown(),
+        declaration.method.settings,
+        () -> declare(names, declaration, target, task, own));
+  }
+
+  private ScheduledFuture<?> declare(
+      JobName names, Declaration declaration, Target target, Runnable task, Timetable own) {
     ScheduledMethod method = declaration.method;
-    JobName names = methods.fixNames(method);
-    JobConfiguration.OfJob settings = configuration.of(names.shown());
+    JobConfiguration.OfJob settings = settingsOf(method);
     ZoneId zone = methods.zoneOf(method);
     // A run at start-up, beside a schedule, is not what a setting means to replace.
     boolean stays = own.isOneTime() && methods.repeats(method);
@@ -285,6 +295,7 @@ public final class JobCatalog implements AopInfrastructureBean {
         maker.make(
             names,
             settings,
+            Interceptors.codeOf(declaration.bean, method.method),
             methods.countSchedules(method, settings.effective().schedule() != null),
             timetable,
             target.runner().clock());
@@ -324,7 +335,7 @@ public final class JobCatalog implements AopInfrastructureBean {
 
   /** Stops start-up if a method that loses its settings would then run where it must not. */
   void refuseAsUnnamed(ScheduledMethod method) {
-    JobSettings settings = configuration.of(nameOf(method)).effective();
+    JobSettings settings = settingsOf(method).effective();
     if (settings.clustered() || settings.disabled()) {
       throw new SetUpException(
           "Job "
@@ -344,8 +355,11 @@ public final class JobCatalog implements AopInfrastructureBean {
   }
 
   boolean isClustered(ScheduledMethod method) {
-    return configuration.isClusteredAnywhere()
-        && configuration.of(nameOf(method)).effective().clustered();
+    return settingsOf(method).effective().clustered();
+  }
+
+  JobConfiguration.OfJob settingsOf(ScheduledMethod method) {
+    return configuration.of(nameOf(method), method.settings);
   }
 
   /** Lists a job, and starts a series unless it is disabled. The caller holds the monitor. */
@@ -401,9 +415,17 @@ public final class JobCatalog implements AopInfrastructureBean {
   }
 
   private Runnable observed(String name, Runnable task) {
-    return () ->
+    return () -> {
+      Run run = Run.current();
+      if (run != null) {
         new ObservedCall(task, ObservedCall.RUN, name, observations)
-            .makeFor(requireNonNull(Run.current()), task);
+            .makeFor(run, () -> run.callMethod(task));
+      } else if (settingsOf(name).clustered()) {
+        throw Refusals.outsideRun(name);
+      } else {
+        task.run();
+      }
+    };
   }
 
   private Listed entryOf(String name) {

@@ -3,7 +3,10 @@ package dev.punctual.spring.internal.discovery;
 import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.runner.Gate;
 import dev.punctual.spring.internal.runner.Job;
+import dev.punctual.spring.internal.runner.JobCode;
+import dev.punctual.spring.internal.runner.JobTransactions;
 import dev.punctual.spring.internal.runner.RunQueue;
+import dev.punctual.spring.internal.runner.Transactions;
 import dev.punctual.spring.internal.settings.JobConfiguration;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobNames;
@@ -30,13 +33,19 @@ import org.jspecify.annotations.Nullable;
 /** Applies a job's settings: to its timetable, and as the gates that its runs must pass. */
 final class JobMaker {
   private final Supplier<@Nullable Cluster> cluster;
+  private final Supplier<@Nullable Transactions> transactions;
   private final boolean isWorker;
   private final Consumer<Job> whenCancelled;
 
   /** By the {@link JobNames#key} of their names. */
   private final Map<String, RunQueue> groups = new ConcurrentHashMap<>();
 
-  JobMaker(Supplier<@Nullable Cluster> cluster, boolean isWorker, Consumer<Job> whenCancelled) {
+  JobMaker(
+      Supplier<@Nullable Cluster> cluster,
+      Supplier<@Nullable Transactions> transactions,
+      boolean isWorker,
+      Consumer<Job> whenCancelled) {
+    this.transactions = transactions;
     this.isWorker = isWorker;
     this.cluster = cluster;
     this.whenCancelled = whenCancelled;
@@ -73,12 +82,21 @@ final class JobMaker {
   Job make(
       JobName name,
       JobConfiguration.OfJob configured,
+      JobCode code,
       int schedules,
       Timetable timetable,
       Clock clock) {
     JobSettings settings = configured.effective();
     if (settings.disabled()) {
-      Job job = new Job(name, settings, List.of(), inMemory(settings), isWorker, whenCancelled);
+      Job job =
+          new Job(
+              name,
+              settings,
+              List.of(),
+              inMemory(settings),
+              transactionsOf(name.shared(), settings, code),
+              isWorker,
+              whenCancelled);
       Cluster nodes = settings.isDurable() ? cluster.get() : null;
       if (nodes != null) {
         // A default that switches every job off marks a replica that leaves them to others.
@@ -104,8 +122,18 @@ final class JobMaker {
         settings,
         parts.gates(),
         parts.store() != null ? parts.store() : inMemory(settings),
+        transactionsOf(name.shared(), settings, code),
         isWorker,
         whenCancelled);
+  }
+
+  /** Finds out how the work of a durable job can be tied to its success. */
+  JobTransactions transactionsOf(String name, JobSettings settings, JobCode code) {
+    Transactions all = settings.isDurable() ? transactions.get() : null;
+    Cluster nodes = all == null ? null : cluster.get();
+    return all == null || nodes == null || !(settings.disabled() || nodes.hasStore(name, settings))
+        ? JobTransactions.NONE
+        : all.of(name, settings, code, nodes::locate);
   }
 
   /** Each process draws its own jitter, so that the nodes of an application come apart. */
@@ -134,7 +162,7 @@ final class JobMaker {
             + problem
             + "; or set punctual.jobs."
             + name.shared()
-            + ".durable=false and its once-per-cluster to true");
+            + ".durable=false, its exactly-once to false if it has that, and its once-per-cluster to true");
   }
 
   private Cluster.Parts partsOf(JobName name, JobSettings settings, JobSettings own) {

@@ -134,7 +134,7 @@ public final class JobProcessor extends ScheduledAnnotationBeanPostProcessor {
             .orElseThrow();
     Instance instance =
         owner.instances.computeIfAbsent(known, any -> new Instance(known.whenDeclined()));
-    Declaration declaration = new Declaration(known, annotation, instance, catalog);
+    Declaration declaration = new Declaration(known, annotation, bean, instance, catalog);
     owner.declaration = declaration;
     owner.reactive = null;
     if (!REACTIVE_STREAMS || !ReactiveMethod.isReactive(method)) {

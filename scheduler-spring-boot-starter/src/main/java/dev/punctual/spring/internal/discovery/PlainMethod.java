@@ -16,6 +16,9 @@ final class PlainMethod extends ScheduledMethodRunnable {
   /** The same call with no observation of its own. */
   private final Runnable unobserved;
 
+  /** Whether {@link Interceptors} will tell the run of the call, from inside the bean's aspects. */
+  private final boolean isAdvised;
+
   PlainMethod(
       Declaration declaration,
       ScheduledMethodRunnable checked,
@@ -23,6 +26,7 @@ final class PlainMethod extends ScheduledMethodRunnable {
     super(checked.getTarget(), checked.getMethod(), checked.getQualifier(), observations);
     this.declaration = declaration;
     this.observations = observations;
+    this.isAdvised = Interceptors.isInstalledOn(checked.getTarget());
     this.unobserved = new ScheduledMethodRunnable(checked.getTarget(), checked.getMethod());
   }
 
@@ -34,6 +38,7 @@ final class PlainMethod extends ScheduledMethodRunnable {
   }
 
   private void callFor(Run run) {
-    new ObservedCall(getTarget(), getMethod(), null, observations.get()).makeFor(run, unobserved);
+    new ObservedCall(getTarget(), getMethod(), null, observations.get())
+        .makeFor(run, isAdvised ? unobserved : () -> run.callMethod(unobserved));
   }
 }

@@ -1,11 +1,14 @@
 package dev.punctual.spring.internal.discovery;
 
+import dev.punctual.spring.internal.settings.AnnotatedSettings;
 import dev.punctual.spring.internal.settings.JobName;
+import dev.punctual.spring.jobs.PunctualJob;
 import dev.punctual.spring.jobs.SkipReason;
 import java.lang.reflect.Method;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.KotlinDetector;
+import org.springframework.core.annotation.MergedAnnotation;
 import org.springframework.core.annotation.MergedAnnotations;
 import org.springframework.scheduling.annotation.Scheduled;
 
@@ -16,6 +19,7 @@ final class ScheduledMethod {
   final Class<?> type;
   final Method method;
   final Set<Scheduled> annotations;
+  final AnnotatedSettings settings;
 
   /** Fixed when the job is first scheduled. A Kotlin method keeps its suffix in the stored name. */
   @Nullable JobName names;
@@ -25,6 +29,16 @@ final class ScheduledMethod {
     this.type = type;
     this.method = method;
     this.annotations = annotations;
+    MergedAnnotation<PunctualJob> own =
+        MergedAnnotations.from(method, MergedAnnotations.SearchStrategy.TYPE_HIERARCHY)
+            .get(PunctualJob.class);
+    this.settings =
+        own.isPresent() ? AnnotatedSettings.of(toString(), own) : AnnotatedSettings.NONE;
+  }
+
+  @Override
+  public String toString() {
+    return type.getName() + "." + sourceName();
   }
 
   /** Kotlin appends its module to the name of an internal function, as in {@code send$shop}. */

@@ -5,7 +5,9 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobNames;
+import dev.punctual.spring.internal.settings.SetUpException;
 import dev.punctual.spring.internal.settings.Values;
+import dev.punctual.spring.jobs.PunctualJob;
 import java.lang.reflect.Method;
 import java.time.ZoneId;
 import java.util.ArrayList;
@@ -32,6 +34,7 @@ import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.annotation.AnnotationUtils;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.scheduling.annotation.Schedules;
+import org.springframework.util.Assert;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.StringUtils;
 import org.springframework.util.StringValueResolver;
@@ -50,6 +53,9 @@ public final class ScheduledMethods
 
   /** The keys of the long names too, so that a name is found without a scan. */
   private final Set<String> longNames = new HashSet<>();
+
+  /** The methods that their annotations give a name, by the key of that. */
+  private final Map<String, ScheduledMethod> byGivenName = new HashMap<>();
 
   private volatile Consumer<ScheduledMethod> check = method -> {};
   private volatile StringValueResolver placeholders = text -> text;
@@ -93,7 +99,7 @@ public final class ScheduledMethods
   /** Tells whether a name is, in any spelling, one that a method has or may get. */
   synchronized boolean isReserved(String name) {
     String key = JobNames.key(name);
-    return byShortName.containsKey(key) || longNames.contains(key);
+    return byShortName.containsKey(key) || longNames.contains(key) || byGivenName.containsKey(key);
   }
 
   synchronized List<ScheduledMethod> all() {
@@ -151,10 +157,59 @@ public final class ScheduledMethods
       return method.names;
     }
     List<ScheduledMethod> rivals = requireNonNull(byShortName.get(shortKey(method)));
-    return new JobName(
-        nameAmong(rivals, method, ScheduledMethod::sourceName),
-        nameAmong(rivals, method, each -> each.method.getName()),
-        null);
+    String shown = nameAmong(rivals, method, ScheduledMethod::sourceName);
+    String given = givenName(method);
+    return given != null
+        ? new JobName(given, given, null, shown)
+        : new JobName(shown, nameAmong(rivals, method, each -> each.method.getName()), null);
+  }
+
+  /** Returns the name that a method would have if no other had the same class's and method's. */
+  String nameIfAlone(ScheduledMethod method) {
+    return requireNonNullElse(givenName(method), method.shortPrefix() + method.sourceName());
+  }
+
+  private @Nullable String givenName(ScheduledMethod method) {
+    String typed = method.settings.name();
+    if (typed == null) {
+      return null;
+    }
+    try {
+      Assert.isTrue(
+          !Values.isRandom(typed, this::resolve),
+          "Each node would draw another name. Write a fixed one");
+      return JobNames.checked(resolve(typed).strip(), "job");
+    } catch (IllegalArgumentException bad) {
+      throw method.settings.refusal("name", String.valueOf(bad.getMessage()));
+    }
+  }
+
+  /** Two jobs with one name would share their settings, and what is stored of them. */
+  private void claimName(ScheduledMethod fresh) {
+    String given = givenName(fresh);
+    String key = JobNames.key(nameIfAlone(fresh));
+    ScheduledMethod other = byGivenName.get(key);
+    if (other == null && given != null) {
+      other =
+          byShortName.getOrDefault(key, List.of()).stream()
+              .filter(each -> each.settings.name() == null)
+              .findAny()
+              .orElse(null);
+    }
+    if (other != null) {
+      ScheduledMethod named = given != null ? fresh : other;
+      ScheduledMethod rival = given != null ? other : fresh;
+      throw named.settings.refusal(
+          "name",
+          "That is also the name of "
+              + rival
+              + ", in the bean '"
+              + rival.beanName
+              + "'. Give each job a name of its own, or leave it out in a class that has several beans");
+    }
+    if (given != null) {
+      byGivenName.put(key, fresh);
+    }
   }
 
   /** Tells whether Spring schedules the method at all, which it does not for the cron "-". */
@@ -229,6 +284,7 @@ public final class ScheduledMethods
         return known;
       }
     }
+    claimName(fresh);
     ofBean.add(fresh);
     byShortName.computeIfAbsent(shortKey(fresh), any -> new ArrayList<>(1)).add(fresh);
     longNames.add(JobNames.key(fresh.longPrefix() + fresh.sourceName()));
@@ -275,6 +331,14 @@ public final class ScheduledMethods
     Set<Scheduled> found =
         AnnotatedElementUtils.getMergedRepeatableAnnotations(
             method, Scheduled.class, Schedules.class);
+    if (found.isEmpty()
+        && method.getDeclaredAnnotations().length > 0
+        && AnnotatedElementUtils.isAnnotated(method, PunctualJob.class)) {
+      throw new SetUpException(
+          "The method "
+              + ClassUtils.getQualifiedMethodName(method)
+              + " has @PunctualJob but no @Scheduled, and so would never run. Put both on one method");
+    }
     return found.isEmpty() ? null : found;
   }
 }

@@ -1,6 +1,8 @@
 package dev.punctual.spring.internal.durable;
 
-import static java.util.Objects.requireNonNull;
+import dev.punctual.spring.internal.agenda.Cause;
+
+import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.agenda.Agenda;
 import dev.punctual.spring.internal.agenda.Result;
@@ -9,6 +11,7 @@ import dev.punctual.spring.internal.cluster.StoreCalls;
 import dev.punctual.spring.internal.runner.Gate;
 import dev.punctual.spring.internal.runner.RunFence;
 import dev.punctual.spring.internal.store.EndedRun;
+import dev.punctual.spring.internal.store.Lapse;
 import dev.punctual.spring.internal.support.Backoff;
 import dev.punctual.spring.jobs.Outcome;
 import java.time.Duration;
@@ -18,6 +21,7 @@ import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 
 /**
  * One attempt of a durable job on this node, from its taking to the record of its end. If it cannot
@@ -33,6 +37,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   private final RowCopy job;
   private final RowCopies store;
   private final Runnable whenEnded;
+  private final Instant joinedAt;
 
   // Written by one transaction after the other, and read by any thread.
   /** The number of its run, or 0 unless it has been taken. */
@@ -41,8 +46,10 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   private volatile long takenAtNanos;
   private volatile StoreCalls.@Nullable Pending notice;
   private volatile boolean ending;
+  private volatile Lapse.@Nullable Cause lapse;
 
-  DurableAttempt(RowCopy job, Step.Plan plan, Runnable whenEnded) {
+  DurableAttempt(RowCopy job, Step.Plan plan, Instant joinedAt, Runnable whenEnded) {
+    this.joinedAt = joinedAt;
     this.whenEnded = whenEnded;
     this.job = job;
     this.store = job.store;
@@ -115,13 +122,38 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   }
 
   @Override
-  public boolean covers(Object dataSource) {
-    return store.tables.isInTransactionOn(dataSource);
+  public Hold hold(Object dataSource, @Nullable EndedRun end) {
+    return store.tables.holdRun(
+        dataSource, new Tables.RunKey(job.id(), number), store.members.self(), end);
   }
 
   @Override
-  public boolean hold(Object dataSource, @Nullable EndedRun success) {
-    return store.tables.holdRun(dataSource, new Tables.RunKey(job.id(), number), success);
+  public @Nullable Lapse earlierLapse() {
+    JobRow row = job.row();
+    return row == null ? null : row.past().lapse();
+  }
+
+  @Override
+  public boolean isFromBeforeStart(Lapse earlier) {
+    return earlier.seenAt().isBefore(joinedAt);
+  }
+
+  @Override
+  public void noteLapse(Lapse.Cause cause) {
+    if (cause != Lapse.Cause.CALLED_AGAIN) {
+      lapse = requireNonNullElse(lapse, cause);
+      return;
+    }
+    lapse = cause;
+    AtomicBoolean isOwn = new AtomicBoolean();
+    new Commands(job)
+        .apply(
+            (edit, run) -> {
+              isOwn.set(isIn(edit.holder, edit.runs()));
+              edit.noteLapse(cause);
+            });
+    Assert.state(
+        isOwn.get(), "The method is not called again, because another node has taken its run over");
   }
 
   /**
@@ -138,11 +170,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
             (edit, stored) -> {
               if (isIn(edit.holder, edit.runs())) {
                 found.set(true);
-                boolean succeeded = stored == Outcome.SUCCESS && ended != null;
-                edit.end(
-                    succeeded ? Result.SUCCEEDED : result,
-                    succeeded ? requireNonNull(ended).asSuccess() : ended,
-                    time);
+                end(edit, lapse == Lapse.Cause.CALLED_AGAIN ? null : stored, result, ended, time);
               }
             })
         .thenRun(
@@ -156,6 +184,28 @@ final class DurableAttempt implements Gate.Pass, RunFence {
                         + " is not recorded from here, because another node has taken it over");
               }
             });
+  }
+
+  private void end(
+      Edit edit,
+      @Nullable Outcome committed,
+      Result result,
+      @Nullable EndedRun ended,
+      Instant time) {
+    boolean succeeded =
+        ended != null && (committed == Outcome.SUCCESS || result == Result.SUCCEEDED);
+    Lapse.Cause seen = lapse;
+    if (seen != null) {
+      edit.noteLapse(seen);
+    } else if (succeeded) {
+      edit.forgetOldLapse();
+    }
+    if (ended != null && succeeded) {
+      edit.end(Result.SUCCEEDED, ended.asSuccess(), time);
+    } else {
+      // A failure that was committed with its work is not tried again.
+      edit.end(committed == Outcome.FAILURE ? Result.FAILED_FOR_GOOD : result, ended, time);
+    }
   }
 
   @Override

@@ -16,6 +16,7 @@ import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.internal.store.JobStore;
+import dev.punctual.spring.internal.store.Lapse;
 import dev.punctual.spring.internal.store.SeriesStore;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.internal.timetable.IntervalTimetable;
@@ -293,7 +294,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     if (holder != null && edit.runs() == lockedRun && part == Part.WORKER) {
       if (!holder.node().equals(store.members.self().id())) {
         if (store.members.isGone(holder.node(), settings.lease())) {
-          LostRuns.end(edit, store.members.nameOf(holder.node()), outcome == Outcome.SUCCESS);
+          LostRuns.end(edit, store.members.nameOf(holder.node()), outcome);
         }
       } else if (active == null) {
         edit.giveBack(); // It was taken by a transaction whose answer was lost.
@@ -318,7 +319,8 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   @Override
   public CompletionStage<Verdict> ask(Applicant run) {
-    DurableAttempt attempt = new DurableAttempt(this, run.plan(), this::attemptEnded);
+    DurableAttempt attempt =
+        new DurableAttempt(this, run.plan(), agenda().joinedAt(), this::attemptEnded);
     synchronized (this) {
       if (active != null) {
         return CompletableFuture.completedFuture(new Withdrawal());
@@ -358,6 +360,12 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   public Ledger ledger() {
     JobRow known = row();
     return known == null ? Ledger.EMPTY : known.state().ledger();
+  }
+
+  @Override
+  public @Nullable Lapse lapse() {
+    JobRow known = row();
+    return known == null ? null : known.past().lapse();
   }
 
   @Override

@@ -127,6 +127,12 @@ public final class DurableStore {
     return known;
   }
 
+  /** As {@link Cluster#locate}. It waits for the database, since this node must have its row. */
+  public Cluster.Location locate(Object dataSource) {
+    members.renewIfDue();
+    return copies.tables.locate(dataSource, members.self());
+  }
+
   /** Returns the gate at which a job takes turns with its group on other nodes. */
   public Gate groupGate(String id, String group, Duration lease) {
     return new GroupGate(copies, id, group, lease);

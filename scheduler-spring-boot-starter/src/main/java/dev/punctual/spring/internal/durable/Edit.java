@@ -1,5 +1,6 @@
 package dev.punctual.spring.internal.durable;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import dev.punctual.spring.internal.agenda.Agenda;
@@ -9,6 +10,7 @@ import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.agenda.Result;
 import dev.punctual.spring.internal.agenda.Step;
 import dev.punctual.spring.internal.store.EndedRun;
+import dev.punctual.spring.internal.store.Lapse;
 import dev.punctual.spring.internal.timetable.Timetable;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -126,6 +128,28 @@ public final class Edit {
     }
   }
 
+  void noteLapse(Lapse.Cause cause) {
+    past = past.withLapse(new Lapse(cause, now));
+  }
+
+  /** A run has succeeded with no lapse. That outweighs one from before this process had the job. */
+  void forgetOldLapse() {
+    Lapse lapse = past.lapse();
+    if (lapse != null && lapse.seenAt().isBefore(agenda.joinedAt())) {
+      past = past.withLapse(null);
+    }
+  }
+
+  /**
+   * Tells whether the run in progress has called its method again, after it may have stored an end.
+   */
+  boolean hasVoidedEnd() {
+    Lapse lapse = past.lapse();
+    return lapse != null
+        && lapse.cause() == Lapse.Cause.CALLED_AGAIN
+        && !lapse.seenAt().isBefore(requireNonNull(state.running()).time());
+  }
+
   /** Makes the row a stored member's. One that was removed keeps nothing of its past. */
   void putMember(String name, Timetable schedule) {
     if (role.kind() == JobRow.Kind.REMOVED) {
@@ -181,6 +205,7 @@ public final class Edit {
         || !Objects.equals(holder, before.holder())
         || !challenge.equals(before.challenge())
         || !role.equals(before.role())
+        || !past.equals(before.past())
         || runs != before.runs();
   }
 

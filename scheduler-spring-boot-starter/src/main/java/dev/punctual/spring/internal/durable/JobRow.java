@@ -2,6 +2,7 @@ package dev.punctual.spring.internal.durable;
 
 import dev.punctual.spring.internal.agenda.JobState;
 import dev.punctual.spring.internal.store.EndedRun;
+import dev.punctual.spring.internal.store.Lapse;
 import dev.punctual.spring.internal.store.RunSummary;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -81,14 +82,20 @@ public record JobRow(
    *
    * @param lastRun the number of the latest; 0 for none
    * @param lastFailure the same for the latest that failed
+   * @param lapse why they were not exactly once, if one has shown that
    */
   public record Past(
       long lastRun,
       long lastFailure,
       long failuresInARow,
       @Nullable Instant lastSuccess,
-      @Nullable Instant lastSuccessfulSlot) {
-    public static final Past NONE = new Past(0, 0, 0, null, null);
+      @Nullable Instant lastSuccessfulSlot,
+      @Nullable Lapse lapse) {
+    public static final Past NONE = new Past(0, 0, 0, null, null, null);
+
+    Past withLapse(@Nullable Lapse other) {
+      return new Past(lastRun, lastFailure, failuresInARow, lastSuccess, lastSuccessfulSlot, other);
+    }
 
     RunSummary summary(@Nullable EndedRun latestRun, @Nullable EndedRun latestFailure) {
       return new RunSummary(
@@ -103,7 +110,8 @@ public record JobRow(
           run.isFailure() ? number : lastFailure,
           summary.failuresInARow(),
           success == null ? null : success.truncatedTo(ChronoUnit.MILLIS),
-          summary.lastSuccessfulSlot());
+          summary.lastSuccessfulSlot(),
+          lapse);
     }
   }
 

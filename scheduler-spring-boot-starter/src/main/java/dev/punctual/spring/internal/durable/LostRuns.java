@@ -9,6 +9,7 @@ import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /** Ends the run of a node that has gone. */
 final class LostRuns {
@@ -20,9 +21,10 @@ final class LostRuns {
   /**
    * Ends the run in progress. How long it went on is not known.
    *
-   * @param committed whether it has stored its success, which then stays as it is
+   * @param stored the outcome that the run has committed with its work, which then stays as it is
    */
-  static void end(Edit edit, String node, boolean committed) {
+  static void end(Edit edit, String node, @Nullable Outcome stored) {
+    Outcome committed = edit.hasVoidedEnd() ? null : stored;
     JobState.Entry lost = requireNonNull(edit.state.running());
     Attempt attempt = lost.attempt();
     String message =
@@ -39,11 +41,12 @@ final class LostRuns {
             Duration.ZERO,
             new PastRun.Failure(ERROR_TYPE, message, null),
             null);
-    edit.end(
-        committed ? Result.SUCCEEDED : Result.NODE_LOST,
-        committed ? run.asSuccess() : run,
-        edit.now());
-    if (committed) {
+    if (committed == Outcome.SUCCESS) {
+      edit.end(Result.SUCCEEDED, run.asSuccess(), edit.now());
+    } else {
+      edit.end(committed == null ? Result.NODE_LOST : Result.FAILED_FOR_GOOD, run, edit.now());
+    }
+    if (committed != null) {
       edit.ended.clear();
     }
   }

@@ -53,10 +53,12 @@ final class StoredNames {
               + name.family()
               + ".renamed-from is set, but a family cannot be renamed. Remove the setting, and keep the family's name");
     }
+    // A job that has just been given a name goes on from the row of its class and method.
+    String sought = former != null || names.jobs().containsKey(own) ? former : name.ofMethod();
     String id =
         requireNonNullElse(
             names.renamed().get(own),
-            former == null ? own : requireNonNullElse(rowNamed(former), own));
+            sought == null ? own : requireNonNullElse(rowNamed(sought), own));
     if (former != null
         && id.equals(own)
         && !names.jobs().isEmpty()

@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.durable;
 
+import dev.punctual.spring.internal.runner.Cluster;
+import dev.punctual.spring.internal.runner.RunFence;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.jobs.Outcome;
@@ -139,14 +141,14 @@ public interface Tables {
    */
   void sweep(Collection<String> members, Instant now);
 
-  /** Tells whether the calling thread's transaction on a data source is on this database. */
-  boolean isInTransactionOn(Object dataSource);
+  /** Tells whether a node's row can be seen through a connection of a data source. */
+  Cluster.Location locate(Object dataSource, Node node);
 
   /**
-   * In that transaction, locks a run's row until the commit, so that no node can take the run over.
+   * Locks the row of a node's run in the calling thread's transaction on a data source, so that no
+   * other node can take the run over until the commit.
    *
-   * @param success is stored as the run's end, if it is given
-   * @return false if the run has been taken over
+   * @param end is stored in that transaction as the run's end, if it is given
    */
-  boolean holdRun(Object dataSource, RunKey run, @Nullable EndedRun success);
+  RunFence.Hold holdRun(Object dataSource, RunKey run, Node node, @Nullable EndedRun end);
 }

@@ -45,6 +45,21 @@ public interface Cluster {
       Clock clock,
       Consumer<JobStore> follower);
 
+  /** Tells whether a durable job or family gets a store, which it does not in a slice of a test. */
+  boolean hasStore(String name, JobSettings settings);
+
+  /** Where a data source leads. */
+  enum Location {
+    /** To the database of the durable jobs. */
+    STORE,
+    ELSEWHERE,
+    /** It gives no connection outside a run, or may give another in one, as a router does. */
+    UNKNOWN
+  }
+
+  /** Looks for this node's row through a connection of a data source. */
+  Location locate(Object dataSource);
+
   /** What the nodes share of a durable family. Each change waits for the database. */
   interface Family {
     boolean isPaused();

@@ -32,6 +32,7 @@ public final class Job implements Listeners.Member {
   final JobSettings settings;
   final List<Gate> gates;
   final long timeoutNanos;
+  final JobTransactions transactions;
   private final boolean isWorker;
 
   // Replaced under the monitor when the name is given to a new job, and read without it.
@@ -68,6 +69,7 @@ public final class Job implements Listeners.Member {
       JobSettings settings,
       List<Gate> gates,
       JobStore store,
+      JobTransactions transactions,
       boolean isWorker,
       Consumer<Job> whenCancelled) {
     this.isWorker = isWorker;
@@ -75,6 +77,7 @@ public final class Job implements Listeners.Member {
     this.settings = settings;
     this.gates = gates;
     this.store = store;
+    this.transactions = transactions;
     this.whenCancelled = whenCancelled;
     Duration timeout = settings.timeLimit();
     this.timeoutNanos = timeout == null ? Timebase.NEVER : NANOSECONDS.convert(timeout);
@@ -95,6 +98,14 @@ public final class Job implements Listeners.Member {
 
   public JobStore store() {
     return store;
+  }
+
+  public Assurance assurance() {
+    return Assurance.of(settings, transactions, store.lapse());
+  }
+
+  public JobTransactions transactions() {
+    return transactions;
   }
 
   /** Shows a job that is disabled here as the other nodes run it. */

@@ -1,6 +1,7 @@
 package dev.punctual.spring.internal.runner;
 
 import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.Guarantee;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.SkipReason;
@@ -15,6 +16,8 @@ public record JobSnapshot(
     String name,
     String scheduler,
     String schedule,
+    Guarantee guarantee,
+    String guaranteeReason,
     JobStatus.State state,
     boolean paused,
     @Nullable Instant currentRunDue,

@@ -2,6 +2,7 @@ package dev.punctual.spring.internal.runner;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 
 import dev.punctual.spring.internal.agenda.Attempt;
 import dev.punctual.spring.internal.agenda.Cause;
@@ -22,6 +23,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -60,7 +63,7 @@ public final class Run extends OpenRun {
     void end(@Nullable Throwable failure);
 
     /** Does some work, and ends this part as that does. */
-    default <E extends Throwable> @Nullable Object endWith(MethodCalls.Work<E> work) throws E {
+    default <E extends Throwable> @Nullable Object endWith(MethodCall<E> work) throws E {
       Throwable failure = null;
       try {
         return work.call();
@@ -123,13 +126,14 @@ public final class Run extends OpenRun {
   private @Nullable String traceId;
   private @Nullable Instant lastSuccessfulSlot;
 
-  public final MethodCalls method = new MethodCalls();
-  private volatile boolean committed;
+  private volatile @Nullable RunTransactions transactions;
+  private final AtomicInteger callsInMethod = new AtomicInteger();
   private volatile boolean cancelled;
 
-  // Touched only by the thread that makes the call.
+  // Touched only by the thread that makes a call. A decorator's calls take turns.
   boolean mayOverlap;
   boolean callEnded;
+  private boolean wasReached;
 
   // Guarded by this object's monitor. Once the work has ended they no longer change.
   private int parts = 1;
@@ -195,6 +199,57 @@ public final class Run extends OpenRun {
 
   public @Nullable Call call() {
     return call;
+  }
+
+  public JobTransactions jobTransactions() {
+    return job.transactions;
+  }
+
+  /** Returns the record of this run's transactions, which is made when the first begins. */
+  public synchronized RunTransactions transactions(Supplier<RunTransactions> maker) {
+    RunTransactions known = requireNonNullElseGet(transactions, maker);
+    transactions = known;
+    return known;
+  }
+
+  public @Nullable RunTransactions transactions() {
+    return transactions;
+  }
+
+  /** Calls the job's method from inside all of its aspects, which may do so more than once. */
+  public <E extends Throwable> @Nullable Object callMethod(MethodCall<E> method) throws E {
+    MethodCall<E> unlessStopped =
+        () -> {
+          // An aspect that retries would otherwise take a timeout for one more failure.
+          if (stopCause != null) {
+            throw Failures.refuseAfterStop(
+                "The method is not entered, because its run was stopped");
+          }
+          callsInMethod.incrementAndGet();
+          try {
+            return method.call();
+          } finally {
+            callsInMethod.decrementAndGet();
+          }
+        };
+    return job.transactions.around(
+        () -> {
+          RunTransactions known = transactions;
+          return known == null ? unlessStopped.call() : known.watch(unlessStopped);
+        });
+  }
+
+  public boolean isInMethod() {
+    return callsInMethod.get() > 0;
+  }
+
+  /** Calls a task, or a method that has no aspects. */
+  public void callMethod(Runnable task) {
+    callMethod(
+        () -> {
+          task.run();
+          return null;
+        });
   }
 
   /** Tells whether the schedule counts from the end of this run. */
@@ -308,6 +363,35 @@ public final class Run extends OpenRun {
     };
   }
 
+  /**
+   * Makes room for a decorator's further call of the task, and ends the trace of the one before.
+   */
+  void addCall() {
+    Call earlier = call;
+    Throwable earlierFailure;
+    synchronized (this) {
+      parts++;
+      earlierFailure = failure;
+    }
+    wasReached = !wasDeclined();
+    call = null;
+    callEnded = false;
+    if (earlier != null) {
+      earlier.ended(earlierFailure);
+    }
+  }
+
+  /** Tells whether no call of the task has got as far as the job's code. */
+  boolean wasDeclined() {
+    Call last = call;
+    return !wasReached && (last == null || last.wasDeclined());
+  }
+
+  /** Tells whether a thread is in the call of the task, and no guest. */
+  public synchronized boolean isCalledBy(Thread thread) {
+    return caller == thread;
+  }
+
   synchronized void callBegins() {
     lastSuccessfulSlot = job.store.summary().lastSuccessfulSlot();
     caller = arrive();
@@ -385,16 +469,25 @@ public final class Run extends OpenRun {
 
   /** Returns the run as its history would keep it, if it succeeded now. */
   public EndedRun asSuccess() {
-    return describeEnd(null, time.nowNanos()).asSuccess();
+    return describeEnd(null, time.nowNanos());
   }
 
-  /** The run's success has been committed with its work, so nothing that follows can undo it. */
-  public void markCommitted() {
-    committed = true;
+  /** Returns the run as its history would keep it, if it failed now. */
+  public EndedRun asFailure(Throwable error) {
+    return describeEnd(error, time.nowNanos());
   }
 
+  /** Tells whether another attempt would follow if this one failed now. */
+  public boolean wouldBeRetried(Throwable error) {
+    return RunSteps.wouldBeRetried(this, error);
+  }
+
+  /**
+   * Tells whether the run's success has been committed with its work, so that nothing undoes it.
+   */
   boolean hasCommitted() {
-    return committed;
+    RunTransactions known = transactions;
+    return known != null && known.hasCommittedSuccess();
   }
 
   boolean hasTimedOut() {
@@ -420,13 +513,11 @@ public final class Run extends OpenRun {
   /** Returns the run as its job's history keeps it. */
   EndedRun describeEnd(@Nullable Throwable error, long endNanos) {
     Outcome outcome =
-        committed
+        error == null
             ? Outcome.SUCCESS
             : hasTimedOut()
                 ? Outcome.TIMEOUT
-                : stopCause != null
-                    ? Outcome.STOPPED
-                    : error == null ? Outcome.SUCCESS : Outcome.FAILURE;
+                : stopCause != null ? Outcome.STOPPED : Outcome.FAILURE;
     return new EndedRun(
         identity.slot(),
         opened.plusNanos(startNanos - openedNanos),

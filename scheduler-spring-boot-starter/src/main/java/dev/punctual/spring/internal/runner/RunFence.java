@@ -1,18 +1,36 @@
 package dev.punctual.spring.internal.runner;
 
 import dev.punctual.spring.internal.store.EndedRun;
+import dev.punctual.spring.internal.store.Lapse;
 import org.jspecify.annotations.Nullable;
 
-/** Ties a transaction of a run to the run's record, where both are in one database. */
+/** Ties the transactions of a durable run to the run's row. */
 public interface RunFence {
-  /** Tells whether the calling thread's transaction on a data source is on that database. */
-  boolean covers(Object dataSource);
+  /** What a transaction found when it looked for the run's row. */
+  enum Hold {
+    /** No other node can take the run over until the transaction has ended. */
+    HELD,
+    TAKEN_OVER,
+    /** The row cannot be reached from the transaction, which is on another database. */
+    ELSEWHERE
+  }
 
   /**
-   * In that transaction, keeps any other node from taking the run over until the commit.
+   * Locks the run's row in the calling thread's transaction on a data source.
    *
-   * @param success is stored as the run's end, if it is given
-   * @return false if the run has been taken over already
+   * @param end is stored in that transaction as the run's end, if it is given
    */
-  boolean hold(Object dataSource, @Nullable EndedRun success);
+  Hold hold(Object dataSource, @Nullable EndedRun end);
+
+  /** Returns what an earlier run of the job has shown on any node, or null. */
+  @Nullable Lapse earlierLapse();
+
+  /** Tells whether a lapse was seen before this process started, and so perhaps in other code. */
+  boolean isFromBeforeStart(Lapse lapse);
+
+  /**
+   * Notes that this run is not exactly once, for all nodes. A further call of the method voids a
+   * success that the run has stored, so for that cause this waits for the database.
+   */
+  void noteLapse(Lapse.Cause cause);
 }

@@ -159,28 +159,52 @@ final class RunSteps {
   // 4. Its task is called, inside the decorator. For an ordinary job, this is all of the work.
 
   private static void performWithin(Decoration decoration, Run run) {
+    // The work lasts until the decorator has returned, since it may call the task again.
+    Run.Part decorating = run.detach(() -> {});
     decoration.perform(
-        () -> {
-          perform(run, run.time.nowNanos());
-          if (run.plan.cause() == Cause.SLOT && run.plan.schedule().followsWallClock()) {
-            decoration.renew();
+        new Decoration.Calls() {
+          @Override
+          public void first() {
+            perform(run, run.time.nowNanos());
+            if (run.plan.cause() == Cause.SLOT && run.plan.schedule().followsWallClock()) {
+              decoration.renew();
+            }
           }
-        },
-        (failure, returnedNanos) -> {
-          if (failure == null) {
-            run.stage = Run.Stage.LEAVING;
-            skip(run, SkipReason.DECLINED, returnedNanos, Gate.Pass::giveBack);
-          } else {
-            begin(run, returnedNanos);
-            endCall(run, failure);
+
+          @Override
+          public void again() {
+            run.addCall();
+            call(run);
+          }
+
+          @Override
+          public void over() {
+            letOverlap(run);
+            decorating.end(null);
+          }
+
+          @Override
+          public void none(@Nullable Throwable failure, long returnedNanos) {
+            if (failure == null) {
+              run.stage = Run.Stage.LEAVING;
+              skip(run, SkipReason.DECLINED, returnedNanos, Gate.Pass::giveBack);
+            } else {
+              begin(run, returnedNanos);
+              endCall(run, failure);
+              decorating.end(null);
+            }
           }
         },
         run.series.periodNanos());
   }
 
-  @SuppressWarnings("try")
   private static void perform(Run run, long startNanos) {
     begin(run, startNanos);
+    call(run);
+  }
+
+  @SuppressWarnings("try")
+  private static void call(Run run) {
     Throwable failure = run.context.host.refusal();
     if (failure == null) {
       try (JobRun.Scope scope = run.enter()) {
@@ -213,38 +237,45 @@ final class RunSteps {
   }
 
   /** Only the first end of a call counts. */
-  @SuppressWarnings("FutureReturnValueIgnored") // A run that may overlap is kept in memory.
   static void endCall(Run run, @Nullable Throwable failure) {
     if (run.callEnded) {
       return;
     }
     run.callEnded = true;
-    if (run.mayOverlap && failure == null && run.hasDetachedPart()) {
+    run.mayOverlap &= failure == null;
+    if (run.series.decoration == null) {
+      letOverlap(run);
+    }
+    run.endPart(failure, true);
+    if (run.series.decoration != null && failure != null) {
+      // As in Spring, the error handler and the log have what the decorator has set up.
+      run.inContext(() -> log(run, Failures.unwrap(failure), true));
+    }
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored") // A run that may overlap is kept in memory.
+  private static void letOverlap(Run run) {
+    if (run.mayOverlap && run.hasDetachedPart()) {
       run.series.store.end(run.plan, Result.CONTINUES, null, run.time.nowNanos());
       run.job.releaseSeries(run);
     }
-    run.endPart(failure, true);
   }
 
   // 5. The last part of its work has ended, on whichever thread. It is logged and counted.
 
-  static void workEnded(Run run, @Nullable Throwable failure, boolean failedInCall) {
+  static void workEnded(Run run, @Nullable Throwable thrown, boolean thrownByCall) {
     long endNanos = run.time.nowNanos();
     run.stage = Run.Stage.LEAVING;
     if (run.timeout != null) {
       run.timeout.cancel(false);
     }
-    if (failure != null) {
-      run.inContext(() -> log(run, failure, failedInCall));
+    RunTransactions transactions = run.transactions();
+    // A rollback is no success, whoever has hidden its exception.
+    Throwable failure = thrown == null && transactions != null ? transactions.failure() : thrown;
+    if (failure != null && !(thrownByCall && run.series.decoration != null)) {
+      run.inContext(() -> log(run, failure, thrownByCall));
     }
-    // What a stopped run throws is its error only if it says more than that it was stopped.
-    Exception stopCause = run.stopCause;
-    Throwable error =
-        run.hasCommitted()
-            ? null
-            : stopCause != null && (failure == null || saysOnlyThatItWasStopped(run, failure))
-                ? stopCause
-                : failure;
+    Throwable error = errorOf(run, failure);
     Run.Call call = run.call;
     if (call != null) {
       try {
@@ -253,9 +284,13 @@ final class RunSteps {
         FailureLog.error(run.subject(), "has ended, but its observation failed", unreported);
       }
     }
-    if (error == null && (call == null || call.wasDeclined())) {
+    if (error == null && run.wasDeclined()) {
       skip(run, run.series.instance.whenDeclined, endNanos, Gate.Pass::release);
       return;
+    }
+    RunFence fence = error == null ? run.fence() : null;
+    if (fence != null && (transactions == null || !transactions.hasSpannedMethod())) {
+      run.job.transactions.succeededWithoutTransaction(fence);
     }
     EndedRun ended = run.describeEnd(error, endNanos);
     run.context.listeners.ended(
@@ -268,9 +303,23 @@ final class RunSteps {
         Gate.Pass::release);
   }
 
+  /** Returns what keeps a run from being a success, or null if it is one. */
+  private static @Nullable Throwable errorOf(Run run, @Nullable Throwable failure) {
+    RunTransactions transactions = run.transactions();
+    // A stop that comes after the commit is too late, and a retry would repeat the work.
+    if (run.hasCommitted()
+        || (failure == null && transactions != null && transactions.hasCommittedWork())) {
+      return null;
+    }
+    Exception stopCause = run.stopCause;
+    return stopCause != null && (failure == null || saysOnlyThatItWasStopped(run, failure))
+        ? stopCause
+        : failure;
+  }
+
   /**
-   * That is so of its interrupt and, unless it has timed out, of the refusal to commit its
-   * transaction.
+   * Tells whether what a stopped run has thrown adds nothing. That is so of its interrupt and,
+   * unless it has timed out, of the refusal to commit its transaction.
    */
   private static boolean saysOnlyThatItWasStopped(Run run, Throwable failure) {
     return Failures.isInterrupt(failure)
@@ -287,11 +336,15 @@ final class RunSteps {
 
   /** Tells whether a job that can have further attempts has none after this failure. */
   private static boolean isLastOfSeveral(Run run, Throwable failure) {
+    return (run.plan.attempt().number() > 1 || run.job.settings.retryCount() > 0)
+        && !wouldBeRetried(run, failure);
+  }
+
+  static boolean wouldBeRetried(Run run, Throwable failure) {
     SeriesStore store = run.series.store;
     JobState state = store.state();
-    return (run.plan.attempt().number() > 1 || run.job.settings.retryCount() > 0)
-        && state != null
-        && store
+    return state == null
+        || !store
             .agenda()
             .wouldBeLast(state, resultOf(run, failure), store.now(run.time.nowNanos()));
   }
@@ -340,10 +393,14 @@ final class RunSteps {
       @Nullable EndedRun ended,
       long endNanos,
       Function<Gate.Pass, CompletionStage<?>> exit) {
-    CompletableFuture<?> stored = run.series.store.end(run.plan, result, ended, endNanos);
-    if (ended != null) {
-      run.series.counts.ended(ended.outcome());
-    }
+    CompletableFuture<?> stored =
+        run.job.store.atomically(
+            () -> {
+              if (ended != null) {
+                run.series.counts.ended(ended.outcome());
+              }
+              return run.series.store.end(run.plan, result, ended, endNanos);
+            });
     if (stored.isDone()) {
       leave(run, exit);
     } else {

@@ -44,7 +44,10 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
     this.job = job;
     this.instance = instance;
     this.counts = job.counts;
-    this.decoration = Decoration.of(context, this);
+    this.decoration =
+        job.settings.clustered()
+            ? Decoration.withGates(context, this)
+            : Decoration.of(context, this);
     instance.job = job;
     this.store = job.store.open(configured, instance, context.time, this);
   }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.punctual.spring.internal.agenda.Cause;
 import dev.punctual.spring.internal.agenda.GapEntry;
 import dev.punctual.spring.internal.agenda.JobState;
+import dev.punctual.spring.internal.agenda.Ledger;
 import dev.punctual.spring.internal.agenda.Step;
 import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.internal.store.RunSummary;
@@ -53,6 +54,10 @@ final class StatusView {
   private @Nullable Instant nextRun;
   private @Nullable Instant retryAt;
 
+  /** What the end of a run changes, which is read in one step so that all of it agrees. */
+  private record Ends(
+      JobStatus.Counts total, Map<SkipReason, Long> skipped, RunSummary summary, Ledger ledger) {}
+
   StatusView(Job job) {
     this.job = job;
     synchronized (job) {
@@ -68,12 +73,19 @@ final class StatusView {
     if (job.settings.disabled() && job.store instanceof SeriesStore shared) {
       addState(shared, shared.now(0), false, true);
     }
-    List<Gap> gaps = job.store.ledger().gaps().stream().map(GapEntry::gap).toList();
-    // The counts come first: a run is in its store before it is counted.
-    JobStatus.Counts total = counts.total();
-    Map<SkipReason, Long> skipped = counts.skippedByReason();
-    RunSummary past = job.store.summary();
+
+    Ends ends =
+        job.store.atomically(
+            () ->
+                new Ends(
+                    counts.total(),
+                    counts.skippedByReason(),
+                    job.store.summary(),
+                    job.store.ledger()));
+    List<Gap> gaps = ends.ledger().gaps().stream().map(GapEntry::gap).toList();
+    RunSummary past = ends.summary();
     EndedRun last = past.lastRun();
+    Assurance assurance = job.assurance();
     String schedule =
         job.schedules().stream()
             .map(Timetable::toString)
@@ -84,6 +96,8 @@ final class StatusView {
         job.name(),
         job.scheduler,
         schedule.isEmpty() ? job.lastSchedule.toString() : schedule,
+        assurance.guarantee(),
+        assurance.reason(),
         state(),
         pausedItself || pausedWithFamily,
         currentRunDue,
@@ -93,8 +107,8 @@ final class StatusView {
             ? null
             : new JobStatus.LastRun(last.start(), last.outcome(), last.duration(), last.lateness()),
         past.lastSuccess(),
-        total,
-        skipped,
+        ends.total(),
+        ends.skipped(),
         past.failuresInARow(),
         past.lastFailure(),
         gaps,

@@ -49,28 +49,42 @@ abstract class UnnamedTask extends RepeatingFuture {
   private void performWithin(Decoration decorated, long dueNanos) {
     decorating = true;
     decorated.perform(
-        () -> {
-          long startNanos = context.time.nowNanos();
-          decorationEnded(perform(startNanos, startNanos - dueNanos), decorated);
-        },
-        (failure, returnedNanos) -> {
-          if (failure != null) {
-            reportFailure(failure, "failed");
+        new Decoration.Calls() {
+          @Override
+          public void first() {
+            long startNanos = context.time.nowNanos();
+            if (perform(startNanos, startNanos - dueNanos)) {
+              decorated.renew();
+            }
           }
-          decorationEnded(moveOn(returnedNanos, returnedNanos), decorated);
+
+          @Override
+          public void again() {
+            long startNanos = context.time.nowNanos();
+            new TaskRun(context, UnnamedTask.this, startNanos).perform(body, startNanos - dueNanos);
+          }
+
+          @Override
+          public void over() {
+            decorating = false;
+            rearm();
+          }
+
+          @Override
+          public void none(@Nullable Throwable failure, long returnedNanos) {
+            try {
+              if (failure != null) {
+                reportFailure(failure, "failed");
+              }
+              if (moveOn(returnedNanos, returnedNanos)) {
+                decorated.renew();
+              }
+            } finally {
+              over();
+            }
+          }
         },
         periodNanos());
-  }
-
-  private void decorationEnded(boolean anew, Decoration decorated) {
-    try {
-      if (anew) {
-        decorated.renew();
-      }
-    } finally {
-      decorating = false;
-      rearm();
-    }
   }
 
   @Override

@@ -1,6 +1,8 @@
 package dev.punctual.spring.internal.settings;
 
 import dev.punctual.spring.internal.settings.PropertyReader.JobProperty;
+import dev.punctual.spring.internal.support.Failures;
+import dev.punctual.spring.internal.support.Words;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -8,16 +10,19 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopInfrastructureBean;
+import org.springframework.boot.context.properties.bind.BindException;
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
 import org.springframework.util.ClassUtils;
 
@@ -46,7 +51,10 @@ public final class JobConfiguration implements AopInfrastructureBean {
 
   private final Set<String> typedNames = new TreeSet<>();
   private final List<String> clusteredNames = new ArrayList<>();
-  private final boolean clusteredAnywhere;
+
+  // A job's annotation may switch these on after the properties have been read.
+  private volatile boolean clusteredAnywhere;
+  private volatile boolean hasOnlyOncePerCluster;
 
   /**
    * The settings of one job.
@@ -102,25 +110,80 @@ public final class JobConfiguration implements AopInfrastructureBean {
         properties.stream().collect(Collectors.groupingBy(each -> JobNames.key(each.job())));
     check(DEFAULTS, defaults);
     properties.forEach(each -> typedNames.add(each.job()));
-    boolean clustered = defaults.clustered();
+    noteCluster(defaults);
     for (String name : typedNames) {
       OfJob job = ofExactly(name);
-      clustered |= job.own().clustered();
       if (job.own().clustered() && !job.effective().disabled()) {
         clusteredNames.add(name);
       }
     }
-    this.clusteredAnywhere = clustered;
   }
 
-  /** Returns the settings of a method, which are those under any spelling of its name. */
+  private void noteCluster(JobSettings settings) {
+    if (settings.clustered()) {
+      clusteredAnywhere = true;
+    }
+    if (settings.isOnlyOncePerCluster()) {
+      hasOnlyOncePerCluster = true;
+    }
+  }
+
+  /**
+   * Returns the settings of a method: those under any spelling of its name, and its annotation's.
+   */
+  public OfJob of(String job, AnnotatedSettings annotated) {
+    return blamingAnnotation(job, annotated, () -> read(job, typed -> true, annotated));
+  }
+
+  /** Returns the same for a method that has no annotation of Punctual's. */
   public OfJob of(String job) {
-    return read(job, typed -> true);
+    return of(job, AnnotatedSettings.NONE);
+  }
+
+  /**
+   * Does some work that may refuse a setting, and names the attribute if the value came from one.
+   */
+  public <T> T blamingAnnotation(String job, AnnotatedSettings annotated, Supplier<T> work) {
+    try {
+      return work.get();
+    } catch (InvalidConfigurationPropertyValueException | BindException refusal) {
+      RuntimeException found =
+          refusal.getCause() instanceof InvalidConfigurationPropertyValueException cause
+              ? cause
+              : refusal;
+      String property =
+          found instanceof BindException unbound
+              ? unbound.getName().toString()
+              : ((InvalidConfigurationPropertyValueException) found).getName();
+      String setting = property.substring(property.lastIndexOf('.') + 1);
+      Optional<String> attribute = annotated.attributeFor(setting);
+      if (attribute.isEmpty()
+          || byKey.getOrDefault(JobNames.key(job), List.of()).stream()
+              .anyMatch(typed -> typed.settingKey().equals(JobNames.key(setting)))) {
+        throw refusal;
+      }
+      throw annotated.refusal(attribute.get(), remedyOf(found));
+    }
+  }
+
+  private static String remedyOf(RuntimeException refusal) {
+    if (refusal instanceof InvalidConfigurationPropertyValueException invalid) {
+      return String.valueOf(invalid.getReason());
+    }
+    Object[] constants =
+        ((BindException) refusal).getTarget().getType().toClass().getEnumConstants();
+    return constants == null
+        ? Failures.rootOf(refusal)
+        : "It must be one of "
+            + Stream.of(constants)
+                .map(constant -> Words.of((Enum<?>) constant))
+                .collect(Collectors.joining(", "))
+            + ".";
   }
 
   /** Returns the settings of a job that is named at run time, where a dot tells names apart. */
   public OfJob ofExactly(String job) {
-    return read(job, typed -> JobNames.haveSameParts(typed, job));
+    return read(job, typed -> JobNames.haveSameParts(typed, job), AnnotatedSettings.NONE);
   }
 
   /** Tells whether this node runs clustered jobs. */
@@ -144,8 +207,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
 
   /** Tells whether a setting makes some job once per cluster, and not durable. */
   public boolean hasOnlyOncePerCluster() {
-    return defaults.isOnlyOncePerCluster()
-        || typedNames.stream().anyMatch(name -> ofExactly(name).effective().isOnlyOncePerCluster());
+    return hasOnlyOncePerCluster;
   }
 
   /** Tells whether any job at all may be once per cluster. */
@@ -164,10 +226,12 @@ public final class JobConfiguration implements AopInfrastructureBean {
         .toList();
   }
 
-  private OfJob read(String job, Predicate<String> isMeant) {
+  private OfJob read(String job, Predicate<String> isMeant, AnnotatedSettings annotated) {
     List<JobProperty> typed =
-        byKey.getOrDefault(JobNames.key(job), List.of()).stream()
-            .filter(each -> isMeant.test(each.job()))
+        Stream.concat(
+                byKey.getOrDefault(JobNames.key(job), List.of()).stream()
+                    .filter(each -> isMeant.test(each.job())),
+                annotated.asPropertiesOf(job))
             .toList();
     JobSettings own = JobSettings.NONE;
     if (!typed.isEmpty()) {
@@ -181,6 +245,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
       String prefix = own.lockAtMostFor() == null ? DEFAULTS : JOBS + job;
       atLeast(prefix, "lock-at-most-for", effective.lease(), SHORTEST_DURABLE_LOCK);
     }
+    noteCluster(effective);
     return new OfJob(job, own, effective);
   }
 
@@ -250,6 +315,15 @@ public final class JobConfiguration implements AopInfrastructureBean {
     String group = settings.group();
     if (group != null && JobNames.key(group).isEmpty()) {
       throw invalid(prefix, "exclusive-group", group, "It must be a name, such as billing.");
+    }
+    if (Boolean.TRUE.equals(settings.exactlyOnce()) && !settings.isDurable()) {
+      throw invalid(
+          prefix,
+          settings.clustered() || Boolean.FALSE.equals(settings.durable())
+              ? "durable"
+              : "once-per-cluster",
+          false,
+          "A job that is exactly-once is always durable. Remove this, or set exactly-once to false.");
     }
     if (Boolean.TRUE.equals(settings.durable()) && !settings.clustered()) {
       throw invalid(

@@ -25,7 +25,34 @@ public final class JobNames {
 
   private static final Pattern SEPARATORS = Pattern.compile("[^\\p{L}\\p{N}]");
 
+  private static final Pattern ALLOWED = Pattern.compile("[._-]*[\\p{L}\\p{N}][\\p{L}\\p{N}._-]*");
+  private static final Pattern ALLOWED_KEY = Pattern.compile("[\\p{L}\\p{N}._-]{1,100}");
+
   private JobNames() {}
+
+  /** Returns the name of a job or a family, unless it is not allowed. */
+  public static String checked(String name, String what) {
+    if (name.length() > 100 || !ALLOWED.matcher(name).matches() || key(name).equals(UNNAMED)) {
+      throw new IllegalArgumentException(
+          "\""
+              + quote(name)
+              + "\" cannot name a "
+              + what
+              + ". Use up to 100 letters, digits, dots, dashes and underscores, with at least one letter or digit, other than \"unnamed\"");
+    }
+    return name;
+  }
+
+  /** Returns the key of a family's member, unless it is not allowed. */
+  public static String checkedKey(String key) {
+    if (!ALLOWED_KEY.matcher(key).matches()) {
+      throw new IllegalArgumentException(
+          "\""
+              + quote(key)
+              + "\" cannot name a member of a family. Use up to 100 letters, digits, dots, dashes and underscores");
+    }
+    return key;
+  }
 
   /** Returns what all spellings of a name share: its letters and digits, in lower case. */
   public static String key(String name) {

@@ -12,34 +12,52 @@ import java.time.ZoneId;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.util.StringUtils;
 
 /**
- * The settings under {@code punctual.jobs.<class>.<method>}. Null means not set.
+ * The settings of a job, where null means not set. This is their one definition: the properties,
+ * the attributes of the annotation and the endpoint all go by the names of these components, and
+ * the build turns their descriptions into an IDE's help.
  *
- * @param enabled whether the job is scheduled at all
- * @param cron a cron expression that replaces the job's schedule
- * @param zone the time zone of the job's cron
- * @param fixedRate a period that replaces the job's schedule
- * @param fixedDelay a delay that replaces the job's schedule
- * @param timeout how long a run may last before it is interrupted
- * @param missedRuns what becomes of the runs that the job falls behind by
- * @param jitter the greatest random delay of a run
- * @param startWithin how long after its slot a run may still start
- * @param retries how many further attempts a slot gets after a failure or a timeout
- * @param retryDelay the time until the first of them, which then doubles
- * @param retryOn the names of the exceptions that are worth a retry, with commas between them
- * @param exclusiveGroup jobs that share it never run together
- * @param durable whether the job's state lives in the database
- * @param renamedFrom the name under which that state was stored before
- * @param oncePerCluster whether each run takes place on one node only
- * @param lockAtMostFor how long the lock of a dead node holds up the others
- * @param lockAtLeastFor how long a run keeps other nodes from repeating it
+ * @param enabled Whether the job is scheduled. It is when this is not set.
+ * @param cron Cron expression that replaces the job's schedule, or "-" to switch the job off.
+ * @param zone Time zone of the job's cron, such as Europe/Berlin.
+ * @param fixedRate Period that replaces the job's schedule.
+ * @param fixedDelay Delay that replaces the job's schedule.
+ * @param timeout How long a run may last before it is interrupted. No limit when not set, or 0.
+ * @param missedRuns What becomes of runs that the job falls behind by. When not set, a fixed rate
+ *     catches up, a cron skips and a durable job runs once.
+ * @param jitter Greatest random delay of each run.
+ * @param startWithin How long after its time a run may still start. A later one is counted as
+ *     missed. No limit when not set, or 0.
+ * @param retries How many further attempts a run gets after a failure or a timeout. None when not
+ *     set.
+ * @param retryDelay Time until the first retry, which doubles for each further one. 10s when not
+ *     set.
+ * @param retryOn Full names of the exceptions that are worth a retry, also as a cause. All are when
+ *     not set.
+ * @param exclusiveGroup Jobs that share this value never run together. An empty value takes the job
+ *     out of the default group.
+ * @param durable Whether the job's state lives in the database, so that no run is lost to a restart
+ *     or a crash. Implies once-per-cluster.
+ * @param exactlyOnce Whether each run is one transaction, which also stores the run's success.
+ *     Implies durable.
+ * @param transactionManager Name of the bean that begins the transaction of a job that is
+ *     exactly-once. Needed only if several managers are on the database of the durable jobs.
+ * @param renamedFrom Former name of a durable job, whose stored state it keeps.
+ * @param oncePerCluster Whether each run takes place on one node only. Needs ShedLock, unless the
+ *     job is durable.
+ * @param lockAtMostFor How long the lock of a node that died holds up the others. 30s when not set.
+ * @param lockAtLeastFor How long a run keeps other nodes from repeating it. Follows from the
+ *     schedule when not set.
  */
+@ConfigurationProperties("punctual.jobs.*.*") // Only for the help: PropertyReader does the binding.
 public record JobSettings(
     @Nullable Boolean enabled,
     @Nullable String cron,
@@ -55,6 +73,8 @@ public record JobSettings(
     @Nullable String retryOn,
     @Nullable String exclusiveGroup,
     @Nullable Boolean durable,
+    @Nullable Boolean exactlyOnce,
+    @Nullable String transactionManager,
     @Nullable String renamedFrom,
     @Nullable Boolean oncePerCluster,
     @Nullable Duration lockAtMostFor,
@@ -62,6 +82,10 @@ public record JobSettings(
 
   /** Nothing set. */
   public static final JobSettings NONE = of(name -> null);
+
+  /** The settings that make sense for one job alone, and so not under {@code punctual.defaults}. */
+  public static final Set<String> WITHOUT_DEFAULT =
+      Set.of("cron", "zone", "fixed-rate", "fixed-delay", "renamed-from");
 
   private static final Duration USUAL_RETRY_DELAY = Duration.ofSeconds(10);
   private static final Duration USUAL_LEASE = Duration.ofSeconds(30);
@@ -72,6 +96,13 @@ public record JobSettings(
     zone = zone == null || zone.isBlank() ? null : zone.strip();
     renamedFrom = renamedFrom == null || renamedFrom.isBlank() ? null : renamedFrom.strip();
     exclusiveGroup = exclusiveGroup == null ? null : exclusiveGroup.strip();
+    transactionManager =
+        transactionManager == null || transactionManager.isBlank()
+            ? null
+            : transactionManager.strip();
+    if (durable == null && Boolean.TRUE.equals(exactlyOnce)) {
+      durable = true;
+    }
     if (oncePerCluster == null && Boolean.TRUE.equals(durable)) {
       oncePerCluster = true;
     }
@@ -92,9 +123,14 @@ public record JobSettings(
     return clustered() && Boolean.TRUE.equals(durable);
   }
 
+  /** Tells whether the job has asked for exactly once, which one that is not durable has not. */
+  public boolean isExactlyOnce() {
+    return isDurable() && Boolean.TRUE.equals(exactlyOnce);
+  }
+
   /** Returns the name of the setting that makes a clustered job so, for a message. */
   public String clusterSwitch() {
-    return isDurable() ? "durable" : "once-per-cluster";
+    return isExactlyOnce() ? "exactly-once" : isDurable() ? "durable" : "once-per-cluster";
   }
 
   /** Tells whether the nodes share the job's locks, and nothing else of it. */
@@ -115,6 +151,24 @@ public record JobSettings(
   /** Returns the settings that a function gives, by the names of the components. */
   static JobSettings of(Function<String, @Nullable Object> values) {
     return Records.create(JobSettings.class, values);
+  }
+
+  /** Returns the same with each value as it takes effect, and the usual one where none is set. */
+  public JobSettings inForce() {
+    return of(
+        name ->
+            switch (name) {
+              case "timeout" -> timeLimit();
+              case "startWithin" -> startLimit();
+              case "retries" -> retryCount();
+              case "retryDelay" -> firstRetryDelay();
+              case "exclusiveGroup" -> group();
+              case "durable" -> isDurable();
+              case "exactlyOnce" -> isExactlyOnce();
+              case "oncePerCluster" -> clustered();
+              case "lockAtMostFor" -> lease();
+              default -> Records.get(this, name);
+            });
   }
 
   /** Returns the exclusive group, or null. An empty one takes a job out of the default group. */

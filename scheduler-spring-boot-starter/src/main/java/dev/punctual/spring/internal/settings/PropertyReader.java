@@ -1,12 +1,12 @@
 package dev.punctual.spring.internal.settings;
 
+import dev.punctual.spring.internal.support.Words;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -40,7 +40,10 @@ public final class PropertyReader implements AopInfrastructureBean {
   private static final String PREFIX = "punctual";
   private static final List<String> JOB_SETTINGS = namesIn(JobSettings.class, "").toList();
   private static final List<String> OTHER_PROPERTIES =
-      namesIn(PunctualProperties.class, PREFIX + ".").toList();
+      namesIn(PunctualProperties.class, PREFIX + ".")
+          .filter(
+              name -> !JobSettings.WITHOUT_DEFAULT.contains(name.replace("punctual.defaults.", "")))
+          .toList();
   private static final Set<String> JOB_SETTING_KEYS = keysOf(JOB_SETTINGS);
   private static final Set<String> OTHER_KEYS = keysOf(OTHER_PROPERTIES);
 
@@ -99,7 +102,7 @@ public final class PropertyReader implements AopInfrastructureBean {
         });
     return new JobConfiguration(
         properties().worker(),
-        properties().defaults().asSettings(),
+        properties().defaults(),
         ofJobs,
         this::bind,
         text -> String.valueOf(placeholders.resolvePlaceholders(text)));
@@ -261,9 +264,7 @@ public final class PropertyReader implements AopInfrastructureBean {
     return Arrays.stream(record.getRecordComponents())
         .flatMap(
             component -> {
-              String name =
-                  prefix
-                      + component.getName().replaceAll("([A-Z])", "-$1").toLowerCase(Locale.ROOT);
+              String name = prefix + Words.dashed(component.getName());
               return component.getType().isRecord()
                   ? namesIn(component.getType(), name + ".")
                   : Stream.of(name);

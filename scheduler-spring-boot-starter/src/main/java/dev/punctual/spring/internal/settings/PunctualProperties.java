@@ -1,10 +1,9 @@
 package dev.punctual.spring.internal.settings;
 
-import dev.punctual.MissedRuns;
-import dev.punctual.spring.internal.support.Records;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
+import org.springframework.boot.context.properties.NestedConfigurationProperty;
 import org.springframework.boot.context.properties.bind.DefaultValue;
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
 
@@ -26,7 +25,7 @@ public record PunctualProperties(
     @DefaultValue("true") Boolean worker,
     @DefaultValue Scheduling scheduling,
     @DefaultValue Pool pool,
-    @DefaultValue Defaults defaults,
+    @DefaultValue @NestedConfigurationProperty JobSettings defaults,
     @DefaultValue Store store,
     @DefaultValue Health health) {
 
@@ -51,50 +50,6 @@ public record PunctualProperties(
       @Nullable Integer maxSize,
       @DefaultValue("60s") Duration keepAlive,
       @Nullable Integer queueCapacity) {}
-
-  /**
-   * Settings of every job that does not set its own.
-   *
-   * @param enabled Whether jobs are scheduled. They are when this is not set.
-   * @param timeout How long a run may last before it is interrupted. No limit when not set, or 0.
-   * @param missedRuns What becomes of runs that a job falls behind by. When not set, a fixed rate
-   *     catches up and a cron skips.
-   * @param jitter Greatest random delay of each run.
-   * @param startWithin How long after its time a run may still start. A later one is counted as
-   *     missed. No limit when not set, or 0.
-   * @param retries How many further attempts a run gets after a failure or a timeout. None when not
-   *     set.
-   * @param retryDelay Time until the first retry, which doubles for each further one. 10s when not
-   *     set.
-   * @param retryOn Full names of the exceptions that are worth a retry, also as a cause. All are
-   *     when not set.
-   * @param exclusiveGroup Jobs that share this value never run together.
-   * @param durable Whether the state of jobs lives in the database, so that no run is lost to a
-   *     restart or a crash. Implies once-per-cluster.
-   * @param oncePerCluster Whether each run takes place on one node only. Needs ShedLock.
-   * @param lockAtMostFor How long the lock of a node that died holds up the others. 30s when not
-   *     set.
-   * @param lockAtLeastFor How long a run keeps other nodes from repeating it. Follows from the
-   *     schedule when not set.
-   */
-  public record Defaults(
-      @Nullable Boolean enabled,
-      @Nullable Duration timeout,
-      @Nullable MissedRuns missedRuns,
-      @Nullable Duration jitter,
-      @Nullable Duration startWithin,
-      @Nullable Integer retries,
-      @Nullable Duration retryDelay,
-      @Nullable String retryOn,
-      @Nullable String exclusiveGroup,
-      @Nullable Boolean durable,
-      @Nullable Boolean oncePerCluster,
-      @Nullable Duration lockAtMostFor,
-      @Nullable Duration lockAtLeastFor) {
-    JobSettings asSettings() {
-      return JobSettings.of(name -> Records.get(this, name));
-    }
-  }
 
   /**
    * The tables of clustered and durable jobs.

@@ -10,6 +10,7 @@ import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.PastRun;
 import java.time.Instant;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps one job: the state of each of its series, and the runs that have ended. */
@@ -68,6 +69,16 @@ public interface JobStore {
    * @throws dev.punctual.spring.jobs.StoreUnavailableException if the store does not answer
    */
   List<PastRun> history();
+
+  /** Returns what the job's runs on any node have shown about its guarantee, or null. */
+  default @Nullable Lapse lapse() {
+    return null;
+  }
+
+  /** Does some work during which no run's end is recorded, where the store can see to that. */
+  default <T> T atomically(Supplier<T> work) {
+    return work.get();
+  }
 
   /** Returns which node has a run, for a store that nodes share, and null for any other. */
   default JobStatus.@Nullable Durable sharedStatus() {

@@ -27,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -180,6 +181,11 @@ public final class MemoryStore implements JobStore {
     return allSeries().stream()
         .map(series -> series.state.ledger())
         .reduce(ofClosedSeries, Ledger::plus);
+  }
+
+  @Override
+  public synchronized <T> T atomically(Supplier<T> work) {
+    return work.get();
   }
 
   @Override

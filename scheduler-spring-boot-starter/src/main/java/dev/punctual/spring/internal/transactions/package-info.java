@@ -1,5 +1,7 @@
 /**
- * Keeps a run that was cut short from committing half of a transaction.
+ * Ties a run to its transactions. {@code TransactionManagers} finds out at start-up what a durable
+ * job can be promised, and {@code CommitFence} keeps that in each run. {@code CommitGuard} keeps
+ * any run that was cut short from committing half of its work.
  *
  * <p>It may use {@code runner}, and is loaded only where there is spring-tx.
  */

@@ -12,6 +12,7 @@ import dev.punctual.spring.internal.database.Database;
 import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.runner.Instance;
 import dev.punctual.spring.internal.runner.Job;
+import dev.punctual.spring.internal.runner.JobTransactions;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.settings.SchemaMode;
@@ -86,7 +87,9 @@ class LocalAndDurableTest {
                         any -> "id"))
                 .partsOf(NAME, settings, List.of())
             : new Cluster.Parts(List.of(), new MemoryStore(settings, "id"::hashCode));
-    Job job = new Job(NAME, settings, parts.gates(), parts.store(), true, idle -> {});
+    Job job =
+        new Job(
+            NAME, settings, parts.gates(), parts.store(), JobTransactions.NONE, true, idle -> {});
     List<String> runs = new ArrayList<>();
     Runnable body =
         () -> {

@@ -2,6 +2,8 @@ package dev.punctual.spring.internal.durable;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.punctual.spring.internal.runner.Cluster;
+import dev.punctual.spring.internal.runner.RunFence;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.store.EndedRun;
 import dev.punctual.spring.jobs.Outcome;
@@ -230,8 +232,8 @@ final class MemoryTables implements Tables {
   public void sweep(Collection<String> members, Instant now) {}
 
   @Override
-  public boolean isInTransactionOn(Object dataSource) {
-    return true;
+  public Cluster.Location locate(Object dataSource, Node node) {
+    return Cluster.Location.STORE;
   }
 
   /**
@@ -239,7 +241,11 @@ final class MemoryTables implements Tables {
    * timeout.
    */
   @Override
-  public boolean holdRun(Object dataSource, RunKey run, EndedRun success) {
+  public RunFence.Hold holdRun(Object dataSource, RunKey run, Node node, EndedRun end) {
+    return hold(run, end) ? RunFence.Hold.HELD : RunFence.Hold.TAKEN_OVER;
+  }
+
+  private boolean hold(RunKey run, EndedRun success) {
     Assert.state(!locked.contains(run), "The row of the run is locked");
     Optional<EndedRun> stored = runs.get(run);
     if (!runs.containsKey(run) || stored.isPresent()) {

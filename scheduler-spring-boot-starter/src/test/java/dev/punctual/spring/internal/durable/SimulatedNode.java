@@ -9,6 +9,7 @@ import dev.punctual.spring.internal.runner.Cluster;
 import dev.punctual.spring.internal.runner.Gate;
 import dev.punctual.spring.internal.runner.Instance;
 import dev.punctual.spring.internal.runner.Job;
+import dev.punctual.spring.internal.runner.JobTransactions;
 import dev.punctual.spring.internal.runner.RunQueue;
 import dev.punctual.spring.internal.runner.Runner;
 import dev.punctual.spring.internal.settings.JobName;
@@ -137,7 +138,10 @@ final class SimulatedNode {
             inGroup
                 ? List.of(group, store.groupGate("group", "group", settings.lease()))
                 : List.of());
-    jobs.put(id, new Job(job, settings, parts.gates(), parts.store(), true, idle -> {}));
+    jobs.put(
+        id,
+        new Job(
+            job, settings, parts.gates(), parts.store(), JobTransactions.NONE, true, idle -> {}));
     stores.put(id, (DurableJob) parts.store());
     runner.start(
         jobs.get(id),

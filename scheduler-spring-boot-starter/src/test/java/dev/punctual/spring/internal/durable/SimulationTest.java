@@ -10,6 +10,7 @@ import dev.punctual.Scheduler;
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.internal.agenda.Event;
 import dev.punctual.spring.internal.runner.Run;
+import dev.punctual.spring.internal.runner.RunFence;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.timetable.CronTimetable;
 import dev.punctual.spring.internal.timetable.IntervalTimetable;
@@ -319,7 +320,7 @@ class SimulationTest {
       }
       boolean held;
       try {
-        held = run.fence().hold(database, run.asSuccess());
+        held = run.fence().hold(database, run.asSuccess()) == RunFence.Hold.HELD;
       } catch (IllegalStateException lost) {
         // Either the call or only its answer was lost. The work went with the success.
         if (isStoredAsSuccess(job, identity, run.asSuccess().start())) {
@@ -330,7 +331,7 @@ class SimulationTest {
       saw(held ? "commit" : "fenced");
       Assert.state(held, "It has been taken over");
       job.commits.add(identity);
-      run.markCommitted();
+
       if (job.askedFor.contains(identity.slot())) {
         saw("repair");
       }

@@ -19,10 +19,12 @@ import dev.punctual.spring.internal.agenda.Result;
 import dev.punctual.spring.internal.agenda.Span;
 import dev.punctual.spring.internal.agenda.Step;
 import dev.punctual.spring.internal.database.Database;
+import dev.punctual.spring.internal.runner.RunFence;
 import dev.punctual.spring.internal.settings.JobName;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.settings.SchemaMode;
 import dev.punctual.spring.internal.store.EndedRun;
+import dev.punctual.spring.internal.store.Lapse;
 import dev.punctual.spring.internal.timetable.CronTimetable;
 import dev.punctual.spring.internal.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.timetable.Timetable;
@@ -111,7 +113,8 @@ public abstract class TablesContract {
             9,
             new JobRow.Holder("a", true),
             new JobRow.Challenge("b", "fixed-rate PT1S", "c", true),
-            new JobRow.Past(8, 7, 2, slots.get(5), slots.get(6)),
+            new JobRow.Past(
+                8, 7, 2, slots.get(5), slots.get(6), new Lapse(Lapse.Cause.OTHER_DATABASE, NOW)),
             null);
     JobRow renamed =
         JobRow.of(
@@ -173,8 +176,11 @@ public abstract class TablesContract {
   }
 
   private boolean hold(Tables tables, EndedRun success) {
-    return new TransactionTemplate(new DataSourceTransactionManager(database))
-        .execute(status -> tables.holdRun(database, FIRST, success));
+    RunFence.Hold hold =
+        new TransactionTemplate(new DataSourceTransactionManager(database))
+            .execute(status -> tables.holdRun(database, FIRST, NODE, success));
+    assertThat(hold).isNotEqualTo(RunFence.Hold.ELSEWHERE);
+    return hold == RunFence.Hold.HELD;
   }
 
   @Test

@@ -12,7 +12,7 @@ import dev.punctual.spring.internal.discovery.JobCatalog;
 import dev.punctual.spring.internal.runner.Job;
 import dev.punctual.spring.internal.scheduler.Schedulers;
 import dev.punctual.spring.internal.settings.PropertyReader;
-import dev.punctual.spring.internal.transactions.CommitGuardInstaller;
+import dev.punctual.spring.internal.transactions.ManagerListenerInstaller;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobSchedule;
@@ -144,7 +144,7 @@ class WorkersTest {
   void aRunThatHasSeenItsNodeCloseIsRolledBackAndHandedOverWithNoError() throws Exception {
     Node closing = nodes.start(null, YEARLY);
     Object manager =
-        new CommitGuardInstaller()
+        new ManagerListenerInstaller()
             .postProcessAfterInitialization(
                 new JdbcTransactionManager(closing.database), "manager");
     nodes.database.sql().execute("create table export (hour_number integer)");

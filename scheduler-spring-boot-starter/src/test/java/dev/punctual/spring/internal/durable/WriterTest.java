@@ -131,7 +131,7 @@ class WriterTest implements Writer.Subject {
     tables.refusesToCommit = false;
     for (Consumer<Edit> ofOther :
         List.<Consumer<Edit>>of(
-            edit -> LostRuns.end(edit, "a", false), edit -> edit.apply(Event.PAUSE))) {
+            edit -> LostRuns.end(edit, "a", null), edit -> edit.apply(Event.PAUSE))) {
       Edit edit = edit(row());
       ofOther.accept(edit);
       tables.inTransaction(

@@ -31,6 +31,8 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
+import org.hibernate.FlushMode;
+import org.hibernate.Session;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Nested;
@@ -256,6 +258,21 @@ class GuaranteeMatrix {
       assertThat(charges()).containsExactly("audit");
     }
 
+    @Test
+    void whatAJobLeavesUnflushedInManualModeIsNotWritten() {
+      openAccount();
+      try (Shop shop = shop(Shapes.WithTransaction.class)) {
+        EntityManager entities = RealParts.hibernate(shop, Optional::empty);
+        shop.insert =
+            tenant -> {
+              entities.unwrap(Session.class).setHibernateFlushMode(FlushMode.MANUAL);
+              entities.find(RealParts.Account.class, 1).balance--;
+            };
+        shop.start().until(() -> shop.job().lastSuccess() != null);
+      }
+      assertThat(account()).containsEntry("balance", 100);
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"insert", "update", "delete"})
     void aUserWhoLacksAPrivilegeIsToldTheGrantThatMendsIt(String privilege) {
@@ -401,16 +418,6 @@ class GuaranteeMatrix {
       admin.execute("create user clerk@'127.0.0.1'");
       tenantUrl = url.replace("/shop", "/tenant");
       clerk = "clerk@'127.0.0.1'";
-    }
-
-    @Override
-    protected Stream<Shape> shapes() {
-      return Stream.concat(
-          super.shapes(),
-          Stream.of(
-              Shape.atLeastOnce(
-                  "a read-only transaction that writes",
-                  shop -> shop.with(Shapes.ReadOnly.class))));
     }
   }
 }

@@ -15,6 +15,7 @@ import jakarta.transaction.TransactionManager;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.reflect.Proxy;
 import java.net.URL;
 import java.nio.file.Path;
 import java.sql.SQLException;
@@ -151,6 +152,7 @@ final class RealParts {
     };
     try {
       List<URL> classPath = new ArrayList<>();
+      classPath.add(Path.of(System.getProperty("java.home"), "lib", "jrt-fs.jar").toUri().toURL());
       for (String entry : System.getProperty("java.class.path").split(File.pathSeparator, -1)) {
         classPath.add(Path.of(entry).toUri().toURL());
       }

@@ -75,10 +75,11 @@ public interface Jobs {
    *
    * <p>It is safe to call twice, on any nodes of a durable job: a slot that has succeeded is left
    * out. A slot that was dismissed, or is from before the job existed, is run until it has
-   * succeeded.
+   * succeeded. A job that is only once per cluster knows just of the gaps on this node.
    *
    * @throws IllegalArgumentException if the slot is in the future, or the job has a cron and the
-   *     slot is neither one of its times nor in a gap
+   *     slot is neither one of its times nor in a gap; or if it lies in a gap that has only a count
+   *     of its slots
    */
   void run(String name, Instant slot);
 

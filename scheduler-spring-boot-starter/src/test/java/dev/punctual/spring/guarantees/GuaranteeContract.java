@@ -26,6 +26,7 @@ import org.springframework.jdbc.core.JdbcTemplate;
  */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 public abstract class GuaranteeContract {
+  private static final String TENANT_ASPECT = "an aspect for three tenants";
   protected static final String EXACTLY = "punctual.jobs.pay.exactly-once=true";
 
   /**
@@ -121,13 +122,23 @@ public abstract class GuaranteeContract {
             "another database",
             shop ->
                 shop.with(transactional).storingIn(database()).over(shop.wire.to(otherDatabase()))),
+        Shape.once(
+            "a static method, exactly-once", shop -> shop.with(Shapes.Static.class).with(EXACTLY)),
+        Shape.once(
+            "an aspect that retries one that fails after the commit, exactly-once",
+            shop ->
+                shop.with(thin, Shapes.RetryAspect.class, Shapes.FailsOnceAfterwards.class)
+                    .with(EXACTLY)),
+        Shape.atLeastOnce(
+            "an aspect that swallows, on a thin method",
+            shop -> shop.with(thin, Shapes.SwallowingAspect.class)),
         new Shape(
             "a decorator for three tenants",
             Guarantee.AT_LEAST_ONCE,
             Shapes.TENANTS,
             shop -> shop.with(transactional, Shapes.TenantDecorator.class)),
         new Shape(
-            "an aspect for three tenants",
+            TENANT_ASPECT,
             Guarantee.AT_LEAST_ONCE,
             Shapes.TENANTS,
             shop -> shop.with(transactional, Shapes.TenantAspect.class)));
@@ -181,8 +192,10 @@ public abstract class GuaranteeContract {
   @MethodSource("shapesAndFaults")
   void theRowsMatchTheGuaranteeThatTheJobReports(Shape shape, Till.Fault fault) {
     Instant start = Shop.FIRST_SLOT.minusSeconds(2);
-    if (shape.tenants().size() > 1) {
-      // Only a run can show that the method is called several times, and it holds from then on.
+    if (shape.name().equals(TENANT_ASPECT)
+        || (shape.tenants().size() > 1 && fault == Till.Fault.THE_NODE_DIES_AFTER_THE_COMMIT)) {
+      // The fault ends the loop at its first tenant, so only an earlier run can show that it is
+      // one.
       try (Shop earlier = shop(shape, start.minusSeconds(3_600)).start()) {
         earlier.until(() -> earlier.job().lastSuccess() != null);
       }

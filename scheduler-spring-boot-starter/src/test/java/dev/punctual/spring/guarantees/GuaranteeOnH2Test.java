@@ -1,6 +1,7 @@
 package dev.punctual.spring.guarantees;
 
 import java.util.UUID;
+import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.BeforeAll;
 import org.springframework.jdbc.core.JdbcTemplate;
@@ -29,5 +30,14 @@ class GuaranteeOnH2Test extends GuaranteeContract {
   @Override
   protected DataSource otherDatabase() {
     return other;
+  }
+
+  @Override
+  protected Stream<Shape> shapes() {
+    return Stream.concat(
+        super.shapes(),
+        Stream.of(
+            Shape.atLeastOnce(
+                "a read-only transaction that writes", shop -> shop.with(Shapes.ReadOnly.class))));
   }
 }

@@ -2,20 +2,25 @@ package dev.punctual.spring.guarantees;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.punctual.spring.guarantees.Shapes.Pay;
 import dev.punctual.spring.internal.settings.SetUpException;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.Guarantee;
+import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.testing.Apps;
 import dev.punctual.spring.testing.Logs;
 import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.NoSuchElementException;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
@@ -37,6 +42,7 @@ import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.task.ThreadPoolTaskSchedulerCustomizer;
 import org.springframework.core.annotation.Order;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.scheduling.annotation.Async;
@@ -256,6 +262,72 @@ class LapseTest {
     return shop;
   }
 
+  @Aspect
+  @Order(0)
+  public static class CatchesForEachTenant {
+    @Around("execution(* pay())")
+    public void each(ProceedingJoinPoint call) {
+      Shapes.forEachTenant(() -> catchThrowable(call::proceed));
+    }
+  }
+
+  @ParameterizedTest
+  @ValueSource(classes = {Shapes.WithTransaction.class, Shapes.Thin.class})
+  void aFirstTenantsFailureThatTheLoopCatchesIsNotTakenForARetry(Class<?> job) {
+    Shop shop =
+        shop(job, CatchesForEachTenant.class).start(Till.Fault.BEFORE_THE_COMMIT).passAnHour();
+
+    assertThat(shop.outcomes()).containsExactly(Outcome.SUCCESS, Outcome.FAILURE);
+    assertThat(chargesIn(database)).containsAll(Shapes.TENANTS);
+  }
+
+  /** With no order, it comes inside the transaction. */
+  @Aspect
+  public static class RetriesInside {
+    @Around("execution(* pay())")
+    public void twice(ProceedingJoinPoint call) throws Throwable {
+      if (catchThrowable(call::proceed) != null) {
+        call.proceed();
+      }
+    }
+  }
+
+  @Test
+  void aRetryInsideTheTransactionCommits() {
+    Shop shop =
+        shop(Shapes.WithTransaction.class, RetriesInside.class).start(Till.Fault.BEFORE_THE_COMMIT);
+
+    assertThat(shop.passAnHour().outcomes()).containsExactly(Outcome.SUCCESS);
+  }
+
+  @Test
+  void behindARouterAJobIsAtLeastOnceUntilARunHasShownMore() {
+    Shop shop =
+        shop(Shapes.WithTransaction.class, Shapes.RoutingAspect.class)
+            .over(Shapes.router(database, database))
+            .start();
+
+    assertThat(shop.job().guarantee()).isEqualTo(Guarantee.AT_LEAST_ONCE);
+    assertThat(shop.passAnHour().job().guarantee()).isEqualTo(Guarantee.EXACTLY_ONCE);
+  }
+
+  @Test
+  void aDataSourceThatThrowsOutsideARunDoesNotStopStartUp() {
+    DataSource needsTenant =
+        new DelegatingDataSource(database) {
+          @Override
+          public Connection getConnection() throws SQLException {
+            if (JobRun.current().isEmpty()) {
+              throw new NoSuchElementException("There is no tenant");
+            }
+            return super.getConnection();
+          }
+        };
+    Shop shop = shop(Shapes.WithTransaction.class).storingIn(database).over(needsTenant).start();
+
+    assertThat(shop.passAnHour().job().guarantee()).isEqualTo(Guarantee.EXACTLY_ONCE);
+  }
+
   // A job that has asked for exactly once.
 
   public static class BeginsNone extends Shapes.WithTransaction {
@@ -403,6 +475,23 @@ class LapseTest {
             .storingIn(database)
             .over(other),
         "two managers");
+  }
+
+  @Test
+  void aMethodThatCatchesTheRefusalOfAnotherManagerStillCommitsNothing() {
+    Shop shop = withSecondManager(shop(Shapes.WithoutTransaction.class), other).with(EXACTLY);
+    shop.insert =
+        tenant -> {
+          new JdbcTemplate(shop.source).update("insert into charge values ('1', ?)", tenant);
+          catchThrowable(
+              () ->
+                  new TransactionTemplate(
+                          shop.context.getBean("second", PlatformTransactionManager.class))
+                      .executeWithoutResult(status -> {}));
+        };
+
+    assertThat(shop.start().passAnHour().outcomes()).containsOnly(Outcome.FAILURE);
+    assertThat(chargesIn(database)).isEmpty();
   }
 
   @Test

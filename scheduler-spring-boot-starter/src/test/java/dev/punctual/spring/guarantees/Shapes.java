@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
 import javax.sql.DataSource;
 import org.aspectj.lang.ProceedingJoinPoint;
 import org.aspectj.lang.annotation.Around;
@@ -21,6 +22,7 @@ import org.springframework.scheduling.annotation.Async;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 import org.springframework.transaction.annotation.Transactional;
+import org.springframework.util.Assert;
 import org.springframework.util.ReflectionUtils;
 
 /** The ways in which people write a job that charges. Each job is hourly, and named {@code pay}. */
@@ -100,12 +102,30 @@ public final class Shapes {
     @Autowired InjectsItself self;
   }
 
-  /** Only MariaDB's driver lets such a transaction write. */
+  /** H2, and some drivers of MariaDB, let such a transaction write. */
   public static class ReadOnly extends WithTransaction {
     @Override
     @Pay
     @Transactional(readOnly = true)
     public void pay() {
+      till.charge();
+    }
+  }
+
+  /** Its bean has a proxy, which a call of the method does not pass. */
+  public static class Static {
+    private static volatile Till till;
+
+    @SuppressWarnings("StaticAssignmentInConstructor") // One node works at a time.
+    Static(Till own) {
+      till = own;
+    }
+
+    @Transactional
+    public void makesAProxy() {}
+
+    @Pay
+    public static void pay() {
       till.charge();
     }
   }
@@ -162,6 +182,19 @@ public final class Shapes {
       } catch (RuntimeException failure) {
         return null;
       }
+    }
+  }
+
+  /** Fails once when the method has returned, as an audit may. */
+  @Aspect
+  @Order(1)
+  public static class FailsOnceAfterwards {
+    private final AtomicBoolean failed = new AtomicBoolean();
+
+    @Around("execution(* pay())")
+    public void audited(ProceedingJoinPoint call) throws Throwable {
+      call.proceed();
+      Assert.state(failed.getAndSet(true), "The audit fails");
     }
   }
 

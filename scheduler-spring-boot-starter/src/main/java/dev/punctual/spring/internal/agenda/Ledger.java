@@ -9,7 +9,6 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
@@ -61,13 +60,25 @@ public record Ledger(List<GapEntry> gaps, List<GapEntry> dismissed, List<Span> e
         joined(Stream.concat(earlySuccesses.stream(), Stream.of(new Span(slot, slot))), schedule));
   }
 
-  /** Stops showing the slots of the gaps that lie in some spans. */
+  /**
+   * Stops showing the slots of the gaps that lie in some spans. The gap of a fixed delay stays if
+   * it has grown, since its times cannot tell which of its slots are new.
+   */
   public Ledger dismissing(List<Span> spans) {
     List<GapEntry> shown = gaps;
     List<GapEntry> hidden = new ArrayList<>(dismissed);
     for (Span span : spans) {
-      shown.stream().map(entry -> entry.inside(span)).filter(Objects::nonNull).forEach(hidden::add);
-      shown = shown.stream().flatMap(entry -> entry.outside(span)).toList();
+      List<GapEntry> left = new ArrayList<>();
+      for (GapEntry entry : shown) {
+        GapEntry seen = entry.inside(span);
+        if (seen == null || (entry.schedule().isFixedDelay() && !seen.equals(entry))) {
+          left.add(entry);
+        } else {
+          hidden.add(seen);
+          entry.outside(span).forEach(left::add);
+        }
+      }
+      shown = left;
     }
     return new Ledger(
         Gaps.together(shown.stream()), Gaps.together(hidden.stream()), earlySuccesses);

@@ -84,6 +84,25 @@ public record PastSlots(List<JobState> states, Ledger ledger, Instant now) {
     return fitting(List.copyOf(slots));
   }
 
+  /** Refuses a time that a gap spans without knowing whether it is one of its slots. */
+  public void requireKnown(Instant slot) {
+    for (GapEntry entry : ledger.gaps()) {
+      Assert.isTrue(
+          !entry.spans(slot)
+              || isInGap(slot)
+              || !(entry.isSummary() || entry.schedule().isFixedDelay()),
+          () ->
+              "The gap from "
+                  + entry.gap().first()
+                  + " to "
+                  + entry.gap().last()
+                  + " keeps only the count of its slots, so it cannot tell whether "
+                  + slot
+                  + " has succeeded. "
+                  + (entry.isSummary() ? "Use runAgain" : "Backfill that range, or use runAgain"));
+    }
+  }
+
   public boolean isInGap(Instant slot) {
     return ledger.gapOf(slot).isPresent();
   }

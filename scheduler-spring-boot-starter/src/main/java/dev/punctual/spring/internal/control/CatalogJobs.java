@@ -129,7 +129,10 @@ public class CatalogJobs implements Jobs {
 
   /** As {@link #run}, and returns the slot unless it was left out. */
   public List<Instant> repairSlot(String name, Instant slot) {
-    return repair(name, "run", catalog.find(name).pastSlots().at(requireNonNull(slot, "slot")));
+    PastSlots past = catalog.find(name).pastSlots();
+    List<Instant> slots = past.at(requireNonNull(slot, "slot"));
+    slots.forEach(past::requireKnown);
+    return repair(name, "run", slots);
   }
 
   @Override

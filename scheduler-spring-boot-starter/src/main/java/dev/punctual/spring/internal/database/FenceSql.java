@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.database;
 
+import static java.util.concurrent.TimeUnit.MINUTES;
+
 import dev.punctual.spring.internal.cluster.StoreFailures;
 import dev.punctual.spring.internal.durable.Tables;
 import dev.punctual.spring.internal.runner.Cluster;
@@ -13,6 +15,7 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
@@ -21,7 +24,10 @@ import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.UncategorizedSQLException;
 import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.transaction.support.TransactionTemplate;
 
 /**
  * The statements that Punctual makes in a transaction of the application's.
@@ -43,6 +49,8 @@ final class FenceSql {
   /** PostgreSQL's driver has gone back by itself, to a savepoint from before ours. */
   private static final String NO_SUCH_SAVEPOINT = "3B001";
 
+  private static final long SKIP_NANOS = MINUTES.toNanos(1);
+
   private static final String OF_RUN = " where job_id = ? and run_number = ? and node = ?";
 
   private final Connections connections;
@@ -52,10 +60,10 @@ final class FenceSql {
   private final @Nullable String schema;
 
   /**
-   * The URLs of other databases, so that each logs one failed statement and not one for each
-   * commit.
+   * Until when each other database is not asked again, by its URL. Its server would log a failed
+   * statement for each commit.
    */
-  private final Set<String> withoutTables = ConcurrentHashMap.newKeySet();
+  private final Map<String, Long> skippedUntilNanos = new ConcurrentHashMap<>();
 
   FenceSql(Connections connections, Sql sql) {
     this.connections = connections;
@@ -73,18 +81,23 @@ final class FenceSql {
     return schema != null ? schema + "." + name : connections.qualify(name);
   }
 
+  /** Makes the fence's own statement, for a run that does not exist, and rolls that back. */
   Cluster.Location locate(DataSource source, Tables.Node node) {
-    Cluster.Location otherwise =
-        Pool.isRouted(source) ? Cluster.Location.UNKNOWN : Cluster.Location.ELSEWHERE;
-    try (Connection connection = source.getConnection()) {
-      return hasDialect(connection) && seesNode(connection, node)
-          ? Cluster.Location.STORE
-          : otherwise;
-    } catch (SQLException failure) {
-      return UNREACHABLE.matcher(String.valueOf(failure.getSQLState())).matches()
-          ? otherwise
-          : Cluster.Location.UNKNOWN;
-    } catch (IllegalStateException noRoute) {
+    if (Pool.isRouted(source)) {
+      return Cluster.Location.UNKNOWN;
+    }
+    TransactionTemplate trial = new TransactionTemplate(new DataSourceTransactionManager(source));
+    trial.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
+    try {
+      RunFence.Hold hold =
+          trial.execute(
+              status -> {
+                status.setRollbackOnly();
+                return hold(source, new Tables.RunKey("", 0), node, null);
+              });
+      return hold == RunFence.Hold.ELSEWHERE ? Cluster.Location.ELSEWHERE : Cluster.Location.STORE;
+    } catch (RuntimeException needsARun) {
+      // It may be down, or need a tenant. Each run's own check will tell.
       return Cluster.Location.UNKNOWN;
     }
   }
@@ -98,7 +111,9 @@ final class FenceSql {
     try {
       Connection connection = holder.getConnection();
       String url = String.valueOf(connection.getMetaData().getURL());
-      return withoutTables.contains(url) || !hasDialect(connection)
+      skippedUntilNanos.computeIfPresent(
+          url, (any, until) -> until - System.nanoTime() > 0 ? until : null);
+      return skippedUntilNanos.containsKey(url) || !hasDialect(connection)
           ? RunFence.Hold.ELSEWHERE
           : hold(connection, url, run, node, end);
     } catch (SQLException failure) {
@@ -136,7 +151,7 @@ final class FenceSql {
       }
       undo(connection);
       if (isUnreachable && !connections.hasUrl(url)) {
-        withoutTables.add(url);
+        skippedUntilNanos.put(url, System.nanoTime() + SKIP_NANOS);
       }
       return RunFence.Hold.ELSEWHERE;
     }

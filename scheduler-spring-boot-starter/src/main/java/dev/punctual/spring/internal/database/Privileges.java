@@ -11,7 +11,6 @@ import java.util.stream.Collectors;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.DataAccessException;
-import org.springframework.jdbc.core.ConnectionCallback;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.ResultSetExtractor;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
@@ -23,10 +22,12 @@ import org.springframework.transaction.support.TransactionTemplate;
  * otherwise work for a hundred runs, until the first is to leave the history.
  */
 final class Privileges {
+  private final Dialect dialect;
   private final JdbcTemplate jdbc;
   private final TransactionTemplate transaction;
 
-  Privileges(DataSource source) {
+  Privileges(DataSource source, Dialect dialect) {
+    this.dialect = dialect;
     this.jdbc = new JdbcTemplate(source);
     this.transaction = new TransactionTemplate(new DataSourceTransactionManager(source));
     this.transaction.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
@@ -103,7 +104,8 @@ final class Privileges {
   }
 
   private String user() {
-    ConnectionCallback<String> name = connection -> connection.getMetaData().getUserName();
-    return String.valueOf(jdbc.execute(name));
+    String user = String.valueOf(jdbc.queryForObject("select current_user", String.class));
+    // A user of MariaDB or MySQL comes with its host, and each needs quotes.
+    return dialect == Dialect.MYSQL ? user.replaceFirst("(.*)@(.*)", "'$1'@'$2'") : user;
   }
 }

@@ -139,7 +139,7 @@ final class Schema {
                 "select "
                     + String.join(", ", Columns.OF_JOB)
                     + " from punctual_job_state where 1 = 0"));
-    new Privileges(source).require();
+    new Privileges(source, dialect).require();
     try {
       jdbc.queryForList("select id from punctual_group where 1 = 0 for update skip locked");
     } catch (BadSqlGrammarException unknown) {

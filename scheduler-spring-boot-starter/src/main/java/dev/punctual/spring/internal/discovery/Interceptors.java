@@ -85,6 +85,9 @@ final class Interceptors {
           layer.addAdvisor(i + 1, advisor(both, own::afterAsync));
           layer.addAdvisor(i, advisor(both, own::beforeAsync));
         }
+        if (i > 0) {
+          layer.addAdvisor(i, advisor(jobs, Interceptors::betweenAspects));
+        }
       }
       layer.addAdvisor(0, advisor(jobs, own::first));
       layer.addAdvisor(advisor(jobs, Interceptors::follow));
@@ -110,6 +113,7 @@ final class Interceptors {
     Class<?> type = ScheduledMethods.typeOf(bean);
     List<Object> advice =
         advisorsOf(bean)
+            .filter(advisor -> !Modifier.isStatic(method.getModifiers()))
             .filter(
                 advisor ->
                     !(advisor instanceof PointcutAdvisor some)
@@ -277,7 +281,24 @@ final class Interceptors {
       return invocation.proceed();
     }
     call.reached = true;
-    return run.callMethod((MethodCall<Throwable>) invocation::proceed);
+    return notingFailure(run, () -> run.callMethod((MethodCall<Throwable>) invocation::proceed));
+  }
+
+  /** An aspect that calls the method again after it has seen a failure is retrying. */
+  private static @Nullable Object betweenAspects(MethodInvocation invocation) throws Throwable {
+    return ((ProxyMethodInvocation) invocation).getUserAttribute(RUN) instanceof Run run
+        ? notingFailure(run, invocation::proceed)
+        : invocation.proceed();
+  }
+
+  private static @Nullable Object notingFailure(Run run, MethodCall<Throwable> call)
+      throws Throwable {
+    try {
+      return call.call();
+    } catch (Throwable failure) {
+      run.aspectSawFailure = true;
+      throw failure;
+    }
   }
 
   /** Spring's interceptor is about to wait on this thread too. */

@@ -179,7 +179,7 @@ public final class JobCatalog implements AopInfrastructureBean {
   /** Returns what the members of a family are guaranteed, until a run of one shows otherwise. */
   public Assurance assuranceOfFamily(String name) {
     JobSettings settings = settingsOf(name);
-    return Assurance.of(settings, maker.transactionsOf(name, settings, JobCode.TASK), null);
+    return Assurance.of(settings, maker.transactionsOf(name, settings, JobCode.TASK), null, null);
   }
 
   /** Undoes {@link #declareFamily}, for a family that has no member. */

@@ -2,6 +2,7 @@ package dev.punctual.spring.internal.discovery;
 
 import dev.punctual.spring.internal.runner.Run;
 import io.micrometer.observation.ObservationRegistry;
+import java.lang.reflect.Modifier;
 import java.util.function.Supplier;
 import org.springframework.scheduling.support.ScheduledMethodRunnable;
 
@@ -26,7 +27,9 @@ final class PlainMethod extends ScheduledMethodRunnable {
     super(checked.getTarget(), checked.getMethod(), checked.getQualifier(), observations);
     this.declaration = declaration;
     this.observations = observations;
-    this.isAdvised = Interceptors.isInstalledOn(checked.getTarget());
+    this.isAdvised =
+        Interceptors.isInstalledOn(checked.getTarget())
+            && !Modifier.isStatic(checked.getMethod().getModifiers());
     this.unobserved = new ScheduledMethodRunnable(checked.getTarget(), checked.getMethod());
   }
 

@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.runner;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.store.Lapse;
 import dev.punctual.spring.jobs.Guarantee;
+import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** A job's guarantee, with one sentence on why it is not more. */
@@ -26,17 +27,22 @@ public record Assurance(Guarantee guarantee, String reason) {
    * Works out a job's guarantee.
    *
    * @param lapse what its runs have shown, if anything
+   * @param lastSuccess null if it has had none, and so its runs have shown nothing
    */
   public static Assurance of(
-      JobSettings settings, JobTransactions transactions, @Nullable Lapse lapse) {
+      JobSettings settings,
+      JobTransactions transactions,
+      @Nullable Lapse lapse,
+      @Nullable Instant lastSuccess) {
     if (!settings.isDurable()) {
       return !settings.clustered()
           ? LOCAL
           : settings.retryCount() == 0 ? LOCKED : LOCKED_WITH_RETRIES;
     }
     String cause = transactions.whyNotExactlyOnce();
-    if (cause == null && lapse != null) {
-      cause = lapse.cause().reason;
+    if (cause == null) {
+      cause =
+          lapse != null ? lapse.cause().reason : lastSuccess == null ? transactions.doubt() : null;
     }
     return cause == null ? TRANSACTIONAL : new Assurance(Guarantee.AT_LEAST_ONCE, cause + ".");
   }

@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.runner;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.punctual.spring.internal.support.Failures;
 import java.util.concurrent.Executor;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
@@ -107,7 +108,13 @@ final class Decoration {
     Passage passage = latest;
     if (passage != null && !passage.call() && passage.wasCalled()) {
       // The run is over, so the task is on its own. That of a clustered job then throws.
-      owner.body.run();
+      try {
+        owner.body.run();
+      } catch (Throwable failure) {
+        owner.reportFailure(
+            Failures.unwrap(failure),
+            "failed in a call that its task decorator made after the run");
+      }
     }
   }
 

@@ -101,11 +101,7 @@ public final class Job implements Listeners.Member {
   }
 
   public Assurance assurance() {
-    return Assurance.of(settings, transactions, store.lapse());
-  }
-
-  public JobTransactions transactions() {
-    return transactions;
+    return Assurance.of(settings, transactions, store.lapse(), store.summary().lastSuccess());
   }
 
   /** Shows a job that is disabled here as the other nodes run it. */

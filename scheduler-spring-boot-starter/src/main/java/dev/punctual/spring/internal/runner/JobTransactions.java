@@ -10,6 +10,13 @@ public interface JobTransactions {
   /** Returns why the job's code and settings do not make it exactly once, or null if they do. */
   @Nullable String whyNotExactlyOnce();
 
+  /**
+   * Returns what only a run can show of a job that may be exactly once, or null if all is known.
+   */
+  default @Nullable String doubt() {
+    return null;
+  }
+
   /** Calls the job's method, in a transaction if the job has asked for that. */
   default <E extends Throwable> @Nullable Object around(MethodCall<E> method) throws E {
     return method.call();

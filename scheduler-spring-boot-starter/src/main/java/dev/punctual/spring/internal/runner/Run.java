@@ -128,6 +128,12 @@ public final class Run extends OpenRun {
 
   private volatile @Nullable RunTransactions transactions;
   private final AtomicInteger callsInMethod = new AtomicInteger();
+  final CallResults results = new CallResults();
+  private volatile boolean calledAgain;
+
+  /** Whether an exception has passed from one of the bean's aspects to another. */
+  public volatile boolean aspectSawFailure;
+
   private volatile boolean cancelled;
 
   // Touched only by the thread that makes a call. A decorator's calls take turns.
@@ -227,7 +233,12 @@ public final class Run extends OpenRun {
           }
           callsInMethod.incrementAndGet();
           try {
-            return method.call();
+            Object result = method.call();
+            results.returned();
+            return result;
+          } catch (Throwable thrown) {
+            results.failed(Failures.unwrap(thrown));
+            throw thrown;
           } finally {
             callsInMethod.decrementAndGet();
           }
@@ -237,6 +248,13 @@ public final class Run extends OpenRun {
           RunTransactions known = transactions;
           return known == null ? unlessStopped.call() : known.watch(unlessStopped);
         });
+  }
+
+  /**
+   * Tells whether the decorator has called the task again. It sees no failure, so that is no retry.
+   */
+  public boolean isCalledAgainByDecorator() {
+    return calledAgain;
   }
 
   public boolean isInMethod() {
@@ -373,6 +391,8 @@ public final class Run extends OpenRun {
       parts++;
       earlierFailure = failure;
     }
+    calledAgain = true;
+    results.markLoop();
     wasReached = !wasDeclined();
     call = null;
     callEnded = false;

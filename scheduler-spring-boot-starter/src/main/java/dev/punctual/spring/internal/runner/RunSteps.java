@@ -270,8 +270,7 @@ final class RunSteps {
       run.timeout.cancel(false);
     }
     RunTransactions transactions = run.transactions();
-    // A rollback is no success, whoever has hidden its exception.
-    Throwable failure = thrown == null && transactions != null ? transactions.failure() : thrown;
+    Throwable failure = thrown != null ? thrown : hiddenFailureOf(run);
     if (failure != null && !(thrownByCall && run.series.decoration != null)) {
       run.inContext(() -> log(run, failure, thrownByCall));
     }
@@ -301,6 +300,18 @@ final class RunSteps {
         ended,
         failure == null ? endNanos : run.time.nowNanos(),
         Gate.Pass::release);
+  }
+
+  /**
+   * A rollback is no success, whoever has hidden its exception. An aspect that handles the
+   * exceptions of a local job with no transaction has the last word, as in Spring.
+   */
+  private static @Nullable Throwable hiddenFailureOf(Run run) {
+    RunTransactions transactions = run.transactions();
+    Throwable rollback = transactions == null ? null : transactions.failure();
+    return rollback != null || (transactions == null && run.fence() == null)
+        ? rollback
+        : run.results.failure();
   }
 
   /** Returns what keeps a run from being a success, or null if it is one. */

@@ -12,6 +12,7 @@ import dev.punctual.spring.internal.agenda.Pause;
 import dev.punctual.spring.internal.agenda.Policy;
 import dev.punctual.spring.internal.agenda.Requests;
 import dev.punctual.spring.internal.agenda.Result;
+import dev.punctual.spring.internal.agenda.Span;
 import dev.punctual.spring.internal.agenda.Step;
 import dev.punctual.spring.internal.settings.JobSettings;
 import dev.punctual.spring.internal.support.Timebase;
@@ -178,9 +179,14 @@ public final class MemoryStore implements JobStore {
 
   @Override
   public synchronized Ledger ledger() {
-    return allSeries().stream()
-        .map(series -> series.state.ledger())
-        .reduce(ofClosedSeries, Ledger::plus);
+    Ledger own =
+        allSeries().stream()
+            .map(series -> series.state.ledger())
+            .reduce(ofClosedSeries, Ledger::plus);
+    // Other nodes may have run any slot from before this process started.
+    return settings.isOnlyOncePerCluster()
+        ? new Ledger(own.gaps(), own.dismissed(), List.of(Span.ALWAYS))
+        : own;
   }
 
   @Override

@@ -1,11 +1,10 @@
 package dev.punctual.spring.internal.transactions;
 
-import dev.punctual.spring.internal.agenda.Cause;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 
+import dev.punctual.spring.internal.runner.CallResults;
 import dev.punctual.spring.internal.runner.MethodCall;
 import dev.punctual.spring.internal.runner.Run;
 import dev.punctual.spring.internal.runner.RunFence;
@@ -23,8 +22,6 @@ import java.util.concurrent.Future;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.transaction.TransactionExecution;
-import org.springframework.transaction.support.TransactionSynchronization;
-import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
  * Follows the writing transactions of one run, and makes a durable run take effect once.
@@ -55,10 +52,13 @@ final class CommitFence implements RunTransactions {
     /** Whether another manager has a transaction around the method too, which may yet fail. */
     boolean sharesMethod;
 
-    @Nullable Throwable methodFailure;
+    final CallResults calls = new CallResults();
     boolean leftWorkUnfinished;
+
+    /** Why a transaction inside this one was refused, which the method may have caught. */
+    @Nullable RuntimeException refusal;
+
     @Nullable Outcome storedOutcome;
-    boolean callbacksSucceeded;
 
     Open(TransactionExecution transaction, Object manager, Supplier<@Nullable Object> dataSource) {
       this.transaction = transaction;
@@ -82,7 +82,9 @@ final class CommitFence implements RunTransactions {
   private boolean spannedMethod;
   private boolean calledAgain;
   private @Nullable Open lastCommitted;
-  private @Nullable Throwable failure;
+
+  /** The ends of the transactions around the method, where a commit counts as a return. */
+  private final CallResults ends = new CallResults();
 
   /** Whether the run's row has a failure from this run, which looks like a takeover's. */
   private volatile boolean committedFailure;
@@ -94,6 +96,9 @@ final class CommitFence implements RunTransactions {
     Lapse earlier = fence == null ? null : fence.earlierLapse();
     this.expectsSeveralCalls =
         earlier != null && earlier.cause() == Lapse.Cause.CALLED_AGAIN && !isDemanded();
+    if (expectsSeveralCalls) {
+      ends.markLoop();
+    }
   }
 
   static CommitFence of(Run run) {
@@ -124,68 +129,73 @@ final class CommitFence implements RunTransactions {
 
   @Override
   public <E extends Throwable> @Nullable Object watch(MethodCall<E> method) throws E {
-    noteCall();
     List<Open> around = onThisThread();
-    if (around.isEmpty()) {
+    Open own = around.isEmpty() ? null : around.get(around.size() - 1);
+    if (enter(own) && fence != null) {
+      requireNonNull(coverage).note(Lapse.Cause.CALLED_AGAIN, fence);
+    }
+    if (own == null) {
       if (isDemanded()) {
         lapse(Lapse.Cause.NO_TRANSACTION);
       }
       return method.call();
     }
-    Open own = around.get(around.size() - 1);
     own.sharesMethod = around.stream().anyMatch(each -> each.manager != own.manager);
-    synchronized (this) {
-      own.spansMethod = true;
-      spannedMethod = true;
-    }
     try {
       if (own.sharesMethod) {
         lapse(Lapse.Cause.OTHER_MANAGER);
       }
       Object result = method.call();
-      if (result instanceof Future<?> future) {
-        noteResult(future, own);
-      }
+      noteResult(result, own);
       return result;
     } catch (Throwable thrown) {
-      own.methodFailure = Failures.unwrap(thrown);
+      own.calls.failed(Failures.unwrap(thrown));
       throw thrown;
     }
   }
 
-  private static void noteResult(Future<?> future, Open own) {
-    if (!future.isDone()) {
-      own.leftWorkUnfinished = true;
-      return;
+  /**
+   * Enters a call of the method, and returns whether it is the first that is known to be a further
+   * one, as for another tenant. The retry of a call that did not commit is none.
+   *
+   * @param own the transaction around it, if there is any
+   */
+  private synchronized boolean enter(@Nullable Open own) {
+    if (hasCommittedSuccess() && run.aspectSawFailure && !run.isCalledAgainByDecorator()) {
+      throw new IllegalStateException(
+          "The method is not tried again, because its work and its success have been committed");
     }
-    try {
-      future.get();
-    } catch (InterruptedException stopped) {
-      Thread.currentThread().interrupt();
-      own.methodFailure = stopped;
-    } catch (ExecutionException | CancellationException failed) {
-      own.methodFailure = requireNonNullElse(failed.getCause(), failed);
+    boolean isFurther =
+        lastCommitted != null
+            || (spannedMethod && run.isCalledAgainByDecorator())
+            || open.stream()
+                .anyMatch(each -> each.spansMethod && each.thread != Thread.currentThread());
+    if (own != null) {
+      own.spansMethod = true;
+      spannedMethod = true;
     }
+    if (calledAgain || !isFurther) {
+      return false;
+    }
+    calledAgain = true;
+    ends.markLoop();
+    return true;
   }
 
-  /** Tells a further call, as for another tenant, from the retry of one that did not commit. */
-  private void noteCall() {
-    synchronized (this) {
-      Open committed = lastCommitted;
-      if (committed != null && hasCommittedSuccess() && !committed.callbacksSucceeded) {
-        throw new IllegalStateException(
-            "The method is not tried again, because its work and its success have been committed");
+  private static void noteResult(@Nullable Object result, Open own) {
+    try {
+      if (result instanceof Future<?> future) {
+        own.leftWorkUnfinished |= !future.isDone();
+        if (future.isDone()) {
+          future.get();
+        }
       }
-      if (calledAgain
-          || (committed == null
-              && open.stream()
-                  .noneMatch(each -> each.spansMethod && each.thread != Thread.currentThread()))) {
-        return;
-      }
-      calledAgain = true;
-    }
-    if (fence != null) {
-      requireNonNull(coverage).note(Lapse.Cause.CALLED_AGAIN, fence);
+      own.calls.returned();
+    } catch (InterruptedException stopped) {
+      Thread.currentThread().interrupt();
+      own.calls.failed(stopped);
+    } catch (ExecutionException | CancellationException failed) {
+      own.calls.failed(requireNonNullElse(failed.getCause(), failed));
     }
   }
 
@@ -196,7 +206,10 @@ final class CommitFence implements RunTransactions {
     if (fence == null || ending == null || committedFailure) {
       return;
     }
-    Throwable methodFailure = ending.methodFailure;
+    if (ending.refusal != null) {
+      throw ending.refusal;
+    }
+    Throwable methodFailure = ending.calls.failure();
     boolean mustRollBack =
         methodFailure != null
             && (!requireNonNull(coverage).commitsDespite(methodFailure)
@@ -218,12 +231,18 @@ final class CommitFence implements RunTransactions {
           methodFailure);
     }
     Lapse.Cause lapse = lapseOf(ending, hold);
-    if (lapse != null) {
-      lapse(lapse);
+    try {
+      if (lapse != null) {
+        lapse(lapse);
+      }
+    } catch (IllegalStateException refusal) {
+      if (ending.within != null) {
+        ending.within.refusal = refusal;
+      }
+      throw refusal;
     }
     if (hold == RunFence.Hold.HELD && end != null) {
       ending.storedOutcome = end.outcome();
-      watchCallbacks(ending);
     }
   }
 
@@ -254,33 +273,15 @@ final class CommitFence implements RunTransactions {
     }
   }
 
-  /** Spring skips this callback if an earlier one throws, and tells no listener of that. */
-  private static void watchCallbacks(Open ending) {
-    if (TransactionSynchronizationManager.isSynchronizationActive()) {
-      TransactionSynchronizationManager.registerSynchronization(
-          new TransactionSynchronization() {
-            @Override
-            public void afterCommit() {
-              ending.callbacksSucceeded = true;
-            }
-          });
-    } else {
-      ending.callbacksSucceeded = true;
-    }
-  }
-
   synchronized void committed(TransactionExecution transaction) {
     Open ended = remove(transaction);
     if (ended == null || !ended.spansMethod) {
       return;
     }
     lastCommitted = ended;
-    if (ended.storedOutcome == Outcome.FAILURE) {
-      committedFailure = true;
-      failure = ended.methodFailure;
-    } else if (!hasSeveralCalls()) {
-      failure = null; // An aspect has retried the call that was rolled back.
-    }
+    run.aspectSawFailure = false;
+    committedFailure |= ended.storedOutcome == Outcome.FAILURE;
+    ends.returned();
   }
 
   /**
@@ -291,14 +292,13 @@ final class CommitFence implements RunTransactions {
   synchronized void notCommitted(TransactionExecution transaction, @Nullable Throwable cause) {
     Open ended = remove(transaction);
     if (ended != null && ended.spansMethod) {
-      failure =
-          ended.methodFailure != null
-              ? ended.methodFailure
-              : requireNonNullElseGet(
-                  cause,
-                  () ->
-                      new IllegalStateException(
-                          "The transaction of the job's method was rolled back, as after setRollbackOnly()"));
+      Throwable known = ended.calls.failure() != null ? ended.calls.failure() : cause;
+      ends.failed(
+          requireNonNullElseGet(
+              known,
+              () ->
+                  new IllegalStateException(
+                      "The transaction of the job's method was rolled back, as after setRollbackOnly()")));
     }
   }
 
@@ -326,7 +326,7 @@ final class CommitFence implements RunTransactions {
   @Override
   public synchronized boolean hasCommittedWork() {
     return lastCommitted != null
-        && lastCommitted.methodFailure == null
+        && lastCommitted.calls.failure() == null
         && !lastCommitted.leftWorkUnfinished
         && !hasSeveralCalls();
   }
@@ -337,7 +337,7 @@ final class CommitFence implements RunTransactions {
   }
 
   @Override
-  public synchronized @Nullable Throwable failure() {
-    return failure;
+  public @Nullable Throwable failure() {
+    return ends.failure();
   }
 }

@@ -28,12 +28,18 @@ final class Coverage implements JobTransactions {
    *
    * @param attribute that of the method's {@code Transactional}, if its proxy applies one
    * @param transaction what Punctual puts around the method, if the job is to be exactly once
-   * @param whyNot why the job is not exactly once, or null if it is
+   * @param whyNot why the job is not exactly once, or null if it may be
+   * @param doubt what only a run can show, or null if all is known
    */
   record Findings(
       @Nullable TransactionAttribute attribute,
       @Nullable MethodTransaction transaction,
-      @Nullable String whyNot) {}
+      @Nullable String whyNot,
+      @Nullable String doubt) {
+    static Findings without(String whyNot) {
+      return new Findings(null, null, whyNot, null);
+    }
+  }
 
   private final String job;
   private final boolean demanded;
@@ -71,6 +77,12 @@ final class Coverage implements JobTransactions {
     return known == null
         ? "Its transactions cannot be looked at until the application has started"
         : known.whyNot();
+  }
+
+  @Override
+  public @Nullable String doubt() {
+    Findings known = findings;
+    return known == null ? null : known.doubt();
   }
 
   @Override

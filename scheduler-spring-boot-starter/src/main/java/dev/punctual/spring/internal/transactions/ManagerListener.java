@@ -4,6 +4,7 @@ import dev.punctual.spring.internal.runner.OpenRun;
 import dev.punctual.spring.internal.runner.Run;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.beans.BeanWrapper;
@@ -13,24 +14,32 @@ import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.TransactionExecution;
 import org.springframework.transaction.TransactionExecutionListener;
 import org.springframework.transaction.TransactionStatus;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 
 /**
  * Hears of the transactions of one manager, and passes those of runs to the guard and the fence.
  */
 final class ManagerListener implements TransactionExecutionListener {
 
+  private static final String FLUSH_MODE = "entityManager.hibernateFlushMode";
+
   private final BeanWrapper properties;
 
-  /** Whether the manager writes what is pending only in its commit, which follows all listeners. */
-  private final boolean writesLate;
+  /**
+   * The property with the manager's factory of sessions, if it has any. Such a manager writes what
+   * is pending only in its commit, which follows all listeners.
+   */
+  private final @Nullable String sessions;
 
   private ManagerListener(PlatformTransactionManager manager) {
 
     // No interface says which managers have these properties.
     this.properties = PropertyAccessorFactory.forBeanPropertyAccess(manager);
-    this.writesLate =
-        properties.isReadableProperty("entityManagerFactory")
-            || properties.isReadableProperty("sessionFactory");
+    this.sessions =
+        Stream.of("entityManagerFactory", "sessionFactory")
+            .filter(properties::isReadableProperty)
+            .findAny()
+            .orElse(null);
   }
 
   /** Returns the listener of a manager, having added it if need be, or null if it can have none. */
@@ -89,7 +98,9 @@ final class ManagerListener implements TransactionExecutionListener {
     if (OpenRun.current() == null || transaction.isRollbackOnly()) {
       return; // JPA's manager leaves it to the commit to find that it must roll back.
     }
-    if (writesLate && writes(transaction) && transaction instanceof TransactionStatus status) {
+    if (writes(transaction)
+        && flushesAtCommit()
+        && transaction instanceof TransactionStatus status) {
       status.flush();
     }
     Exception stopCause = stopCause();
@@ -119,6 +130,18 @@ final class ManagerListener implements TransactionExecutionListener {
       CommitGuard.INSTANCE.afterRollback(transaction, stopCause);
     }
     CommitFence.ofCurrentRun().ifPresent(fence -> fence.notCommitted(transaction, stopCause));
+  }
+
+  /** Under Hibernate's manual mode, a commit drops what the application has not flushed itself. */
+  private boolean flushesAtCommit() {
+    Object factory = sessions == null ? null : properties.getPropertyValue(sessions);
+    Object holder = factory == null ? null : TransactionSynchronizationManager.getResource(factory);
+    if (holder == null) {
+      return false;
+    }
+    BeanWrapper session = PropertyAccessorFactory.forBeanPropertyAccess(holder);
+    return !session.isReadableProperty(FLUSH_MODE)
+        || !"MANUAL".equals(String.valueOf(session.getPropertyValue(FLUSH_MODE)));
   }
 
   /** A nested transaction is only a savepoint, which commits nothing. */

@@ -49,9 +49,7 @@ public final class TransactionManagers
           "",
           false,
           () ->
-              new Coverage.Findings(
-                  null,
-                  null,
+              Coverage.Findings.without(
                   "It is not exactly-once, so the work of its task commits apart from its success"));
 
   private final ListableBeanFactory beans;
@@ -119,23 +117,24 @@ public final class TransactionManagers
       readAnnotation();
       if (settings.isExactlyOnce()) {
         return new Coverage.Findings(
-            attribute, settings.disabled() ? null : demandedTransaction(), null);
+            attribute, settings.disabled() ? null : demandedTransaction(), null, null);
       }
       if (attribute == null && ANNOTATIONS.stream().noneMatch(this::isOnMethod)) {
-        return new Coverage.Findings(
-            null,
-            null,
+        return Coverage.Findings.without(
             "Its method is not @Transactional and it is not exactly-once, so its work commits apart from its success");
       }
       String whyNot = code.obstacle() != null ? code.obstacle() : flawOfAnnotation();
-      if (whyNot == null && locationOf(manager) == Cluster.Location.UNKNOWN) {
-        whyNot =
-            "Punctual cannot tell which database its transaction will be on, as behind a router; set exactly-once to have each run check that";
-      }
+
       if (whyNot != null && !settings.disabled()) {
         requireNonNull(byName.get(name)).warn(whyNot);
       }
-      return new Coverage.Findings(attribute, null, whyNot);
+      return new Coverage.Findings(
+          attribute,
+          null,
+          whyNot,
+          whyNot == null && locationOf(manager) == Cluster.Location.UNKNOWN
+              ? "Until a run has succeeded, Punctual cannot tell which database its transaction is on, as behind a router"
+              : null);
     }
 
     private void readAnnotation() {

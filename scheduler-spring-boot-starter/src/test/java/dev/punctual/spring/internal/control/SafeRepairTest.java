@@ -1,6 +1,7 @@
 package dev.punctual.spring.internal.control;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.internal.agenda.Event;
@@ -150,6 +151,7 @@ class SafeRepairTest {
     assertThat(slotsInGaps(node)).isEqualTo(Gaps.MOST + 50);
     int before = node.job.runs();
     node.jobs.backfill(Node.JOB, hour(1), hour(99));
+    assertThatThrownBy(() -> node.jobs.run(Node.JOB, hour(3))).hasMessageContaining("Use runAgain");
     node.jobs.runAgain(Node.JOB, hour(3));
     assertThat(hoursOf(aMomentLater(node)).subList(before, node.job.runs())).containsExactly(3L);
   }
@@ -187,5 +189,33 @@ class SafeRepairTest {
         };
 
     assertThat(hoursOf(past(node, 1))).containsExactly(1L);
+  }
+
+  @Test
+  void aJobThatIsOnlyOncePerClusterLeavesOutWhatAnotherNodeMayHaveRun() {
+    past(nodes.startAt(5, "once-per-cluster=true"), 1).close();
+    Node later = nodes.startAt(4_300, "once-per-cluster=true");
+
+    later.jobs.run(Node.JOB, hour(1));
+
+    assertThat(hoursOf(aMomentLater(later))).isEmpty();
+  }
+
+  @OfBothKinds
+  void theGapOfAFixedDelayIsNeitherRunNorDismissedByGuesses(String kind) {
+    Node node = nodes.startAt(5, kind, "cron=", "fixed-delay=1m");
+    node.job.action =
+        run -> {
+          node.time.advance(Duration.ofMinutes(run < 3 ? 10 : 0));
+          throw new IllegalStateException("It fails");
+        };
+    List<Gap> seen = node.to(1_350).jobs.gaps(Node.JOB);
+    long lost = slotsInGaps(node.to(2_000));
+
+    node.jobs.dismissGaps(Node.JOB, seen);
+
+    assertThat(slotsInGaps(node)).isGreaterThanOrEqualTo(lost - seen.get(0).slots());
+    assertThatThrownBy(() -> node.jobs.run(Node.JOB, node.job.identities.get(1).slot()))
+        .hasMessageContaining("Backfill that range");
   }
 }

@@ -1,5 +1,7 @@
-package dev.punctual.spring;
+package dev.punctual.spring.dropin;
 
+import static dev.punctual.spring.dropin.EitherScheduler.app;
+import static dev.punctual.spring.dropin.EitherScheduler.start;
 import static dev.punctual.spring.testing.Apps.NOTHING;
 import static dev.punctual.spring.testing.Apps.eventually;
 import static dev.punctual.spring.testing.Apps.resultOf;
@@ -7,12 +9,12 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.punctual.spring.Jobs;
+import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.testing.Apps;
 import dev.punctual.spring.testing.Probe;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.io.IOException;
-import java.lang.annotation.Retention;
-import java.lang.annotation.RetentionPolicy;
 import java.lang.reflect.Method;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -36,13 +38,10 @@ import org.junit.jupiter.api.condition.OS;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.DisposableBean;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.actuate.scheduling.ScheduledTasksEndpoint;
 import org.springframework.boot.task.ThreadPoolTaskSchedulerCustomizer;
-import org.springframework.boot.test.context.runner.ApplicationContextRunner;
-import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.event.ContextClosedEvent;
 import org.springframework.context.event.EventListener;
@@ -65,19 +64,6 @@ import reactor.core.publisher.Mono;
 
 /** What applications rely on. Every test runs on Punctual and on Spring's own scheduler. */
 class DropInTest {
-  @Retention(RetentionPolicy.RUNTIME)
-  @ParameterizedTest(name = "punctual.enabled={0}")
-  @ValueSource(booleans = {true, false})
-  @interface OnBoth {}
-
-  private static ApplicationContextRunner app(boolean punctual, String... properties) {
-    return Apps.scheduling(properties).withPropertyValues("punctual.enabled=" + punctual);
-  }
-
-  private static ConfigurableApplicationContext start(boolean punctual, Class<?>... sources) {
-    return Apps.full(sources).web(WebApplicationType.NONE).run("--punctual.enabled=" + punctual);
-  }
-
   @OnBoth
   void theBeanIsAThreadPoolTaskSchedulerWithWorkingGetters(boolean punctual) {
     app(

@@ -23,9 +23,12 @@ final class SchedulerFactory {
   static PunctualTaskScheduler create(ApplicationContext context) {
     Binder binder = Binder.get(context.getEnvironment());
     PunctualProperties.Pool pool = context.getBean(PropertyReader.class).properties().pool();
-    Integer size = binder.bind(POOL_SIZE, Integer.class).orElse(null);
+    boolean virtual =
+        binder.bind("spring.threads.virtual.enabled", Boolean.class).orElse(false)
+            && Runtime.version().feature() >= FIRST_JAVA_WITH_VIRTUAL_THREADS;
+    // With virtual threads there is no pool, and Boot ignores its size.
+    Integer size = virtual ? null : binder.bind(POOL_SIZE, Integer.class).orElse(null);
     PunctualProperties.positive(POOL_SIZE, size);
-
     PunctualTaskScheduler scheduler =
         size == null ? new WithoutBootsDefaultSize() : new PunctualTaskScheduler();
     scheduler.setKeepAlive(pool.keepAlive());
@@ -41,8 +44,7 @@ final class SchedulerFactory {
       }
       scheduler.setMaxPoolSize(pool.maxSize());
     }
-    if (binder.bind("spring.threads.virtual.enabled", Boolean.class).orElse(false)
-        && Runtime.version().feature() >= FIRST_JAVA_WITH_VIRTUAL_THREADS) {
+    if (virtual) {
       SimpleAsyncTaskSchedulerBuilder builder =
           context
               .getBeanProvider(SimpleAsyncTaskSchedulerBuilder.class)

@@ -1,6 +1,7 @@
 package dev.punctual.spring.internal.timetable;
 
 import java.time.Instant;
+import java.time.LocalDate;
 import java.time.LocalDateTime;
 import java.time.LocalTime;
 import java.time.YearMonth;
@@ -12,6 +13,7 @@ import java.util.Map;
 import java.util.StringJoiner;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.scheduling.support.CronExpression;
 import org.springframework.util.StringUtils;
@@ -20,12 +22,13 @@ import org.springframework.util.StringUtils;
  * Turns the local times of a cron into instants. Spring's {@link CronExpression} finds the local
  * times, and is never shown a zone.
  *
- * <p>A cron whose hour is given names a <em>time of day</em>. Where the clock skips that time, it
- * comes once, at the end of the gap. Where the clock repeats it, it comes the first time only. Any
- * other cron goes by <em>elapsed time</em>: it comes whenever the clock shows one of its times.
+ * <p>A cron names a <em>time of day</em>, unless its hours are all of the day's or a step through
+ * them. Where the clock skips that time, it comes once, at the end of the gap. Where the clock
+ * repeats it, it comes the first time only. Any other cron goes by <em>elapsed time</em>: it comes
+ * whenever the clock shows one of its times.
  */
 final class CronCalendar {
-  private static final Pattern EVERY_HOUR = Pattern.compile("\\*(/\\d+)?");
+  private static final Pattern STEP_THROUGH_THE_DAY = Pattern.compile("(\\*|0+|0+-23)/\\d+|\\*");
   private static final Pattern FROM_THE_END = Pattern.compile("L-(\\d+)");
   private static final int HOUR = 2;
   private static final int DAY = 3;
@@ -47,8 +50,16 @@ final class CronCalendar {
   CronCalendar(CronExpression expression) {
     String[] fields = StringUtils.tokenizeToStringArray(expression.toString(), " ");
     this.expression = expression;
-    this.isTimeOfDay = !EVERY_HOUR.matcher(fields[HOUR]).matches();
+    this.isTimeOfDay =
+        !STEP_THROUGH_THE_DAY.matcher(fields[HOUR]).matches() && !isEveryHour(fields[HOUR]);
     this.byMonthLength = FROM_THE_END.matcher(fields[DAY]).find() ? spellOut(fields) : null;
+  }
+
+  private static boolean isEveryHour(String hours) {
+    CronExpression onTheHour = CronExpression.parse("0 0 " + hours + " * * *");
+    return IntStream.range(0, 24)
+        .mapToObj(hour -> LocalDate.EPOCH.atTime(hour, 0))
+        .allMatch(time -> time.equals(onTheHour.next(time.minusNanos(1))));
   }
 
   /** Returns the first time after an instant, or null if there is none. */

@@ -50,6 +50,7 @@ final class WorkerPool {
   /** Whether the tasks were quick when the grower last found some waiting. */
   private boolean flooded;
 
+  private volatile int size;
   private volatile @Nullable Worker leader;
   private volatile @Nullable Grower grower;
 
@@ -265,8 +266,9 @@ final class WorkerPool {
     }
   }
 
-  synchronized int size() {
-    return workers.size();
+  /** Takes no lock, since a thread factory may ask from another thread while a worker is added. */
+  int size() {
+    return size;
   }
 
   boolean owns(Thread thread) {
@@ -298,6 +300,7 @@ final class WorkerPool {
   }
 
   private void publish() {
+    size = workers.size();
     understaffed = needsWorker() || needsGrower();
     surplus = workers.size() > coreSize;
     oversized = workers.size() > maxSize;
@@ -309,6 +312,7 @@ final class WorkerPool {
     try {
       worker = new Worker(engine, this, threadFactory);
       workers.add(worker);
+      size = workers.size();
       // The pool stays understaffed until the start has succeeded, or a submitter could rely on it.
       surplus = workers.size() > coreSize;
       start(worker.thread);

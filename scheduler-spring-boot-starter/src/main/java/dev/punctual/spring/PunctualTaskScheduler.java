@@ -237,19 +237,6 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
     shutdownSettings.keepRepeating = keep;
   }
 
-  /** Makes threads that inherit nothing from whichever thread happened to submit first. */
-  @Override
-  @SuppressWarnings("ThreadPriorityCheck")
-  public Thread createThread(Runnable body) {
-    Thread thread =
-        new Thread(getThreadGroup(), body, nextThreadName(), 0, /* inheritThreadLocals= */ false);
-    thread.setPriority(getThreadPriority());
-    thread.setDaemon(isDaemon());
-    thread.setContextClassLoader(
-        context == null ? getClass().getClassLoader() : context.getClassLoader());
-    return thread;
-  }
-
   @Override
   protected ScheduledExecutorService createExecutor(
       int ignoredPoolSize, ThreadFactory threadFactory, RejectedExecutionHandler handler) {

@@ -5,6 +5,7 @@ import dev.punctual.SchedulerStats;
 import dev.punctual.spring.internal.discovery.JobCatalog;
 import dev.punctual.spring.internal.runner.Runner;
 import dev.punctual.spring.internal.support.Failures;
+import dev.punctual.spring.internal.support.InheritingThreads;
 import dev.punctual.spring.internal.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.timetable.Timetable;
 import java.util.List;
@@ -35,6 +36,8 @@ public final class ExecutorView extends ScheduledThreadPoolExecutor {
   private final Scheduler engine;
   private final QueueView queue;
   private final AtomicInteger largestPoolSize = new AtomicInteger();
+  private final ThreadFactory threads =
+      new InheritingThreads(body -> getThreadFactory().newThread(body));
 
   public ExecutorView(
       ManagedScheduler scheduler,
@@ -129,7 +132,7 @@ public final class ExecutorView extends ScheduledThreadPoolExecutor {
   /** Makes a thread for the engine, with the factory that is set now. */
   public @Nullable Thread newThread(Runnable worker) {
     largestPoolSize.accumulateAndGet(getPoolSize() + 1, Math::max);
-    return getThreadFactory().newThread(worker);
+    return threads.newThread(worker);
   }
 
   @Override

@@ -20,6 +20,10 @@ public final class Bare {
   }
 
   public static Runner runner(VirtualTime time, Clock clock) {
+    return runner(Platform.byHand(time), clock, null);
+  }
+
+  public static Runner runner(Platform platform, Clock clock, TaskDecorator decorator) {
     Host host =
         new Host() {
           @Override
@@ -29,7 +33,7 @@ public final class Bare {
 
           @Override
           public TaskDecorator decorator() {
-            return null;
+            return decorator;
           }
 
           @Override
@@ -37,8 +41,7 @@ public final class Bare {
             return null;
           }
         };
-    return new Runner(
-        host, Platform.byHand(time), () -> clock, Scheduler.builder(), new Listeners(), "");
+    return new Runner(host, platform, () -> clock, Scheduler.builder(), new Listeners(), "");
   }
 
   /** Makes a task tell its run that the job's code has been reached, as a job's own task does. */

@@ -44,10 +44,11 @@ final class ClockSteps {
     }
     knownLeadNanos += stepNanos;
     if (-stepNanos > Timebase.CORRECTION.toNanos()) {
-      LOG.warn(
+      String line =
           "The wall clock was set back by more than 3 hours, to "
               + context.time.clock().instant()
-              + ". Cron jobs go on from the new time, and may repeat runs they have already made");
+              + ". Cron jobs go on from the new time, and may repeat runs they have already made";
+      context.housekeeper.runAside(() -> LOG.warn(line));
     }
     repeating.stream()
         .filter(RepeatingFuture::mindsClockSteps)

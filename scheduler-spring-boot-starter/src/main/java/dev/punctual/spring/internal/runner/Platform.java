@@ -18,7 +18,7 @@ public record Platform(TimeSource time, Executor aside, long watchIntervalNanos)
   public static final Platform REAL =
       new Platform(
           TimeSource.system(),
-          task -> Housekeeper.daemons().newThread(task).start(),
+          task -> Housekeeper.daemons("punctual-aside-").newThread(task).start(),
           MILLISECONDS.toNanos(250));
 
   /**

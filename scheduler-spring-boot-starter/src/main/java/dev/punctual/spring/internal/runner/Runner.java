@@ -179,11 +179,7 @@ public final class Runner {
 
   /** Ends the housekeeper, and tells the listeners. */
   public void close() {
-    try {
-      context.housekeeper.close();
-    } catch (InterruptedException impatient) {
-      Thread.currentThread().interrupt();
-    }
+    context.housekeeper.close();
     context.listeners.closed();
   }
 

@@ -27,7 +27,7 @@ final class SchedulerContext {
     this.host = host;
     this.time = time;
     this.engine = engine;
-    this.housekeeper = new Housekeeper(platform.time());
+    this.housekeeper = new Housekeeper(platform.time(), platform.aside());
     this.aside = platform.aside();
     this.listeners = listeners;
   }

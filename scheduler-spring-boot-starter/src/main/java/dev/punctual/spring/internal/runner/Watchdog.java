@@ -54,7 +54,7 @@ final class Watchdog {
 
     for (OpenRun run : runs) {
       if (run.isStuck() && mayReport("stuck " + run.sharedName(), nowNanos)) {
-        LOG.warn(
+        warn(
             StringUtils.capitalize(run.toString())
                 + " seems stuck"
                 + run.adviceWhenStuck()
@@ -63,12 +63,16 @@ final class Watchdog {
     }
   }
 
+  private void warn(String line) {
+    context.housekeeper.runAside(() -> LOG.warn(line));
+  }
+
   private boolean mayReport(String topic, long nowNanos) {
     return limit.admit(topic, nowNanos).isPresent();
   }
 
   private void reportLate(long overdueNanos, List<OpenRun> runs) {
-    LOG.warn(
+    warn(
         "A due task has waited "
             + Durations.describe(overdueNanos)
             + " for a thread of scheduler '"
@@ -80,7 +84,7 @@ final class Watchdog {
   }
 
   private void reportAtGate(List<OpenRun> runs) {
-    LOG.warn(
+    warn(
         "Runs of scheduler '"
             + context.host.name()
             + "' are late because a store is slow to answer. More threads would not help; check the store and its connection pool:"

@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.autoconfigure;
 import dev.punctual.TimeSource;
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.internal.cluster.StoreCalls;
+import dev.punctual.spring.internal.cluster.StorePool;
 import dev.punctual.spring.internal.durable.DurableStore;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -28,12 +29,12 @@ final class StoreThreads implements DisposableBean, AopInfrastructureBean {
     calls =
         virtualTime != null
             ? new StoreCalls(virtualTime, Runnable::run)
-            : new StoreCalls(TimeSource.system(), StoreCalls.newThreads());
+            : new StoreCalls(TimeSource.system(), new StorePool());
     idlePoll = byHand ? Duration.ofHours(1) : DurableStore.POLL;
   }
 
   @Override
-  public void destroy() throws InterruptedException {
+  public void destroy() {
     calls.close();
   }
 }

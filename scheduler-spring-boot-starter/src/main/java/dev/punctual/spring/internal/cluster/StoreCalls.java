@@ -2,12 +2,12 @@ package dev.punctual.spring.internal.cluster;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
-import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.punctual.Scheduler;
 import dev.punctual.TaskFuture;
 import dev.punctual.TimeSource;
 import dev.punctual.spring.internal.settings.Durations;
+import dev.punctual.spring.internal.support.Uninterruptibly;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -17,16 +17,11 @@ import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
-import java.util.concurrent.ExecutorService;
 import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.SynchronousQueue;
-import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 
 /**
  * Makes the calls to a store, on threads that run no job, and waits for each only so long: a store
@@ -39,6 +34,7 @@ import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 public final class StoreCalls {
   private static final int MOST_AT_ONCE = 32;
   private static final int MOST_WHILE_HANGING = 2;
+  private static final Duration LONGEST_CLOSE = Duration.ofSeconds(1);
   public static final Duration LONGEST_WAIT = Duration.ofSeconds(10);
 
   private final TimeSource time;
@@ -70,7 +66,7 @@ public final class StoreCalls {
         () ->
             Scheduler.builder()
                 .timeSource(time)
-                .threadFactory(daemons())
+                .threadFactory(StorePool.daemons())
                 .rejectionHandler((task, shutDown) -> task.cancel(false))
                 .build());
   }
@@ -102,20 +98,6 @@ public final class StoreCalls {
     }
     answer.completeExceptionally(new IllegalStateException("The application has closed"));
     return answer.join();
-  }
-
-  /**
-   * Returns as many threads as there are calls. They end by themselves, a second after their last.
-   */
-  public static ExecutorService newThreads() {
-    return new ThreadPoolExecutor(
-        0, Integer.MAX_VALUE, 1, SECONDS, new SynchronousQueue<>(), daemons());
-  }
-
-  private static ThreadFactory daemons() {
-    CustomizableThreadFactory daemons = new CustomizableThreadFactory("punctual-store-");
-    daemons.setDaemon(true);
-    return daemons;
   }
 
   /**
@@ -168,14 +150,14 @@ public final class StoreCalls {
         : failure;
   }
 
-  /** Lets the calls in progress end. A lock that comes later is given back by its own thread. */
-  public void close() throws InterruptedException {
+  /**
+   * Gives the calls in progress a second to end, and then ends the threads, so that a servlet
+   * container finds none. A lock that comes later is given back by its own thread.
+   */
+  public void close() {
+    Uninterruptibly.await(LONGEST_CLOSE, this::awaitCalls);
     List<Call<?>> dropped;
     synchronized (this) {
-      long end = System.nanoTime() + SECONDS.toNanos(1);
-      while (urgent.live + others.live > 0 && end - System.nanoTime() > 0) {
-        NANOSECONDS.timedWait(this, end - System.nanoTime());
-      }
       closed = true;
       dropped = dequeue(call -> true);
     }
@@ -185,6 +167,21 @@ public final class StoreCalls {
         call ->
             call.answer.completeExceptionally(
                 new IllegalStateException("The application has closed")));
+    if (threads instanceof StorePool pool) {
+      pool.close();
+    }
+    for (Scheduler each : List.of(timers, timersWhileStarted)) {
+      if (!each.inSchedulerThread()) {
+        Uninterruptibly.await(LONGEST_CLOSE, nanos -> each.awaitTermination(nanos, NANOSECONDS));
+      }
+    }
+  }
+
+  private synchronized void awaitCalls(long timeoutNanos) throws InterruptedException {
+    long endNanos = System.nanoTime() + timeoutNanos;
+    while (urgent.live + others.live > 0 && endNanos - System.nanoTime() > 0) {
+      NANOSECONDS.timedWait(this, endNanos - System.nanoTime());
+    }
   }
 
   private <T extends @Nullable Object> CompletableFuture<T> submit(Call<T> call) {
@@ -282,12 +279,7 @@ public final class StoreCalls {
           return;
         }
         vacate(true);
-        // An interrupt ends no read from a socket, and would close the file of an embedded
-        // database.
-        Thread.State state = thread.getState();
-        if (state == Thread.State.WAITING || state == Thread.State.TIMED_WAITING) {
-          thread.interrupt();
-        }
+        StorePool.interruptIfWaiting(thread);
       }
       timeOut();
       // Those that have waited as long behind it would each wait for their own call to hang.

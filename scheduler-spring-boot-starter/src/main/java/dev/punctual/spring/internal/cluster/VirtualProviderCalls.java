@@ -10,7 +10,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
-import java.util.concurrent.ExecutorService;
 import net.javacrumbs.shedlock.core.ClockProvider;
 import net.javacrumbs.shedlock.core.LockConfiguration;
 import net.javacrumbs.shedlock.core.LockProvider;
@@ -27,7 +26,7 @@ public final class VirtualProviderCalls implements ProviderCalls {
   private static final Duration SHORTEST_REAL_HOLD = Duration.ofSeconds(30);
 
   private final StoreCalls calls;
-  private final ExecutorService threads = StoreCalls.newThreads();
+  private final StorePool threads = new StorePool();
   private final Set<VirtualLock> held = ConcurrentHashMap.newKeySet();
 
   public VirtualProviderCalls(StoreCalls calls) {
@@ -64,6 +63,7 @@ public final class VirtualProviderCalls implements ProviderCalls {
   @Override
   public void close() {
     held.forEach(VirtualLock::expire);
+    threads.close();
   }
 
   private final class VirtualLock implements SimpleLock {

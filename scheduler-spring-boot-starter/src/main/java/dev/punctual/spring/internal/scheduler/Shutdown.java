@@ -10,6 +10,7 @@ import dev.punctual.TaskFuture;
 import dev.punctual.spring.internal.runner.OpenRun;
 import dev.punctual.spring.internal.runner.Runner;
 import dev.punctual.spring.internal.settings.Durations;
+import dev.punctual.spring.internal.support.Uninterruptibly;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
@@ -353,10 +354,8 @@ public final class Shutdown {
   }
 
   private void awaitThreads() {
-    try {
-      engine.awaitTermination(engine.isTerminated() ? 1_000 : 100, MILLISECONDS);
-    } catch (InterruptedException impatient) {
-      Thread.currentThread().interrupt();
-    }
+    Uninterruptibly.await(
+        Duration.ofMillis(engine.isTerminated() ? 1_000 : 100),
+        nanos -> engine.awaitTermination(nanos, NANOSECONDS));
   }
 }

@@ -56,12 +56,12 @@ import org.springframework.util.concurrent.FutureUtils;
  * one as {@code taskScheduler}. Any other that is declared as a bean gets job settings and meters
  * too.
  *
- * <p>By default it keeps one thread, and grows to 16 while due tasks wait behind blocked ones.
- * Setting only the pool size makes the pool fixed.
+ * <p>By default it keeps one thread, and grows to 16 while due tasks wait behind blocked ones. As a
+ * bean beside a connection pool, it grows to no more than half of that pool's size. Setting only
+ * the pool size makes the pool fixed.
  */
 @SuppressWarnings("serial")
 public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
-  private static final int DEFAULT_MAX_POOL_SIZE = 16;
 
   private final Listeners listeners = new Listeners();
   private final Managed managed = new Managed();
@@ -74,9 +74,11 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   private Platform platform = Platform.REAL;
   private int queueCapacity = Integer.MAX_VALUE;
   private boolean handsOff;
+  private int concurrencyLimit = Integer.MAX_VALUE;
 
   private volatile @Nullable Integer poolSize;
   private volatile @Nullable Integer maxPoolSize;
+  private volatile int defaultMaxPoolSize = ManagedScheduler.DEFAULT_MAX_POOL_SIZE;
   private volatile @Nullable TaskDecorator taskDecorator;
   private volatile @Nullable ErrorHandler errorHandler;
   private volatile @Nullable Parts parts;
@@ -122,7 +124,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   /** Returns how many threads there may be. */
   public int getMaxPoolSize() {
     Integer size = poolSize;
-    int unlessSet = size == null ? DEFAULT_MAX_POOL_SIZE : size;
+    int unlessSet = size == null ? defaultMaxPoolSize : size;
     return Math.max(corePoolSize(), requireNonNullElse(maxPoolSize, unlessSet));
   }
 
@@ -146,6 +148,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   public void setHandOff(Executor executor, int concurrencyLimit) {
     builder().handOffTo(new RefusalCatcher(executor), concurrencyLimit);
     handsOff = true;
+    this.concurrencyLimit = concurrencyLimit;
   }
 
   /** Returns the engine's counters, which cover the users' tasks only. */
@@ -252,7 +255,13 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
       earlier.runner().discard();
     }
     Runner runner =
-        new Runner(managed, platform, this::getClock, builder, listeners, remedyForLateness());
+        new Runner(
+            managed,
+            platform,
+            this::getClock,
+            builder,
+            listeners,
+            "Raise " + managed.limitSetting());
     Shutdown shutdown = new Shutdown(runner, shutdownSettings, this::cancelRemainingTask);
     parts = new Parts(new JobCatalog.Target(runner, errorHandler), shutdown);
     ExecutorView created =
@@ -490,14 +499,6 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
         : Timebase.nanosBetween(getClock().instant(), time);
   }
 
-  private String remedyForLateness() {
-    if (!name.equals(Schedulers.DEFAULT_NAME)) {
-      return "Raise the bean's " + (handsOff ? "concurrency limit" : "maxPoolSize");
-    }
-    return "Raise "
-        + (handsOff ? "spring.task.scheduling.simple.concurrency-limit" : "punctual.pool.max-size");
-  }
-
   private Scheduler.Builder builder() {
     Assert.state(parts == null, "This setting cannot change once the scheduler is initialized");
     return builder;
@@ -544,6 +545,38 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
     @Override
     public void setMaxPoolSize(int size) {
       PunctualTaskScheduler.this.setMaxPoolSize(size);
+    }
+
+    @Override
+    public boolean handsOff() {
+      return handsOff;
+    }
+
+    @Override
+    public boolean hasOwnLimit() {
+      return handsOff
+          ? concurrencyLimit != Integer.MAX_VALUE
+          : poolSize != null || maxPoolSize != null;
+    }
+
+    @Override
+    public void setDefaultLimit(@Nullable Integer threads) {
+      if (handsOff) {
+        runner().limitFixedDelays(hasOwnLimit() ? null : threads);
+      } else {
+        defaultMaxPoolSize = requireNonNullElse(threads, DEFAULT_MAX_POOL_SIZE);
+        resize();
+      }
+    }
+
+    @Override
+    public String limitSetting() {
+      if (!name.equals(Schedulers.DEFAULT_NAME)) {
+        return "the bean's " + (handsOff ? "concurrency limit" : "maxPoolSize");
+      }
+      return handsOff
+          ? "spring.task.scheduling.simple.concurrency-limit"
+          : "punctual.pool.max-size";
     }
 
     @Override

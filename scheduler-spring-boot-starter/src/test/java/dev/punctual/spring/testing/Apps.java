@@ -7,6 +7,7 @@ import static org.awaitility.Awaitility.await;
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.internal.autoconfigure.PunctualAutoConfiguration;
 import dev.punctual.spring.internal.autoconfigure.PunctualMetricsAutoConfiguration;
+import dev.punctual.spring.internal.autoconfigure.PunctualThreadsAutoConfiguration;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.MeterRegistry;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
@@ -40,6 +41,7 @@ public final class Apps {
     TaskExecutionAutoConfiguration.class,
     TaskSchedulingAutoConfiguration.class,
     PunctualAutoConfiguration.class,
+    PunctualThreadsAutoConfiguration.class,
     PunctualMetricsAutoConfiguration.class
   };
 

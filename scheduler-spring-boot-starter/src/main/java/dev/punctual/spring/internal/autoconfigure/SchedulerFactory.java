@@ -21,6 +21,8 @@ final class SchedulerFactory {
   }
 
   static PunctualTaskScheduler create(ApplicationContext context) {
+    // The limit must hold from the first task, which a bean may schedule while it is being made.
+    context.getBeanProvider(ThreadLimits.class).getIfAvailable();
     Binder binder = Binder.get(context.getEnvironment());
     PunctualProperties.Pool pool = context.getBean(PropertyReader.class).properties().pool();
     boolean virtual =

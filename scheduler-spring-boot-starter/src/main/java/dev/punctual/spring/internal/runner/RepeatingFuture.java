@@ -8,6 +8,7 @@ import dev.punctual.spring.internal.support.Failures;
 import java.util.concurrent.Delayed;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.RunnableScheduledFuture;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
@@ -32,6 +33,9 @@ public abstract class RepeatingFuture implements RunnableScheduledFuture<Object>
 
   /** Whether the time was set from outside since the last firing. Guarded by the lock. */
   private boolean rearmed;
+
+  /** Whether it was declared with a fixed delay. Set before the first firing. */
+  private boolean hasFixedDelay;
 
   private volatile @Nullable TaskFuture<?> task;
   private volatile @Nullable Throwable fatalFailure;
@@ -88,8 +92,9 @@ public abstract class RepeatingFuture implements RunnableScheduledFuture<Object>
   /** The engine's task is done. No lock is held. */
   void ended() {}
 
-  final void start() {
+  final void start(boolean withFixedDelay) {
     synchronized (lock) {
+      hasFixedDelay = withFixedDelay;
       Firing firing = this::fireOnThisThread;
       long delayNanos = Math.max(0, nanosUntilFiring(context.time.nowNanos()));
       task =
@@ -99,11 +104,22 @@ public abstract class RepeatingFuture implements RunnableScheduledFuture<Object>
   }
 
   private void fireOnThisThread() {
+    Semaphore permits = hasFixedDelay ? context.fixedDelayPermits : null;
+    try {
+      if (permits != null) {
+        permits.acquire();
+      }
+    } catch (InterruptedException cancelled) {
+      return; // The engine fires again, unless the interrupt came from a cancel or a close.
+    }
     firingThread = Thread.currentThread();
     try {
       fire();
     } finally {
       firingThread = null;
+      if (permits != null) {
+        permits.release();
+      }
     }
   }
 

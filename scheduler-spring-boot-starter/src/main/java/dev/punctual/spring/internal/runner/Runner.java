@@ -15,6 +15,7 @@ import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.RunnableScheduledFuture;
+import java.util.concurrent.Semaphore;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -87,14 +88,15 @@ public final class Runner {
   /** Schedules an unnamed task at a fixed rate, or with a fixed delay. */
   public RepeatingFuture repeat(
       Runnable task, Timetable interval, @Nullable ErrorHandler errorHandler) {
-    return start(new IntervalTask(context, wrap(task), errorHandler, interval));
+    return start(
+        new IntervalTask(context, wrap(task), errorHandler, interval), interval.isFixedDelay());
   }
 
   /** Schedules an unnamed task by a trigger. Returns null if that gives no first time. */
   public @Nullable RepeatingFuture repeat(
       Runnable task, Trigger trigger, @Nullable ErrorHandler errorHandler) {
     TriggerTask triggered = new TriggerTask(context, wrap(task), errorHandler, trigger);
-    return triggered.endIfOver() ? null : start(triggered);
+    return triggered.endIfOver() ? null : start(triggered, false);
   }
 
   /** Adds a series to a job. Returns null if the timetable has no slot. */
@@ -109,7 +111,7 @@ public final class Runner {
     }
     Series series = new Series(context, job, instance, wrap(task), timetable, errorHandler);
     try {
-      return start(series);
+      return start(series, timetable.isFixedDelay());
     } catch (RuntimeException rejected) {
       series.store.closeSeries();
       throw rejected;
@@ -120,8 +122,8 @@ public final class Runner {
     return AgentHook.wrap(requireNonNull(task, "task"));
   }
 
-  private RepeatingFuture start(RepeatingFuture future) {
-    future.start();
+  private RepeatingFuture start(RepeatingFuture future, boolean hasFixedDelay) {
+    future.start(hasFixedDelay);
     repeating.add(future);
     clockSteps.followFor(future);
     future
@@ -132,6 +134,14 @@ public final class Runner {
               future.ended();
             });
     return future;
+  }
+
+  /**
+   * Lets only so many fixed delays run at once, or any number for null. The others wait on their
+   * own threads, so this is only for a scheduler that makes a thread for each run.
+   */
+  public void limitFixedDelays(@Nullable Integer limit) {
+    context.fixedDelayPermits = limit == null ? null : new Semaphore(limit, /* fair= */ true);
   }
 
   /** Returns a future that is never due, for a schedule that is off. No counter sees it. */

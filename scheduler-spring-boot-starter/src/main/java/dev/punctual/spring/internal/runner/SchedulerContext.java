@@ -3,6 +3,8 @@ package dev.punctual.spring.internal.runner;
 import dev.punctual.Scheduler;
 import dev.punctual.spring.internal.support.Timebase;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Semaphore;
+import org.jspecify.annotations.Nullable;
 
 /** What the tasks and jobs of one scheduler share. */
 final class SchedulerContext {
@@ -16,6 +18,9 @@ final class SchedulerContext {
   final Executor aside;
   final Listeners listeners;
   final OpenRuns openRuns = new OpenRuns();
+
+  /** Has a permit for each fixed delay that may fire at once. Null if there is no such limit. */
+  volatile @Nullable Semaphore fixedDelayPermits;
 
   // The steps of a close. The runner sets each once, and any thread reads them.
   volatile boolean closing;

@@ -4,10 +4,13 @@ import dev.punctual.SchedulerStats;
 import dev.punctual.spring.internal.discovery.JobCatalog;
 import dev.punctual.spring.internal.runner.Host;
 import dev.punctual.spring.internal.runner.Listeners;
+import org.jspecify.annotations.Nullable;
 import org.springframework.scheduling.concurrent.ThreadPoolTaskScheduler;
 
 /** A {@code PunctualTaskScheduler}, as the rest of the starter sees it. */
 public interface ManagedScheduler extends Host {
+  int DEFAULT_MAX_POOL_SIZE = 16;
+
   /** Returns its runner and its error handler. */
   JobCatalog.Target target();
 
@@ -24,6 +27,22 @@ public interface ManagedScheduler extends Host {
   int maxPoolSize();
 
   void setMaxPoolSize(int size);
+
+  /** Tells whether runs go to an executor, as with virtual threads, in place of a pool. */
+  boolean handsOff();
+
+  /** Tells whether the application has set how many runs there may be at once. */
+  boolean hasOwnLimit();
+
+  /**
+   * Sets the limit that holds unless the application has set one, or takes null to remove it. With
+   * a hand-off it covers only fixed delays, since Spring's own scheduler limits no other task
+   * there.
+   */
+  void setDefaultLimit(@Nullable Integer threads);
+
+  /** Names what the application sets to change the limit. */
+  String limitSetting();
 
   int idleThreads();
 

@@ -13,6 +13,10 @@
   <name>Punctual Spring Boot starter</name>
   <description>Runs Spring's @Scheduled jobs on time, and shows when they are not.</description>
 
+  <properties>
+    <spring-cloud-context.version>5.1.0</spring-cloud-context.version>
+  </properties>
+
   <!-- Only these are published. What the build needs is in the profile "build". -->
   <dependencies>
     <dependency>
@@ -213,6 +217,12 @@
           <scope>test</scope>
         </dependency>
         <dependency>
+          <groupId>org.springframework.cloud</groupId>
+          <artifactId>spring-cloud-context</artifactId>
+          <version>${spring-cloud-context.version}</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
           <groupId>com.h2database</groupId>
           <artifactId>h2</artifactId>
           <scope>test</scope>
@@ -250,6 +260,7 @@
       </activation>
       <properties>
         <spring-boot.version>3.5.16</spring-boot.version>
+        <spring-cloud-context.version>4.3.3</spring-cloud-context.version>
       </properties>
     </profile>
     <!-- Builds and runs the applications in src/it against what was just installed. -->

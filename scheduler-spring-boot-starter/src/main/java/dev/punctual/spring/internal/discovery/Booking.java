@@ -25,6 +25,7 @@ public final class Booking {
   private final @Nullable Object rhythm;
   private final Duration initialDelay;
   private boolean taken;
+  private @Nullable TaskInForce started;
 
   /**
    * Creates a booking.
@@ -104,6 +105,13 @@ public final class Booking {
   public ScheduledFuture<?> start(JobCatalog.Target target, Runnable arrived, Timetable timetable) {
     Declaration declared = requireNonNull(declaration);
     declared.markBooked();
-    return declared.catalog().declare(declared, target, arrived, timetable);
+    ScheduledFuture<?> future = declared.catalog().declare(declared, target, arrived, timetable);
+    started = new TaskInForce(timetable, future, target.runner().clock().instant());
+    return future;
+  }
+
+  /** Returns null unless the task has become a job of Punctual's. */
+  @Nullable TaskInForce started() {
+    return started;
   }
 }

@@ -1,8 +1,12 @@
 package dev.punctual.spring.internal.discovery;
 
 import java.time.Duration;
+import java.util.Collections;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.apache.commons.logging.Log;
@@ -28,6 +32,9 @@ final class JobRegistrar extends ScheduledTaskRegistrar {
 
   /** The tasks that wait for a scheduler, or that were refused one. Tasks are equal by identity. */
   private final Map<Task, Declaration> waiting = new ConcurrentHashMap<>();
+
+  /** The tasks that have become jobs, for as long as Spring keeps them. */
+  private final Map<Task, TaskInForce> jobs = Collections.synchronizedMap(new WeakHashMap<>());
 
   private final Supplier<JobCatalog> catalog;
 
@@ -79,6 +86,21 @@ final class JobRegistrar extends ScheduledTaskRegistrar {
     return book(task, null, task.getInitialDelayDuration(), () -> super.scheduleOneTimeTask(task));
   }
 
+  /**
+   * Gives each job among Spring's entries its schedule in force, and leaves out those that are off.
+   */
+  Set<ScheduledTask> inForce(Set<ScheduledTask> entries) {
+    Set<ScheduledTask> corrected = new LinkedHashSet<>();
+    for (ScheduledTask entry : entries) {
+      TaskInForce job = jobs.get(entry.getTask());
+      ScheduledTask shown = job == null ? entry : job.correct(entry);
+      if (shown != null) {
+        corrected.add(shown);
+      }
+    }
+    return corrected;
+  }
+
   /** The refusal comes last, so that an event multicaster that swallows it costs no other job. */
   @Override
   protected void scheduleTasks() {
@@ -108,8 +130,12 @@ final class JobRegistrar extends ScheduledTaskRegistrar {
     if (declaration == null && rhythm != null) {
       warnIfThoughtClustered(task);
     }
-    ScheduledTask scheduled =
-        new Booking(declaration, task.getRunnable(), rhythm, initialDelay).during(scheduling);
+    Booking booking = new Booking(declaration, task.getRunnable(), rhythm, initialDelay);
+    ScheduledTask scheduled = booking.during(scheduling);
+    TaskInForce job = booking.started();
+    if (job != null) {
+      jobs.put(task, job);
+    }
     if (fresh != null && scheduled != null && fresh.isUnlocked()) {
       scheduled.cancel(false);
       throw fresh.refusal();

@@ -5,14 +5,21 @@ import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.PlaceholdersResolver;
+import org.springframework.boot.context.properties.bind.PropertySourcesPlaceholdersResolver;
 import org.springframework.boot.context.properties.source.ConfigurationProperty;
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
+import org.springframework.core.env.ConfigurableEnvironment;
+import org.springframework.core.env.Environment;
+import org.springframework.core.env.PropertySource;
+import org.springframework.core.env.PropertySources;
 
 /** Takes a value as it was typed, and makes of it what Boot's binder cannot misread. */
 public final class Values {
   private static final int LONGEST = 1000;
   private static final Pattern PLACEHOLDER = Pattern.compile("\\$\\{[^}]*}");
+  private static final Pattern CACHED_RANDOM = Pattern.compile("cachedrandom\\.[^.]+\\.(.+)");
 
   private Values() {}
 
@@ -35,6 +42,26 @@ public final class Values {
   public static boolean isRandom(String text, UnaryOperator<String> resolver) {
     return text.contains("{")
         && Stream.generate(() -> resolver.apply(text)).limit(33).distinct().count() > 1;
+  }
+
+  /**
+   * Returns a resolver for {@link #isRandom} that draws Spring Cloud's {@code ${cachedrandom...}}
+   * anew each time. Such a value stays the same on one node, but is another on the next.
+   */
+  public static UnaryOperator<String> drawingAnew(Environment environment) {
+    PropertySources sources = ((ConfigurableEnvironment) environment).getPropertySources();
+    PropertySource<?> uncached =
+        new PropertySource<>("uncached") {
+          @Override
+          public @Nullable Object getProperty(String name) {
+            Matcher cached = CACHED_RANDOM.matcher(name);
+            return cached.matches() ? environment.getProperty("random." + cached.group(1)) : null;
+          }
+        };
+    PlaceholdersResolver placeholders =
+        new PropertySourcesPlaceholdersResolver(
+            () -> Stream.concat(Stream.of(uncached), sources.stream()).iterator());
+    return text -> String.valueOf(placeholders.resolvePlaceholders(text));
   }
 
   /** Returns the refusal of a clustered job's schedule for which {@link #isRandom} holds. */

@@ -40,7 +40,7 @@ open class Suspending {
   @Scheduled(fixedRate = HOUR)
   open suspend fun succeeds() {
     delay(10)
-    withContext(Dispatchers.IO) { seen[JobRun.current().get().job()] = MDC.get("job.name") }
+    withContext(Dispatchers.IO) { seen[JobRun.current().get().job()] = MDC.get("punctual.job") }
   }
 
   @Scheduled(fixedDelay = HOUR)

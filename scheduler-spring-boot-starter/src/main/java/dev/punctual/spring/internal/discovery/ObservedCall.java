@@ -1,7 +1,6 @@
 package dev.punctual.spring.internal.discovery;
 
 import dev.punctual.spring.internal.runner.Run;
-import dev.punctual.spring.internal.settings.JobNames;
 import dev.punctual.spring.jobs.JobRun;
 import io.micrometer.observation.NullObservation;
 import io.micrometer.observation.Observation;
@@ -78,7 +77,7 @@ final class ObservedCall implements Run.Call {
   /** Does the job's work, or starts it, as this run's call. */
   @SuppressWarnings("try")
   void makeFor(Run run, Runnable work) {
-    observation.highCardinalityKeyValue(JobNames.TAG, run.identity().job());
+    observation.highCardinalityKeyValue("punctual.job", run.identity().job());
     try (JobRun.Scope scope = enterTrace()) {
       run.called(this);
       work.run();

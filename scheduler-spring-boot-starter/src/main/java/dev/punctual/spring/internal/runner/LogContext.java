@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.runner;
 
-import dev.punctual.spring.internal.settings.JobNames;
 import dev.punctual.spring.jobs.JobRun;
 import java.time.Instant;
 import java.util.Map;
@@ -10,10 +9,13 @@ import org.springframework.util.ClassUtils;
 
 /**
  * What a run puts into SLF4J's MDC, which an application that logs in another way does not have.
+ * The keys are under {@code punctual}, because ECS nests them at each dot and drops a line in which
+ * the application has used the same first word.
  */
 record LogContext(@Nullable String job, @Nullable String slot, @Nullable String attempt) {
-  private static final String SLOT = "job.slot";
-  private static final String ATTEMPT = "job.attempt";
+  private static final String JOB = "punctual.job";
+  private static final String SLOT = "punctual.slot";
+  private static final String ATTEMPT = "punctual.attempt";
   private static final boolean PRESENT =
       ClassUtils.isPresent("org.slf4j.MDC", LogContext.class.getClassLoader());
 
@@ -33,14 +35,14 @@ record LogContext(@Nullable String job, @Nullable String slot, @Nullable String 
   /** Puts this into the calling thread's log lines, and returns what was there. */
   LogContext makeCurrent() {
     LogContext before =
-        PRESENT ? new LogContext(MDC.get(JobNames.TAG), MDC.get(SLOT), MDC.get(ATTEMPT)) : this;
+        PRESENT ? new LogContext(MDC.get(JOB), MDC.get(SLOT), MDC.get(ATTEMPT)) : this;
     restore();
     return before;
   }
 
   void restore() {
     if (PRESENT) {
-      set(JobNames.TAG, job);
+      set(JOB, job);
       set(SLOT, slot);
       set(ATTEMPT, attempt);
     }

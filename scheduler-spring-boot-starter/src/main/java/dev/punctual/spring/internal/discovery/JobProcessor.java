@@ -12,6 +12,7 @@ import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +22,7 @@ import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.scheduling.TaskScheduler;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
+import org.springframework.scheduling.config.ScheduledTask;
 import org.springframework.scheduling.config.TaskSchedulerRouter;
 import org.springframework.scheduling.support.ScheduledMethodRunnable;
 import org.springframework.util.ClassUtils;
@@ -164,6 +166,11 @@ public final class JobProcessor extends ScheduledAnnotationBeanPostProcessor {
     }
     var checked = (ScheduledMethodRunnable) super.createRunnable(bean, method, qualifier);
     return new PlainMethod(requireNonNull(owner.declaration), checked, observations);
+  }
+
+  @Override
+  public Set<ScheduledTask> getScheduledTasks() {
+    return registrar.inForce(super.getScheduledTasks());
   }
 
   @Override

@@ -22,16 +22,19 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.aop.framework.AopProxyUtils;
 import org.springframework.beans.factory.support.MergedBeanDefinitionPostProcessor;
 import org.springframework.beans.factory.support.RootBeanDefinition;
 import org.springframework.context.EmbeddedValueResolverAware;
+import org.springframework.context.EnvironmentAware;
 import org.springframework.core.MethodIntrospector;
 import org.springframework.core.Ordered;
 import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.annotation.AnnotationUtils;
+import org.springframework.core.env.Environment;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.scheduling.annotation.Schedules;
 import org.springframework.util.Assert;
@@ -44,7 +47,10 @@ import org.springframework.util.StringValueResolver;
  * if any does. Its state is guarded by its monitor.
  */
 public final class ScheduledMethods
-    implements MergedBeanDefinitionPostProcessor, Ordered, EmbeddedValueResolverAware {
+    implements MergedBeanDefinitionPostProcessor,
+        Ordered,
+        EmbeddedValueResolverAware,
+        EnvironmentAware {
   private final Set<Class<?>> withoutMethods = ConcurrentHashMap.newKeySet();
   private final Map<String, List<ScheduledMethod>> byBean = new LinkedHashMap<>();
 
@@ -59,6 +65,12 @@ public final class ScheduledMethods
 
   private volatile Consumer<ScheduledMethod> check = method -> {};
   private volatile StringValueResolver placeholders = text -> text;
+  private volatile UnaryOperator<String> drawingAnew = text -> text;
+
+  @Override
+  public void setEnvironment(Environment environment) {
+    this.drawingAnew = Values.drawingAnew(environment);
+  }
 
   @Override
   public void setEmbeddedValueResolver(StringValueResolver resolver) {
@@ -243,7 +255,7 @@ public final class ScheduledMethods
   void refuseRandomSchedule(String job, Scheduled annotation) {
     for (String text :
         List.of(annotation.cron(), annotation.fixedRateString(), annotation.fixedDelayString())) {
-      if (Values.isRandom(text, this::resolve)) {
+      if (Values.isRandom(text, this::resolve) || Values.isRandom(text, drawingAnew)) {
         throw Values.randomSchedule(job, text);
       }
     }

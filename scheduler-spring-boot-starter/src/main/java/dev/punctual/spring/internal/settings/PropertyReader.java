@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -65,9 +66,11 @@ public final class PropertyReader implements AopInfrastructureBean {
   private final List<ConfigurationPropertySource> unlisted = new ArrayList<>();
 
   private final PropertySourcesPlaceholdersResolver placeholders;
+  private final UnaryOperator<String> drawingAnew;
 
   public PropertyReader(Environment environment) {
     placeholders = new PropertySourcesPlaceholdersResolver(environment);
+    drawingAnew = Values.drawingAnew(environment);
     for (ConfigurationPropertySource source : ConfigurationPropertySources.get(environment)) {
       if (source instanceof IterableConfigurationPropertySource names) {
         names.forEach(name -> collect(name, names));
@@ -105,7 +108,7 @@ public final class PropertyReader implements AopInfrastructureBean {
         properties().defaults(),
         ofJobs,
         this::bind,
-        text -> String.valueOf(placeholders.resolvePlaceholders(text)));
+        drawingAnew);
   }
 
   /** Where several properties give the same setting, the first wins. */

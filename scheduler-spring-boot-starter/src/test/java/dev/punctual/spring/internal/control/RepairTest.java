@@ -323,11 +323,11 @@ class RepairTest {
     assertThat(logs.errorEvents())
         .map(
             line -> line.getFormattedMessage().endsWith(", which was the last"),
-            line -> line.getMDCPropertyMap().get("job.attempt"),
-            line -> line.getMDCPropertyMap().get("job.slot"))
+            line -> line.getMDCPropertyMap().get("punctual.attempt"),
+            line -> line.getMDCPropertyMap().get("punctual.slot"))
         .containsExactly(
             tuple(false, "1", hour(1).toString()), tuple(true, "2", hour(1).toString()));
-    assertThat(MDC.get("job.slot")).isNull();
+    assertThat(MDC.get("punctual.slot")).isNull();
   }
 
   @ParameterizedTest

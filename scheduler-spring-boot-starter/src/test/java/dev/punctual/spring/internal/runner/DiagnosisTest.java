@@ -82,7 +82,7 @@ class DiagnosisTest {
                       new JobRun("CronJob.run", midnight.plusSeconds(30), 1, false),
                       new JobRun("CronJob.run", midnight.plusSeconds(36), 1, true));
               assertThat(JobRun.current()).isEmpty();
-              assertThat(MDC.get("job.name")).isNull();
+              assertThat(MDC.get("punctual.job")).isNull();
             });
   }
 
@@ -108,7 +108,7 @@ class DiagnosisTest {
 
     static void look() {
       seen.put(
-          JobRun.current().orElseThrow().job(), MDC.get("job.name") + " " + MDC.get("traceId"));
+          JobRun.current().orElseThrow().job(), MDC.get("punctual.job") + " " + MDC.get("traceId"));
     }
 
     static void lookAndFail() {
@@ -180,7 +180,7 @@ class DiagnosisTest {
               assertThat(logs.errorEvents())
                   .map(
                       event ->
-                          event.getMDCPropertyMap().get("job.name")
+                          event.getMDCPropertyMap().get("punctual.job")
                               + " "
                               + event.getMDCPropertyMap().get("traceId"))
                   .containsExactlyInAnyOrderElementsOf(kept.values());

@@ -8,6 +8,7 @@ import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopInfrastructureBean;
+import org.springframework.aop.scope.ScopedProxyUtils;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.beans.factory.BeanFactoryUtils;
 import org.springframework.beans.factory.config.BeanPostProcessor;
@@ -67,7 +68,9 @@ final class ConnectionPools implements BeanPostProcessor, AopInfrastructureBean 
   Optional<Size> smallest() {
     return Stream.of(
             BeanFactoryUtils.beanNamesForTypeIncludingAncestors(
-                beans, DataSource.class, false, false))
+                beans, DataSource.class, true, false))
+        // A scoped proxy would make its target when asked, and that target is listed itself.
+        .filter(name -> !beans.containsBean(ScopedProxyUtils.getTargetBeanName(name)))
         .map(this::sizeOf)
         .flatMap(Optional::stream)
         .min(Comparator.comparingInt(Size::connections));

@@ -23,8 +23,11 @@ import org.springframework.boot.jdbc.metadata.DataSourcePoolMetadataProvider;
 import org.springframework.boot.jdbc.metadata.HikariDataSourcePoolMetadata;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.cloud.context.scope.refresh.RefreshScope;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Scope;
+import org.springframework.context.annotation.ScopedProxyMode;
 import org.springframework.scheduling.TaskScheduler;
 
 class ThreadLimitsTest {
@@ -134,6 +137,33 @@ class ThreadLimitsTest {
               context.getBean("orders");
               assertThat(limitIn(context)).isEqualTo(12);
               assertThat(reports()).hasSize(2).last().asString().contains("up to 12 threads");
+            });
+  }
+
+  static class Refreshable {
+    @Bean
+    @Scope(value = "refresh", proxyMode = ScopedProxyMode.INTERFACES)
+    DataSource orders() {
+      return poolOf(6);
+    }
+  }
+
+  @Test
+  void aDataSourceBehindAScopedProxyIsNotMadeToLearnItsSize() {
+    withMetadata()
+        .withBean(
+            RefreshScope.class,
+            () -> {
+              RefreshScope scope = new RefreshScope();
+              scope.setEager(false);
+              return scope;
+            })
+        .withUserConfiguration(Refreshable.class)
+        .run(
+            context -> {
+              assertThat(limitIn(context)).isEqualTo(5);
+              context.getBean(DataSource.class).getLoginTimeout();
+              assertThat(limitIn(context)).isEqualTo(3);
             });
   }
 

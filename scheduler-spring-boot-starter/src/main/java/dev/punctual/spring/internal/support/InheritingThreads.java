@@ -32,6 +32,9 @@ public final class InheritingThreads implements ThreadFactory {
       heir = newHeir(); // The ancestor may have set more since, as a bean does during start-up.
       return factory.newThread(body);
     }
+    if (heir.getState() != Thread.State.NEW) {
+      heir = newHeir(); // The last one ended with no successor, as it may when memory runs out.
+    }
     Thread current = heir;
     CompletableFuture<Thread> made =
         CompletableFuture.supplyAsync(

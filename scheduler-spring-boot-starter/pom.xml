@@ -248,6 +248,12 @@
           <artifactId>spring-boot-health</artifactId>
           <optional>true</optional>
         </dependency>
+        <!-- Boot 3's Spring Batch has other packages, so the test of it runs on Boot 4 alone. -->
+        <dependency>
+          <groupId>org.springframework.batch</groupId>
+          <artifactId>spring-batch-core</artifactId>
+          <scope>test</scope>
+        </dependency>
       </dependencies>
     </profile>
     <!-- Runs the classes that were compiled against Boot 4, unchanged, on Boot 3. -->

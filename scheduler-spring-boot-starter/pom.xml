@@ -174,6 +174,11 @@
           <artifactId>spring-test</artifactId>
           <optional>true</optional>
         </dependency>
+        <dependency>
+          <groupId>org.mockito</groupId>
+          <artifactId>mockito-core</artifactId>
+          <optional>true</optional>
+        </dependency>
 
         <dependency>
           <groupId>org.springframework.boot</groupId>

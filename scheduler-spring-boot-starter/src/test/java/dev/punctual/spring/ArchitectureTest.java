@@ -174,6 +174,7 @@ class ArchitectureTest {
     "org.springframework.security.., .actuator",
     "org.springframework.web.., .actuator",
     "kotlinx.., .discovery",
+    "org.mockito.., .discovery",
     "dev.punctual.wheel.., .none"
   })
   void aLibraryIsUsedOnlyByItsIntegration(String library, String integrations) {

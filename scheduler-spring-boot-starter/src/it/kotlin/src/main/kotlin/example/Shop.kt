@@ -4,6 +4,7 @@ import dev.punctual.spring.Jobs
 import dev.punctual.spring.jobs.JobRun
 import dev.punctual.spring.jobs.JobStatus.State
 import dev.punctual.spring.jobs.Outcome
+import dev.punctual.spring.jobs.PunctualJob
 import java.io.IOException
 import java.util.Optional
 import java.util.concurrent.ConcurrentHashMap
@@ -79,6 +80,15 @@ class Mail {
 }
 
 @Component
+class Ledger {
+  @PunctualJob(name = "\${ledger.name:books}", retries = 2, timeout = "30m", retryOn = [IOException::class])
+  @Scheduled(fixedRate = HOUR)
+  internal fun close() {
+    if (JobRun.current().get().attempt() == 1) throw IOException("busy")
+  }
+}
+
+@Component
 @RefreshScope
 open class Prices {
   init {
@@ -141,6 +151,8 @@ fun main() {
 
     check(jobs.get("Mail.send").name() == "Mail.send")
     check("shop:Mail.send_shop:620015195aba" in everLocked) { "The lock of 0.1.0 is not in $everLocked" }
+
+    eventually("the annotation's retry is planned") { jobs.get("books").retryAt() != null }
 
     jobs.pause("Prices.refresh")
     context.getBean(org.springframework.cloud.context.scope.refresh.RefreshScope::class.java).refreshAll()

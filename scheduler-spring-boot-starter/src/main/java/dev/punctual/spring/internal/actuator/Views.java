@@ -128,7 +128,7 @@ public final class Views {
   Map<String, @Nullable Object> receipt() {
     Map<String, @Nullable Object> json = new LinkedHashMap<>();
     json.put("now", Json.of(clock().instant()));
-    json.put("node", ThisNode.NAME);
+    json.put("node", ThisNode.name());
     return json;
   }
 
@@ -154,7 +154,7 @@ public final class Views {
 
     Map<String, @Nullable Object> json = new LinkedHashMap<>();
     json.put("application", application);
-    json.put("node", ThisNode.NAME);
+    json.put("node", ThisNode.name());
     json.put("now", Json.of(now));
     json.put("zone", nameOf(clock().getZone()));
     json.put("user", user);

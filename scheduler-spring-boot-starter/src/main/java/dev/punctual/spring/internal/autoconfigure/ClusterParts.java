@@ -81,6 +81,10 @@ final class ClusterParts
   private final LockNames names;
   private volatile @Nullable DurableStore store;
   private volatile boolean running;
+
+  /** A checkpoint stops the context, and each process that is restored from it starts it again. */
+  private volatile boolean wasStopped;
+
   private boolean ready;
 
   ClusterParts(
@@ -98,6 +102,12 @@ final class ClusterParts
   /** Stops start-up if a property that is switched on cannot work. */
   @Override
   public void start() {
+    DurableStore known = store;
+    if (known != null
+        && (wasStopped
+            || isSetTo("onRefresh", DefaultLifecycleProcessor.CHECKPOINT_PROPERTY_NAME))) {
+      known.restartAs(UUID.randomUUID().toString(), ThisNode.renewName());
+    }
     List<String> properties = application.configuration().clusterProperties();
     if (!properties.isEmpty()
         && beans.getBean(ClusterGuard.class).isScheduling()
@@ -115,6 +125,7 @@ final class ClusterParts
 
   @Override
   public void stop() {
+    wasStopped = true;
     setRunning(false);
   }
 
@@ -263,9 +274,11 @@ final class ClusterParts
 
   /** The JVM is about to halt, having written its CDS archive, so a job need never start. */
   private static boolean isTrainingRun() {
-    return "onRefresh"
-        .equalsIgnoreCase(
-            SpringProperties.getProperty(DefaultLifecycleProcessor.EXIT_PROPERTY_NAME));
+    return isSetTo("onRefresh", DefaultLifecycleProcessor.EXIT_PROPERTY_NAME);
+  }
+
+  private static boolean isSetTo(String value, String springProperty) {
+    return value.equalsIgnoreCase(SpringProperties.getProperty(springProperty));
   }
 
   /** Such a slice is the only node that there is, so its jobs run as local ones. */
@@ -302,7 +315,7 @@ final class ClusterParts
     Tables.Node identity =
         new Tables.Node(
             UUID.randomUUID().toString(),
-            ThisNode.NAME,
+            ThisNode.name(),
             version,
             application.configuration().isWorker(),
             0,

@@ -23,6 +23,7 @@ final class Hints extends BindableRuntimeHintsRegistrar {
   private static final List<String> OPTIONAL =
       List.of(
           "org.slf4j.MDC",
+          "org.mockito.Mockito",
           "com.zaxxer.hikari.HikariDataSource",
           "com.zaxxer.hikari.HikariCredentialsProvider",
           "org.apache.tomcat.jdbc.pool.DataSource",

@@ -2,13 +2,16 @@ package dev.punctual.spring.internal.control;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.Scheduler;
 import dev.punctual.SchedulerStats;
 import dev.punctual.TimeSource;
 import dev.punctual.spring.internal.runner.RunListener;
 import dev.punctual.spring.internal.scheduler.Schedulers;
+import dev.punctual.spring.internal.support.InheritingThreads;
 import dev.punctual.spring.internal.support.LogLimit;
+import dev.punctual.spring.internal.support.Uninterruptibly;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobListener;
 import dev.punctual.spring.jobs.PastRun;
@@ -113,7 +116,12 @@ public final class JobListeners
   @Override
   public void destroy() {
     for (Mailbox mailbox : mailboxes) {
+      boolean isOwnThread = mailbox.queue.inSchedulerThread();
       int untold = mailbox.queue.shutdownNow().size();
+      if (!isOwnThread) {
+        Uninterruptibly.await(
+            Duration.ofSeconds(1), nanos -> mailbox.queue.awaitTermination(nanos, NANOSECONDS));
+      }
       if (untold > 0) {
         LOG.warn(
             "The listener "
@@ -137,7 +145,7 @@ public final class JobListeners
       this.queue =
           Scheduler.builder()
               .timeSource(time)
-              .threadFactory(threads)
+              .threadFactory(new InheritingThreads(threads))
               .threads(1)
               .maxThreads(1)
               .queueCapacity(MOST_WAITING)

@@ -41,7 +41,8 @@ final class JdbcLocks {
             .withJdbcTemplate(jdbc)
             .withTransactionManager(new StatementByStatement());
     // By default a holder is known by its host's name, which two processes may share.
-    call(builder, "withLockedByValue", Columns.text(ThisNode.NAME, 200) + " " + UUID.randomUUID());
+    call(
+        builder, "withLockedByValue", Columns.text(ThisNode.name(), 200) + " " + UUID.randomUUID());
     if (!sqlite) {
       call(builder, "usingDbTime"); // All nodes of SQLite are on one host, and have its clock.
     }

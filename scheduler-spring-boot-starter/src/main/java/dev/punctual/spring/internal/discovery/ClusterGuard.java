@@ -61,7 +61,7 @@ public final class ClusterGuard implements SmartInitializingSingleton, AopInfras
   @Override
   public void afterSingletonsInstantiated() {
     List<ScheduledAnnotationBeanPostProcessor> processors = processorsIn(beans);
-    if (processors.isEmpty()) {
+    if (processors.isEmpty() || Mocks.replaceScheduler(beans)) {
       return;
     }
     boolean hasOwnScheduler = hasScheduler.getAsBoolean();

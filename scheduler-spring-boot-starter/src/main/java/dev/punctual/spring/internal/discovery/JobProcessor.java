@@ -67,7 +67,7 @@ public final class JobProcessor extends ScheduledAnnotationBeanPostProcessor {
   public static JobProcessor create(
       ScheduledMethods methods, ConfigurableListableBeanFactory beans) {
     Supplier<JobCatalog> catalog = SingletonSupplier.of(() -> beans.getBean(JobCatalog.class));
-    return new JobProcessor(methods, beans, catalog, new JobRegistrar(catalog));
+    return new JobProcessor(methods, beans, catalog, new JobRegistrar(catalog, beans));
   }
 
   /**

@@ -12,6 +12,7 @@ import java.util.function.Supplier;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.scheduling.config.CronTask;
 import org.springframework.scheduling.config.FixedDelayTask;
 import org.springframework.scheduling.config.FixedRateTask;
@@ -37,8 +38,10 @@ final class JobRegistrar extends ScheduledTaskRegistrar {
   private final Map<Task, TaskInForce> jobs = Collections.synchronizedMap(new WeakHashMap<>());
 
   private final Supplier<JobCatalog> catalog;
+  private final ConfigurableListableBeanFactory beans;
 
-  JobRegistrar(Supplier<JobCatalog> catalog) {
+  JobRegistrar(Supplier<JobCatalog> catalog, ConfigurableListableBeanFactory beans) {
+    this.beans = beans;
     this.catalog = catalog;
   }
 
@@ -108,7 +111,7 @@ final class JobRegistrar extends ScheduledTaskRegistrar {
     List<Declaration> left = List.copyOf(waiting.values());
     waiting.clear();
     for (Declaration declaration : left) {
-      if (declaration.isUnlocked()) {
+      if (isUnlocked(declaration)) {
         throw declaration.refusal();
       }
     }
@@ -136,11 +139,15 @@ final class JobRegistrar extends ScheduledTaskRegistrar {
     if (job != null) {
       jobs.put(task, job);
     }
-    if (fresh != null && scheduled != null && fresh.isUnlocked()) {
+    if (fresh != null && scheduled != null && isUnlocked(fresh)) {
       scheduled.cancel(false);
       throw fresh.refusal();
     }
     return scheduled;
+  }
+
+  private boolean isUnlocked(Declaration declaration) {
+    return declaration.isUnlocked() && !Mocks.replaceScheduler(beans);
   }
 
   private void warnIfThoughtClustered(Task task) {

@@ -60,20 +60,6 @@ final class ObservedCall implements Run.Call {
     }
   }
 
-  /**
-   * Returns the call of a bean's method that the calling thread is in, if it is on its way there.
-   */
-  static @Nullable ObservedCall approaching(Object bean, Method method) {
-    Run run = Run.current();
-    return run != null
-            && run.call() instanceof ObservedCall call
-            && call.bean == bean
-            && !call.reached
-            && call.method.getName().equals(method.getName())
-        ? call
-        : null;
-  }
-
   /** Does the job's work, or starts it, as this run's call. */
   @SuppressWarnings("try")
   void makeFor(Run run, Runnable work) {

@@ -28,7 +28,6 @@ import org.springframework.util.function.SingletonSupplier;
  * behind, and would then run on every node. Where that is the likely cause, this stops start-up.
  */
 public final class StraySettings {
-  private static final String MOCK = "$MockitoMock$";
 
   private final ConfigurableListableBeanFactory beans;
   private final ScheduledMethods methods;
@@ -143,7 +142,7 @@ public final class StraySettings {
                     .forEach(method -> keys.add(JobNames.key(methods.nameIfAlone(method))));
               }
               // The mock of an interface shows no method's annotations, and only its name is left.
-              if (type.getName().contains(MOCK)) {
+              if (Mocks.isMock(beans.getSingleton(bean))) {
                 configuration.clusteredNames().stream()
                     .filter(name -> classKeyOf(name).equals(JobNames.key(bean)))
                     .forEach(name -> keys.add(JobNames.key(name)));
@@ -161,10 +160,12 @@ public final class StraySettings {
               ? beans.getType(name, false)
               : ScheduledMethods.typeOf(made);
       if (type != null) {
-        boolean mocksClass = type.getName().contains(MOCK) && type.getSuperclass() != Object.class;
+        boolean isMockBySubclass =
+            type.getName().contains("$MockitoMock$") && type.getSuperclass() != Object.class;
         types.put(
             name,
-            ClassUtils.getUserClass(mocksClass ? requireNonNull(type.getSuperclass()) : type));
+            ClassUtils.getUserClass(
+                isMockBySubclass ? requireNonNull(type.getSuperclass()) : type));
       }
     }
     return types;

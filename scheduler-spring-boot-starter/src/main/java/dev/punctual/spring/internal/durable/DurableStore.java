@@ -193,6 +193,11 @@ public final class DurableStore {
     copies.poller.setStarted(isStarted);
   }
 
+  /** Gives this node another id, since the process may be one of several restored from an image. */
+  public void restartAs(String id, String name) {
+    copies.poller.restartAs(id, name);
+  }
+
   public CompletableFuture<?> leave() {
     return copies.poller.leave();
   }

@@ -39,7 +39,6 @@ final class Membership {
   final ClusterClock clock;
   private final Tables tables;
   private final StoreCalls calls;
-  private final Tables.Node identity;
 
   /** When a node that has no row, as after it was swept, was first asked about. */
   private final Map<String, Instant> firstMissed = new ConcurrentHashMap<>();
@@ -47,6 +46,7 @@ final class Membership {
   private final AtomicLong beats = new AtomicLong();
 
   // Written under the monitor.
+  private volatile Tables.Node identity;
   private volatile Duration shortestLease = LONGEST_LEASE;
   private volatile long renewedAtNanos;
   private volatile long askedAtNanos;
@@ -90,18 +90,32 @@ final class Membership {
   /** Waits for the database. */
   void renew(boolean closed) {
     long sentNanos = calls.nowNanos();
+    Tables.Node node = identity;
+    write(node, closed);
+    synchronized (this) {
+      renewedAtNanos += node.equals(identity) ? Math.max(0, sentNanos - renewedAtNanos) : 0;
+    }
+  }
+
+  /** Writes the row of this node, or of the one that it was. Waits for the database. */
+  void write(Tables.Node node, boolean closed) {
     tables.renew(
         new Tables.Node(
-            identity.id(),
-            identity.name(),
-            identity.version(),
-            identity.worker(),
+            node.id(),
+            node.name(),
+            node.version(),
+            node.worker(),
             beats.incrementAndGet(),
             clock.errorMillis(),
             closed));
-    synchronized (this) {
-      renewedAtNanos += Math.max(0, sentNanos - renewedAtNanos);
-    }
+  }
+
+  /** Makes this a new node, which has no row yet, and returns the one that it was. */
+  synchronized Tables.Node become(String id, String name) {
+    Tables.Node former = identity;
+    identity = new Tables.Node(id, name, former.version(), former.worker(), 0, 0, false);
+    renewedAtNanos = calls.nowNanos() - DAYS.toNanos(1);
+    return former;
   }
 
   /** Accepts a list of the nodes, and returns whether the clock has moved by enough to matter. */

@@ -95,6 +95,29 @@ final class Poller {
   }
 
   /**
+   * Goes on as a new node, unless a run holds the old one's lease. The monitor keeps a run from
+   * being taken meanwhile.
+   */
+  @SuppressWarnings("FutureReturnValueIgnored") // A row that is not closed loses its lease in time.
+  void restartAs(String id, String name) {
+    Tables.Node former;
+    synchronized (this) {
+      if (openAttempts.get() > 0) {
+        return;
+      }
+      former = members.become(id, name);
+    }
+    // No clock tells for how long an image has lain, and the rows of its time may have been swept.
+    reader.missedChanges();
+    calls.urgently(
+        INTERVAL,
+        () -> {
+          members.write(former, true);
+          return true;
+        });
+  }
+
+  /**
    * Lets the other nodes know at once that this one is gone, unless a run of it may still be at
    * work.
    */
@@ -112,7 +135,7 @@ final class Poller {
         : CompletableFuture.completedFuture(null);
   }
 
-  void attemptBegan() {
+  synchronized void attemptBegan() {
     if (openAttempts.getAndIncrement() == 0) {
       pollSoon();
     }

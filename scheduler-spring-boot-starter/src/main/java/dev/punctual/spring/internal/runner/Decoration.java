@@ -78,7 +78,7 @@ final class Decoration {
   /**
    * Calls the decorated task. Either {@code over} or {@code none} follows, once and on any thread.
    */
-  @SuppressWarnings("FutureReturnValueIgnored") // The timer only hands its work to another thread.
+  @SuppressWarnings("FutureReturnValueIgnored") // The end of a run logs its own failures.
   void perform(Calls calls, long periodNanos) {
     Passage passage = new Passage(calls);
     latest = passage;
@@ -98,7 +98,7 @@ final class Decoration {
           Math.min(LONGEST_WAIT_NANOS, periodNanos),
           () -> {
             if (passage.closeIfNotCalled()) {
-              context.aside.execute(() -> calls.none(null, returnedNanos));
+              calls.none(null, returnedNanos);
             }
           });
     }

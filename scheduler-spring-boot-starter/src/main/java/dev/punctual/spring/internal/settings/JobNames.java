@@ -15,8 +15,8 @@ public final class JobNames {
   public static final String UNNAMED = "unnamed";
 
   /**
-   * The key under which a job's name goes into meters, log lines and traces. Prometheus and its
-   * Pushgateway keep {@code job} for themselves.
+   * The tag under which a job's name goes into meters. Prometheus and its Pushgateway keep {@code
+   * job} for themselves.
    */
   public static final String TAG = "job.name";
 

@@ -41,7 +41,8 @@ public record PunctualProperties(
    * The threads and the queue.
    *
    * @param maxSize Greatest number of threads. They are added only while due tasks wait behind slow
-   *     ones. Defaults to spring.task.scheduling.pool.size if that is set, and else to 16.
+   *     ones. Defaults to spring.task.scheduling.pool.size if that is set, and else to half of the
+   *     connection pool's size, from 1 to 16.
    * @param keepAlive How long an added thread stays when it is idle.
    * @param queueCapacity Number of waiting tasks past which a new one is rejected. Unbounded when
    *     not set.

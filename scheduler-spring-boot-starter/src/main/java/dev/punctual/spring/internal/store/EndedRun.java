@@ -26,7 +26,7 @@ public record EndedRun(
     implements PastRun {
   @Override
   public String node() {
-    return node != null ? node : ThisNode.NAME;
+    return node != null ? node : ThisNode.name();
   }
 
   /** Tells whether it failed or timed out. */

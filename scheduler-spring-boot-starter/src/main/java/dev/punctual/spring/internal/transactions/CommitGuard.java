@@ -29,6 +29,12 @@ final class CommitGuard {
   private static final Pattern RETRY_TEMPLATE =
       Pattern.compile("org\\.springframework\\.(core\\.)?retry\\..*");
 
+  /**
+   * Spring Batch counts its own records' versions in memory. If a write of them were rolled back,
+   * it could not record the stop, and its job would stay started for good.
+   */
+  private static final String BATCH_REPOSITORY = "org.springframework.batch.core.repository.";
+
   // Only a stopped run ever touches these.
   private final Set<TransactionExecution> begunAfterStop =
       Collections.synchronizedSet(Collections.newSetFromMap(new WeakHashMap<>()));
@@ -49,7 +55,8 @@ final class CommitGuard {
 
   /** With a {@code TransactionException}, Spring would not roll back. */
   void beforeCommit(TransactionExecution transaction, Exception stopCause) {
-    if (!begunAfterStop.contains(transaction)) {
+    if (!begunAfterStop.contains(transaction)
+        && !transaction.getTransactionName().startsWith(BATCH_REPOSITORY)) {
       throw new IllegalStateException(
           "The transaction is rolled back, because it was open when its run was stopped",
           stopCause);

@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.springframework.util.Assert;
@@ -237,5 +238,17 @@ class DeclaredFamilyTest {
     ofWorker.remove("a");
     Apps.eventually(() -> ofWeb.keys().equals(Set.of("c")));
     assertThat(runs).singleElement().asString().startsWith("a@");
+  }
+
+  @OfBothKinds
+  void aKeyMayBeginWithADashOrAnUnderscore(String kind) {
+    Node node = nodes.startAt(5, "punctual.jobs.chats." + kind);
+    JobFamily chats = node.jobs.family("chats", key -> {});
+
+    Stream.of("-1001", "_a9", "--", "unnamed")
+        .forEach(key -> chats.put(key, JobSchedule.cron("@hourly")));
+
+    assertThat(chats.keys()).containsExactly("--", "-1001", "_a9", "unnamed");
+    assertThat(node.jobs.get("chats:-1001").family()).isEqualTo("chats");
   }
 }

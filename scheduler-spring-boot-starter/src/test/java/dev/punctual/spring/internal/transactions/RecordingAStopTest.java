@@ -20,7 +20,7 @@ class RecordingAStopTest {
   @EnableTransactionManagement
   static class Transactions {}
 
-  static class Journal {
+  public static class Journal {
     @Autowired private JdbcTemplate sql;
 
     @Transactional

@@ -77,6 +77,10 @@ class RepairPageCheck {
     browser.type("input[name=from]", "2020-07-01 04:00");
     browser.button("Run these slots: bill").click();
     assertThat(browser.answer(false)).contains("1 Jul 2020, 04:00:00", "a second time");
+    browser.type("input[name=to]", "2020-07-02 00:00", Keys.ENTER);
+    assertThat(browser.answer(false)).contains("a second time");
+    browser.awaitText("#guarantee", "^Guarantee: at least once. It is not exactly-once");
+    browser.find("input[name=to]").clear();
     browser.type("input[name=from]", "2020-07-01 05:00", Keys.ENTER);
     browser.awaitText("#refusal", "is no slot of cron");
     assertThat(slots).hasSize(3).startsWith(night).endsWith(night);
@@ -96,7 +100,7 @@ class RepairPageCheck {
     browser.button("Run these slots: bill");
     browser.type("input[name=from]", "2020-01-01 00:00");
     browser.type("input[name=to]", "2024-01-01 00:00", Keys.ENTER);
-    assertThat(browser.answer(true)).contains("4 slots");
+    browser.awaitText("#done", "is asked to run 4 slots");
     browser.awaitText("#detail .state", "Backfill: 1 of 4 slots ended, now at 1 Jul 2021");
     browser.button("Run now: bill").click();
     browser.awaitText("#detail .state", "An extra run waits");
@@ -126,6 +130,24 @@ class RepairPageCheck {
     browser.button("Dismiss the gaps: tick").click();
     browser.answer(true);
     await().until(() -> jobs.gaps("tick").isEmpty());
+  }
+
+  @Test
+  void aDismissalSparesAGapThatCameWhileItsQuestionWasOpenAndAStraySettingIsATrouble() {
+    open("?job=bill", "punctual.jobs.gone.durable=true");
+    jobs.schedule("bill", YEARLY, () -> Assert.state(false, "The bank is down"));
+    Instant later = Instant.parse("2021-06-30T19:00:00Z");
+    jobs.run("bill", Instant.parse("2020-06-30T19:00:00Z"));
+    browser.awaitText("#verdict", "punctual.jobs.gone.durable matches no job");
+    browser.button("Dismiss the gaps: bill").click();
+    jobs.run("bill", later);
+    await().until(() -> jobs.gaps("bill").get(0).last().equals(later));
+
+    browser.answer(true);
+
+    await()
+        .until(
+            () -> jobs.gaps("bill").equals(List.of(new Gap(later, later, 1, Gap.Reason.FAILED))));
   }
 
   @Test

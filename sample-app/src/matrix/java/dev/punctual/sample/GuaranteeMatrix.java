@@ -59,16 +59,6 @@ import org.springframework.util.function.SingletonSupplier;
 /** The contract of the guarantees on real databases, with Hibernate, a proxy, JTA and AspectJ. */
 @Timeout(300)
 class GuaranteeMatrix {
-  /** Is woven in a class loader of its own, so it uses only what is public. */
-  public static class InAspectJMode {
-    @Autowired public Till till;
-
-    @Transactional
-    @Shapes.Pay
-    public void pay() {
-      till.charge();
-    }
-  }
 
   @TestInstance(TestInstance.Lifecycle.PER_CLASS)
   abstract static class OnAServer extends GuaranteeContract {

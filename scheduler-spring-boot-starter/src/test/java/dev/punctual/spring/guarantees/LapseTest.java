@@ -41,9 +41,11 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.boot.task.ThreadPoolTaskSchedulerCustomizer;
 import org.springframework.core.annotation.Order;
+import org.springframework.core.io.ClassPathResource;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
+import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
 import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.scheduling.annotation.Async;
 import org.springframework.transaction.PlatformTransactionManager;
@@ -265,9 +267,11 @@ class LapseTest {
   @Aspect
   @Order(0)
   public static class CatchesForEachTenant {
+    private final List<Throwable> caught = new ArrayList<>();
+
     @Around("execution(* pay())")
     public void each(ProceedingJoinPoint call) {
-      Shapes.forEachTenant(() -> catchThrowable(call::proceed));
+      Shapes.forEachTenant(() -> caught.add(catchThrowable(call::proceed)));
     }
   }
 
@@ -483,11 +487,12 @@ class LapseTest {
     shop.insert =
         tenant -> {
           new JdbcTemplate(shop.source).update("insert into charge values ('1', ?)", tenant);
-          catchThrowable(
-              () ->
-                  new TransactionTemplate(
-                          shop.context.getBean("second", PlatformTransactionManager.class))
-                      .executeWithoutResult(status -> {}));
+          assertThatThrownBy(
+                  () ->
+                      new TransactionTemplate(
+                              shop.context.getBean("second", PlatformTransactionManager.class))
+                          .executeWithoutResult(status -> {}))
+              .hasMessageContaining("two managers");
         };
 
     assertThat(shop.start().passAnHour().outcomes()).containsOnly(Outcome.FAILURE);
@@ -634,6 +639,15 @@ class LapseTest {
 
     admin.execute(grant);
     assertThat(shop(Shapes.Thin.class).over(clerk).start().jobs().list()).hasSize(1);
+  }
+
+  @Test
+  void theTablesOfTheReleaseBeforeAreRefusedWithTheScriptThatTheyNeed() {
+    new ResourceDatabasePopulator(new ClassPathResource("dev/punctual/store/schema-2-h2.sql"))
+        .execute(database);
+
+    expectRefusal(
+        shop(Shapes.Thin.class).with("punctual.store.initialize-schema=never"), "schema-3-h2.sql");
   }
 
   @Test

@@ -104,11 +104,7 @@ public final class PropertyReader implements AopInfrastructureBean {
           }
         });
     return new JobConfiguration(
-        properties().worker(),
-        properties().defaults(),
-        ofJobs,
-        this::bind,
-        drawingAnew);
+        properties().worker(), properties().defaults(), ofJobs, this::bind, drawingAnew);
   }
 
   /** Where several properties give the same setting, the first wins. */

@@ -269,6 +269,54 @@ class ActuatorTest {
   }
 
   @Test
+  void aJobShowsItsGuaranteeAndASlotIsRepeatedOnlyWhenThatIsAskedFor() throws Exception {
+    start(
+        Probe.CronJob.class,
+        UNRESTRICTED,
+        "--punctual.jobs.cron-job.run.cron=0 0 0 1 7 *",
+        "--punctual.jobs.cron-job.run.zone=UTC",
+        "--punctual.jobs.cron-job.run.durable=true",
+        "--punctual.jobs.gone.durable=true");
+    String job = "punctual/CronJob.run";
+    String run = "{'action':'run','slot':'2020-07-01T00:00Z'";
+    assertThat(read(job, "$.guarantee")).isEqualTo("at-least-once");
+    assertThat(read(job, "$.guaranteeReason")).asString().contains("not @Transactional");
+    assertThat(read("punctual", "$.straySettings"))
+        .isEqualTo(List.of("punctual.jobs.gone.durable"));
+
+    assertThat(call(job, run + "}").body()).contains("\"slotsAsked\":1");
+    Apps.eventually(() -> read(job, "$.lastSuccess") != null);
+    assertThat(call(job, run + "}").body()).contains("\"slotsAsked\":0");
+    assertThat(call(job, run + ",'again':'yes'}").body()).contains("must be true or false");
+    assertThat(call(job, run + ",'again':true}").body()).contains("\"slotsAsked\":1");
+    Apps.eventually(() -> read(job, "$.counts.success").equals(2));
+  }
+
+  @Test
+  void aDismissalNamesTheGapsThatItIsFor() throws Exception {
+    start(
+        Probe.CronJob.class,
+        UNRESTRICTED,
+        "--punctual.jobs.cron-job.run.cron=0 0 0 1 7 *",
+        "--punctual.jobs.cron-job.run.zone=UTC");
+    String job = "punctual/CronJob.run";
+    context.getBean(Probe.class).failsUpTo(3);
+    call(job, "{'action':'backfill','from':'2020-01-01T00:00Z','to':'2023-01-01T00:00Z'}");
+    Apps.eventually(() -> read(job, "$.gaps[*].slots").equals(List.of(3)));
+
+    assertThat(call(job, "{'action':'dismiss','gaps':''}").body())
+        .contains("The list of gaps is empty");
+    assertThat(
+            call(job, "{'action':'dismiss','gaps':'2021-07-01T00:00Z/2020-07-01T00:00Z'}").body())
+        .contains("backwards");
+    call(
+        job,
+        "{'action':'dismiss','gaps':'2019-07-01T00:00Z/2020-07-01T00:00Z, 2022-07-01T00:00Z'}");
+
+    assertThat(read(job, "$.gaps[*].first")).isEqualTo(List.of("2021-07-01T00:00:00Z"));
+  }
+
+  @Test
   void oneJobIsShownWithItsHistoryAndItsLastFailure() throws Exception {
     start(Probe.RateJob.class, UNRESTRICTED, "--punctual.jobs.rate-job.run.fixed-rate=1h");
     Apps.eventually(() -> read(JOB, "$.counts.success").equals(1));

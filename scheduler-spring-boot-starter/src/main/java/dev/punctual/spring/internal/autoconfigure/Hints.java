@@ -37,6 +37,8 @@ final class Hints extends BindableRuntimeHintsRegistrar {
   private static final List<String> CALLED_BY_NAME =
       List.of(
           "org.springframework.jdbc.datasource.lookup.AbstractRoutingDataSource",
+          "org.springframework.orm.jpa.EntityManagerHolder",
+          "org.hibernate.internal.AbstractSharedSessionContract",
           "net.javacrumbs.shedlock.provider.jdbctemplate.JdbcTemplateLockProvider$Configuration$Builder",
           "net.javacrumbs.shedlock.provider.sql.SqlConfiguration$SqlConfigurationBuilder");
 

@@ -2,6 +2,7 @@ package dev.punctual.spring.internal.transactions;
 
 import dev.punctual.spring.internal.runner.OpenRun;
 import dev.punctual.spring.internal.runner.Run;
+import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -15,13 +16,12 @@ import org.springframework.transaction.TransactionExecution;
 import org.springframework.transaction.TransactionExecutionListener;
 import org.springframework.transaction.TransactionStatus;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
+import org.springframework.util.ReflectionUtils;
 
 /**
  * Hears of the transactions of one manager, and passes those of runs to the guard and the fence.
  */
 final class ManagerListener implements TransactionExecutionListener {
-
-  private static final String FLUSH_MODE = "entityManager.hibernateFlushMode";
 
   private final BeanWrapper properties;
 
@@ -136,12 +136,15 @@ final class ManagerListener implements TransactionExecutionListener {
   private boolean flushesAtCommit() {
     Object factory = sessions == null ? null : properties.getPropertyValue(sessions);
     Object holder = factory == null ? null : TransactionSynchronizationManager.getResource(factory);
-    if (holder == null) {
-      return false;
-    }
-    BeanWrapper session = PropertyAccessorFactory.forBeanPropertyAccess(holder);
-    return !session.isReadableProperty(FLUSH_MODE)
-        || !"MANUAL".equals(String.valueOf(session.getPropertyValue(FLUSH_MODE)));
+    return holder != null
+        && !"MANUAL"
+            .equals(String.valueOf(ask(ask(holder, "getEntityManager"), "getHibernateFlushMode")));
+  }
+
+  /** Calls a getter of a library that may be missing, and returns null if there is no such. */
+  private static @Nullable Object ask(@Nullable Object target, String getter) {
+    Method method = target == null ? null : ReflectionUtils.findMethod(target.getClass(), getter);
+    return method == null ? null : ReflectionUtils.invokeMethod(method, target);
   }
 
   /** A nested transaction is only a savepoint, which commits nothing. */

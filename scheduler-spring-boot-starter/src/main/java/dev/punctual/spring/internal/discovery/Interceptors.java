@@ -52,6 +52,8 @@ import org.springframework.scheduling.annotation.AsyncConfigurer;
  * <pre>
  * first -&gt; beforeAsync -&gt; &#64;Async ~~&gt; afterAsync -&gt; &#64;SchedulerLock, &#64;Transactional -&gt; follow, last -&gt; method
  * </pre>
+ *
+ * <p>Between any two of the application's aspects, {@code betweenAspects} looks for a failure.
  */
 final class Interceptors {
   private static final String HAND_OFFS = AsyncHandOff.class.getName();
@@ -193,7 +195,7 @@ final class Interceptors {
     return call.bean == bean
         && call.method.getName().equals(method.getName())
         && (call.intercepted || !call.reached)
-        && !run.isInMethod();
+        && !run.method.isInProgress();
   }
 
   private @Nullable Object beforeAsync(MethodInvocation invocation) throws Throwable {
@@ -296,7 +298,7 @@ final class Interceptors {
     try {
       return call.call();
     } catch (Throwable failure) {
-      run.aspectSawFailure = true;
+      run.method.aspectSawFailure = true;
       throw failure;
     }
   }

@@ -173,13 +173,14 @@ public final class JobCatalog implements AopInfrastructureBean {
 
   /** Stops a family from being declared if its members could not have what its settings ask for. */
   public void checkFamily(String name) {
-    maker.transactionsOf(name, settingsOf(name), JobCode.TASK);
+    maker.transactionsOf(name, settingsOf(name), () -> JobCode.TASK);
   }
 
   /** Returns what the members of a family are guaranteed, until a run of one shows otherwise. */
   public Assurance assuranceOfFamily(String name) {
     JobSettings settings = settingsOf(name);
-    return Assurance.of(settings, maker.transactionsOf(name, settings, JobCode.TASK), null, null);
+    return Assurance.of(
+        settings, maker.transactionsOf(name, settings, () -> JobCode.TASK), null, null);
   }
 
   /** Undoes {@link #declareFamily}, for a family that has no member. */
@@ -225,7 +226,7 @@ public final class JobCatalog implements AopInfrastructureBean {
         maker.make(
             names,
             configuration.ofExactly(names.shared()),
-            JobCode.TASK,
+            () -> JobCode.TASK,
             1,
             timetable,
             target.runner().clock());
@@ -295,7 +296,7 @@ public final class JobCatalog implements AopInfrastructureBean {
         maker.make(
             names,
             settings,
-            Interceptors.codeOf(declaration.bean, method.method),
+            () -> Interceptors.codeOf(declaration.bean, method.method),
             methods.countSchedules(method, settings.effective().schedule() != null),
             timetable,
             target.runner().clock());

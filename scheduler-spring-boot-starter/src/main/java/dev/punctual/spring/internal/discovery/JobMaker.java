@@ -82,7 +82,7 @@ final class JobMaker {
   Job make(
       JobName name,
       JobConfiguration.OfJob configured,
-      JobCode code,
+      Supplier<JobCode> code,
       int schedules,
       Timetable timetable,
       Clock clock) {
@@ -128,12 +128,12 @@ final class JobMaker {
   }
 
   /** Finds out how the work of a durable job can be tied to its success. */
-  JobTransactions transactionsOf(String name, JobSettings settings, JobCode code) {
+  JobTransactions transactionsOf(String name, JobSettings settings, Supplier<JobCode> code) {
     Transactions all = settings.isDurable() ? transactions.get() : null;
     Cluster nodes = all == null ? null : cluster.get();
     return all == null || nodes == null || !(settings.disabled() || nodes.hasStore(name, settings))
         ? JobTransactions.NONE
-        : all.of(name, settings, code, nodes::locate);
+        : all.of(name, settings, code.get(), nodes::locate);
   }
 
   /** Each process draws its own jitter, so that the nodes of an application come apart. */

@@ -2,7 +2,6 @@ package dev.punctual.spring.internal.runner;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.Objects.requireNonNullElseGet;
 
 import dev.punctual.spring.internal.agenda.Attempt;
 import dev.punctual.spring.internal.agenda.Cause;
@@ -23,8 +22,6 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -126,13 +123,7 @@ public final class Run extends OpenRun {
   private @Nullable String traceId;
   private @Nullable Instant lastSuccessfulSlot;
 
-  private volatile @Nullable RunTransactions transactions;
-  private final AtomicInteger callsInMethod = new AtomicInteger();
-  final CallResults results = new CallResults();
-  private volatile boolean calledAgain;
-
-  /** Whether an exception has passed from one of the bean's aspects to another. */
-  public volatile boolean aspectSawFailure;
+  public final MethodCalls method = new MethodCalls();
 
   private volatile boolean cancelled;
 
@@ -211,19 +202,8 @@ public final class Run extends OpenRun {
     return job.transactions;
   }
 
-  /** Returns the record of this run's transactions, which is made when the first begins. */
-  public synchronized RunTransactions transactions(Supplier<RunTransactions> maker) {
-    RunTransactions known = requireNonNullElseGet(transactions, maker);
-    transactions = known;
-    return known;
-  }
-
-  public @Nullable RunTransactions transactions() {
-    return transactions;
-  }
-
   /** Calls the job's method from inside all of its aspects, which may do so more than once. */
-  public <E extends Throwable> @Nullable Object callMethod(MethodCall<E> method) throws E {
+  public <E extends Throwable> @Nullable Object callMethod(MethodCall<E> code) throws E {
     MethodCall<E> unlessStopped =
         () -> {
           // An aspect that retries would otherwise take a timeout for one more failure.
@@ -231,34 +211,9 @@ public final class Run extends OpenRun {
             throw Failures.refuseAfterStop(
                 "The method is not entered, because its run was stopped");
           }
-          callsInMethod.incrementAndGet();
-          try {
-            Object result = method.call();
-            results.returned();
-            return result;
-          } catch (Throwable thrown) {
-            results.failed(Failures.unwrap(thrown));
-            throw thrown;
-          } finally {
-            callsInMethod.decrementAndGet();
-          }
+          return code.call();
         };
-    return job.transactions.around(
-        () -> {
-          RunTransactions known = transactions;
-          return known == null ? unlessStopped.call() : known.watch(unlessStopped);
-        });
-  }
-
-  /**
-   * Tells whether the decorator has called the task again. It sees no failure, so that is no retry.
-   */
-  public boolean isCalledAgainByDecorator() {
-    return calledAgain;
-  }
-
-  public boolean isInMethod() {
-    return callsInMethod.get() > 0;
+    return job.transactions.around(() -> method.call(unlessStopped));
   }
 
   /** Calls a task, or a method that has no aspects. */
@@ -391,8 +346,7 @@ public final class Run extends OpenRun {
       parts++;
       earlierFailure = failure;
     }
-    calledAgain = true;
-    results.markLoop();
+    method.markRepeatedByDecorator();
     wasReached = !wasDeclined();
     call = null;
     callEnded = false;
@@ -500,14 +454,6 @@ public final class Run extends OpenRun {
   /** Tells whether another attempt would follow if this one failed now. */
   public boolean wouldBeRetried(Throwable error) {
     return RunSteps.wouldBeRetried(this, error);
-  }
-
-  /**
-   * Tells whether the run's success has been committed with its work, so that nothing undoes it.
-   */
-  boolean hasCommitted() {
-    RunTransactions known = transactions;
-    return known != null && known.hasCommittedSuccess();
   }
 
   boolean hasTimedOut() {

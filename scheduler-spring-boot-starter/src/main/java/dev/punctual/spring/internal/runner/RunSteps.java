@@ -269,8 +269,8 @@ final class RunSteps {
     if (run.timeout != null) {
       run.timeout.cancel(false);
     }
-    RunTransactions transactions = run.transactions();
-    Throwable failure = thrown != null ? thrown : hiddenFailureOf(run);
+    RunTransactions transactions = run.method.transactions();
+    Throwable failure = thrown != null ? thrown : run.method.hiddenFailure(run.fence() != null);
     if (failure != null && !(thrownByCall && run.series.decoration != null)) {
       run.inContext(() -> log(run, failure, thrownByCall));
     }
@@ -302,23 +302,11 @@ final class RunSteps {
         Gate.Pass::release);
   }
 
-  /**
-   * A rollback is no success, whoever has hidden its exception. An aspect that handles the
-   * exceptions of a local job with no transaction has the last word, as in Spring.
-   */
-  private static @Nullable Throwable hiddenFailureOf(Run run) {
-    RunTransactions transactions = run.transactions();
-    Throwable rollback = transactions == null ? null : transactions.failure();
-    return rollback != null || (transactions == null && run.fence() == null)
-        ? rollback
-        : run.results.failure();
-  }
-
   /** Returns what keeps a run from being a success, or null if it is one. */
   private static @Nullable Throwable errorOf(Run run, @Nullable Throwable failure) {
-    RunTransactions transactions = run.transactions();
+    RunTransactions transactions = run.method.transactions();
     // A stop that comes after the commit is too late, and a retry would repeat the work.
-    if (run.hasCommitted()
+    if (run.method.hasCommittedSuccess()
         || (failure == null && transactions != null && transactions.hasCommittedWork())) {
       return null;
     }
@@ -371,7 +359,7 @@ final class RunSteps {
                 + run.identity.slot()
                 + (isLastOfSeveral(run, failure) ? ", which was the last" : "")
             : "failed";
-    if (run.hasCommitted()) {
+    if (run.method.hasCommittedSuccess()) {
       FailureLog.error(
           run.subject(), "has committed its work and its success, but then failed", failure);
     } else if (run.stopCause == null && inCall) {

@@ -102,11 +102,13 @@ final class CommitFence implements RunTransactions {
   }
 
   static CommitFence of(Run run) {
-    return (CommitFence) run.transactions(() -> new CommitFence(run));
+    return (CommitFence) run.method.transactions(() -> new CommitFence(run));
   }
 
   static Optional<CommitFence> ofCurrentRun() {
-    return Optional.ofNullable(Run.current()).map(Run::transactions).map(CommitFence.class::cast);
+    return Optional.ofNullable(Run.current())
+        .map(run -> run.method.transactions())
+        .map(CommitFence.class::cast);
   }
 
   private boolean isDemanded() {
@@ -161,13 +163,15 @@ final class CommitFence implements RunTransactions {
    * @param own the transaction around it, if there is any
    */
   private synchronized boolean enter(@Nullable Open own) {
-    if (hasCommittedSuccess() && run.aspectSawFailure && !run.isCalledAgainByDecorator()) {
+    if (hasCommittedSuccess()
+        && run.method.aspectSawFailure
+        && !run.method.isRepeatedByDecorator()) {
       throw new IllegalStateException(
           "The method is not tried again, because its work and its success have been committed");
     }
     boolean isFurther =
         lastCommitted != null
-            || (spannedMethod && run.isCalledAgainByDecorator())
+            || (spannedMethod && run.method.isRepeatedByDecorator())
             || open.stream()
                 .anyMatch(each -> each.spansMethod && each.thread != Thread.currentThread());
     if (own != null) {
@@ -279,7 +283,7 @@ final class CommitFence implements RunTransactions {
       return;
     }
     lastCommitted = ended;
-    run.aspectSawFailure = false;
+    run.method.aspectSawFailure = false;
     committedFailure |= ended.storedOutcome == Outcome.FAILURE;
     ends.returned();
   }

@@ -152,7 +152,7 @@ public class PunctualEndpoint {
           requireOnlyWith("run", verb, "A slot", slot);
           requireOnlyWith("backfill", verb, "A range", from, to);
           requireOnlyWith("run", verb, "The field again", again);
-          requireOnlyWith("dismiss", verb, "A list of gaps", gaps);
+          requireOnlyWith("dismiss", verb, "The field gaps", gaps);
           Map<String, @Nullable Object> effects = new LinkedHashMap<>();
           switch (verb) {
             case "pause" -> jobs.pause(job);

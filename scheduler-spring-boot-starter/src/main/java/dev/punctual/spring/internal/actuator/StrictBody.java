@@ -75,7 +75,7 @@ public final class StrictBody implements OperationInvokerAdvisor, AopInfrastruct
           // Left out, it would dismiss every gap.
           Assert.isTrue(
               !text.isBlank() || !name.equals("gaps"),
-              "The list of gaps is empty; name some, or leave the field out to dismiss all");
+              "The field gaps is empty; name some, in one text with commas between them, or leave the field out to dismiss all");
           // Left out, it would turn a run for a slot into an extra run.
           Assert.isTrue(
               !text.isBlank() || !name.equals("slot"),

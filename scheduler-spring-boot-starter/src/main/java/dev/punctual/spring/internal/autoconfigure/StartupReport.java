@@ -218,7 +218,7 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
                 + name
                 + " matches no job"
                 + JobNames.nearest(name, known).map("; the nearest is "::concat).orElse("")
-                + ". A job is named <class>.<method>. Ignore this if its bean is conditional, or if it is a job or a family that is added later");
+                + ". A job is named <class>.<method>, unless its @PunctualJob gives it a name. Ignore this if its bean is conditional, or if it is a job or a family that is added later");
       }
     }
   }

@@ -179,7 +179,7 @@ final class Schema {
             ? "Create it as ShedLock's documentation shows for " + product()
             : "Add the script "
                 + file
-                + " from Punctual's jar to your migrations "
+                + " from Punctual's jar to your migrations"
                 + (mode == SchemaMode.ALWAYS
                     ? ", or let the database's user create tables"
                     : ", or set punctual.store.initialize-schema=always")
@@ -187,7 +187,7 @@ final class Schema {
     throw new SetUpException(
         "The table "
             + table
-            + " is missing or cannot be read. "
+            + " is missing, lacks a column or cannot be read. "
             + remedy
             + ". If it has, grant select on "
             + table

@@ -254,7 +254,11 @@ public final class ScheduledMethods
   /** Refuses an annotation whose schedule would be another on each node. */
   void refuseRandomSchedule(String job, Scheduled annotation) {
     for (String text :
-        List.of(annotation.cron(), annotation.fixedRateString(), annotation.fixedDelayString())) {
+        List.of(
+            annotation.cron(),
+            annotation.zone(),
+            annotation.fixedRateString(),
+            annotation.fixedDelayString())) {
       if (Values.isRandom(text, this::resolve) || Values.isRandom(text, drawingAnew)) {
         throw Values.randomSchedule(job, text);
       }

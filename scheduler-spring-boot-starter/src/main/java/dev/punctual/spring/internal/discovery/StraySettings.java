@@ -81,6 +81,7 @@ public final class StraySettings {
                 + settings.name()
                 + " would run on every node. If that is the one that was meant, move the settings to punctual.jobs."
                 + settings.name()
+                + remedyForStoredState(stray)
                 + "; if not, set punctual.jobs."
                 + settings.name()
                 + ".once-per-cluster=false");
@@ -102,6 +103,7 @@ public final class StraySettings {
                   + " matches no job, although the class "
                   + type.getName()
                   + " is there. If its method has been moved, renamed or given a name, move the settings to punctual.jobs.<its new name>"
+                  + remedyForStoredState(stray)
                   + JobNames.nearest(stray, methods.names())
                       .map("; the nearest is "::concat)
                       .orElse("")
@@ -109,6 +111,14 @@ public final class StraySettings {
         }
       }
     }
+  }
+
+  private String remedyForStoredState(String stray) {
+    return settingsOf(stray).isDurable()
+        ? " and add \"renamed-from: "
+            + stray
+            + "\" to them, without which old and new nodes would both run each slot"
+        : "";
   }
 
   /**

@@ -1,7 +1,5 @@
 package dev.punctual.spring.internal.durable;
 
-import dev.punctual.spring.internal.agenda.Cause;
-
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.agenda.Agenda;

@@ -35,7 +35,8 @@ public final class JobConfiguration implements AopInfrastructureBean {
   /** The other nodes must be able to tell a store that was away from a node that has died. */
   private static final Duration SHORTEST_DURABLE_LOCK = Duration.ofSeconds(5);
 
-  private static final Set<String> SCHEDULE_KEYS = Set.of("cron", "fixedrate", "fixeddelay");
+  private static final Set<String> SCHEDULE_KEYS =
+      Set.of("cron", "zone", "fixedrate", "fixeddelay");
 
   private final boolean isWorker;
   private final JobSettings defaults;

@@ -171,7 +171,7 @@ final class Coverage implements JobTransactions {
           case OTHER_DATABASE ->
               "Keep the job's work on the database of the durable jobs, as a user that may use Punctual's tables";
           case OTHER_MANAGER ->
-              "Use one manager for all of the job's work, and name it in the job's transaction-manager";
+              "Use one manager for all of the job's work, and name it in the job's transaction-manager. If that manager has another database, mark its DataSource with @PunctualDataSource";
           case UNFINISHED -> "Wait for that work in the method";
           case NO_TRANSACTION ->
               "Begin no read-only transaction around the method, and none in a task decorator";

@@ -250,7 +250,7 @@ public final class TransactionManagers
           (candidates.isEmpty()
                   ? "There is no transaction manager"
                   : "None of the transaction managers " + candidates.keySet() + " is")
-              + " on the database of the durable jobs, which a JTA manager never counts as; declare a JdbcTransactionManager or a JpaTransactionManager on it");
+              + " on the database of the durable jobs, which a JTA manager never counts as; declare a JdbcTransactionManager or a JpaTransactionManager on it; or, if the job works in another database, mark that one's DataSource with @PunctualDataSource");
     }
 
     /** A job that is disabled may have no database to ask. */

@@ -305,7 +305,7 @@ class ActuatorTest {
     Apps.eventually(() -> read(job, "$.gaps[*].slots").equals(List.of(3)));
 
     assertThat(call(job, "{'action':'dismiss','gaps':''}").body())
-        .contains("The list of gaps is empty");
+        .contains("The field gaps is empty");
     assertThat(
             call(job, "{'action':'dismiss','gaps':'2021-07-01T00:00Z/2020-07-01T00:00Z'}").body())
         .contains("backwards");

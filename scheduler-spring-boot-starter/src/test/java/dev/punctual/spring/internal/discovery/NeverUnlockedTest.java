@@ -233,6 +233,16 @@ class NeverUnlockedTest {
   }
 
   @ParameterizedTest
+  @ValueSource(strings = {"old-billing.run", "billing.former"})
+  void theRemedyForARenamedDurableJobKeepsOldAndNewNodesFromBothRunningIt(String former) {
+    assertRefused(
+        locking(Apps.scheduling("punctual.jobs." + former + ".durable=true"))
+            .withBean(Billing.class),
+        "matches no job",
+        "renamed-from: " + former);
+  }
+
+  @ParameterizedTest
   @ValueSource(
       strings = {
         "punctual.jobs.absent.rerun.once-per-cluster=true",

@@ -11,7 +11,7 @@ import org.springframework.scheduling.annotation.Scheduled;
 /** A schedule that each node would draw for itself, however the random value reaches it. */
 class RandomSchedulesTest {
   static class Spread {
-    @Scheduled(cron = "${spread:@daily}")
+    @Scheduled(cron = "${spread:@daily}", zone = "${where:UTC}")
     void run() {}
   }
 
@@ -25,6 +25,8 @@ class RandomSchedulesTest {
       spread=0 ${minute:${random.int(60)}} 3 * * * | other=1
       spread=0 ${minute} 3 * * * | minute=${cachedrandom.shop.int(60)}
       punctual.jobs.spread.run.cron=0 ${minute} 3 * * * | minute=${random.int(60)}
+      where=GMT+${hours} | hours=${random.int[1,9]}
+      punctual.jobs.spread.run.zone=GMT+${hours} | hours=${random.int[1,9]}
       punctual.jobs.spread.run.cron=${other} | other=0 ${random.int(60)} 3 * * *
       punctual.jobs.spread.run.cron=0 ${minute} 3 * * * | minute=${cachedrandom.shop.int(60)}
       """)

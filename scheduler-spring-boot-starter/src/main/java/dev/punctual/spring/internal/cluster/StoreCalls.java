@@ -170,11 +170,8 @@ public final class StoreCalls {
     if (threads instanceof StorePool pool) {
       pool.close();
     }
-    for (Scheduler each : List.of(timers, timersWhileStarted)) {
-      if (!each.inSchedulerThread()) {
-        Uninterruptibly.await(LONGEST_CLOSE, nanos -> each.awaitTermination(nanos, NANOSECONDS));
-      }
-    }
+    Uninterruptibly.awaitEndOf(timers);
+    Uninterruptibly.awaitEndOf(timersWhileStarted);
   }
 
   private synchronized void awaitCalls(long timeoutNanos) throws InterruptedException {

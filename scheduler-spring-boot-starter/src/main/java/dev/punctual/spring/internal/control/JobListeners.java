@@ -2,7 +2,6 @@ package dev.punctual.spring.internal.control;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.Scheduler;
 import dev.punctual.SchedulerStats;
@@ -116,12 +115,8 @@ public final class JobListeners
   @Override
   public void destroy() {
     for (Mailbox mailbox : mailboxes) {
-      boolean isOwnThread = mailbox.queue.inSchedulerThread();
       int untold = mailbox.queue.shutdownNow().size();
-      if (!isOwnThread) {
-        Uninterruptibly.await(
-            Duration.ofSeconds(1), nanos -> mailbox.queue.awaitTermination(nanos, NANOSECONDS));
-      }
+      Uninterruptibly.awaitEndOf(mailbox.queue);
       if (untold > 0) {
         LOG.warn(
             "The listener "

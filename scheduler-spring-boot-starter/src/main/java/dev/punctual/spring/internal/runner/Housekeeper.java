@@ -6,7 +6,6 @@ import dev.punctual.Scheduler;
 import dev.punctual.TaskFuture;
 import dev.punctual.TimeSource;
 import dev.punctual.spring.internal.support.Uninterruptibly;
-import java.time.Duration;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
@@ -62,11 +61,7 @@ final class Housekeeper {
   }
 
   void close() {
-    boolean own = timers.inSchedulerThread();
     timers.shutdownNow();
-    if (!own) {
-      Uninterruptibly.await(
-          Duration.ofSeconds(1), nanos -> timers.awaitTermination(nanos, NANOSECONDS));
-    }
+    Uninterruptibly.awaitEndOf(timers);
   }
 }

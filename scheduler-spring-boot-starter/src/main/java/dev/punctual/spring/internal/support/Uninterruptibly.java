@@ -2,6 +2,7 @@ package dev.punctual.spring.internal.support;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.punctual.Scheduler;
 import java.time.Duration;
 
 /** Short waits that must also happen on a thread that has been interrupted, as at a close. */
@@ -11,6 +12,15 @@ public final class Uninterruptibly {
   /** A wait that an interrupt cuts short. */
   public interface Wait {
     void upTo(long timeoutNanos) throws InterruptedException;
+  }
+
+  /**
+   * Gives a scheduler that has been shut down a second to end, unless this is one of its threads.
+   */
+  public static void awaitEndOf(Scheduler scheduler) {
+    if (!scheduler.inSchedulerThread()) {
+      await(Duration.ofSeconds(1), nanos -> scheduler.awaitTermination(nanos, NANOSECONDS));
+    }
   }
 
   /** Waits out any interrupt, and leaves it set for the caller. */

@@ -21,6 +21,8 @@ import org.springframework.transaction.interceptor.TransactionAttribute;
  * for.
  */
 final class Coverage implements JobTransactions {
+  static final String OR_DURABLE = "; or make the job durable in place of exactly-once";
+
   private static final Log LOG = LogFactory.getLog("dev.punctual.spring.Jobs");
 
   /**
@@ -176,6 +178,6 @@ final class Coverage implements JobTransactions {
           case NO_TRANSACTION ->
               "Begin no read-only transaction around the method, and none in a task decorator";
         };
-    return remedy + "; or make the job durable in place of exactly-once";
+    return remedy + OR_DURABLE;
   }
 }

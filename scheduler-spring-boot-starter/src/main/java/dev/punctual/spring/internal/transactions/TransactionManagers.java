@@ -37,7 +37,6 @@ import org.springframework.util.ClassUtils;
  */
 public final class TransactionManagers
     implements Transactions, SmartInitializingSingleton, AopInfrastructureBean {
-  private static final String OR_DURABLE = "; or make the job durable in place of exactly-once";
   private static final List<String> ANNOTATIONS =
       List.of(
           "org.springframework.transaction.annotation.Transactional",
@@ -159,8 +158,8 @@ public final class TransactionManagers
         TransactionManager chosen = MethodTransaction.managerOf(interceptor, found, code, beans);
         return chosen == null ? null : ManagerListener.of(chosen);
       } catch (NoSuchBeanDefinitionException unknown) {
-        return null; // Spring says so at each call, unless it knows of a name that cannot be read
-        // here.
+        // Spring says so at each call, unless it knows of a name that cannot be read here.
+        return null;
       }
     }
 
@@ -270,7 +269,7 @@ public final class TransactionManagers
               ? ""
               : " (" + ClassUtils.getQualifiedMethodName(code.method(), code.type()) + ")";
       return new SetUpException(
-          "Job " + name + method + " cannot be exactly-once. " + cause + OR_DURABLE);
+          "Job " + name + method + " cannot be exactly-once. " + cause + Coverage.OR_DURABLE);
     }
   }
 }

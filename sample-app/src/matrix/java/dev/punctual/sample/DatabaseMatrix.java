@@ -10,6 +10,7 @@ import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.SkipReason;
 import java.nio.file.Path;
+import java.sql.Connection;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
 import java.util.List;
@@ -251,12 +252,17 @@ class DatabaseMatrix {
                     String.valueOf(node.jobs.get("durable:only").storeError())
                         .contains("read-only"));
       } finally {
-        postgres
-            .sql()
-            .execute(
-                "begin read write; alter role shop reset default_transaction_read_only; commit");
+        // With both connections in hand, the pool cannot be opening one that escapes the eviction.
+        try (Connection first = pool.getConnection();
+            Connection second = pool.getConnection()) {
+          postgres
+              .sql()
+              .execute(
+                  "begin read write; alter role shop reset default_transaction_read_only; commit");
+          pool.evictConnection(first);
+          pool.evictConnection(second);
+        }
       }
-      pool.getHikariPoolMXBean().softEvictConnections();
       runs.awaitMore(2);
     }
   }

@@ -203,9 +203,10 @@ class JobSettingsTest {
                       .get("punctual.runs")
                       .tags("job.name", "SlowJob.run", "outcome", "timeout")
                       .timer();
-              Apps.eventually(() -> timeouts.count() >= 2);
-              assertThat(context.getBean(Probe.SlowJob.class).events)
-                  .startsWith("interrupted", "interrupted");
+              // On a slow machine, a run may time out before its method is entered.
+              List<String> events = context.getBean(Probe.SlowJob.class).events;
+              Apps.eventually(() -> timeouts.count() >= 2 && events.size() >= 2);
+              assertThat(events).startsWith("interrupted", "interrupted");
             });
     assertThat(output)
         .contains("Job SlowJob.run was interrupted at its timeout of 50ms", "Apps.waitFor");

@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.punctual.spring.internal.support.Timebase;
+import java.time.Clock;
 import java.util.Collection;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.commons.logging.Log;
@@ -20,8 +21,9 @@ final class ClockSteps {
   private final SchedulerContext context;
   private final Collection<RepeatingFuture> repeating;
   private final AtomicBoolean started = new AtomicBoolean();
+  private final AtomicBoolean checking = new AtomicBoolean();
 
-  /** How far the wall clock was ahead of the monotonic one. Handed to the housekeeper. */
+  /** How far the wall clock was ahead of the monotonic one. One check at a time uses it. */
   private long knownLeadNanos;
 
   ClockSteps(SchedulerContext context, Collection<RepeatingFuture> repeating) {
@@ -33,7 +35,23 @@ final class ClockSteps {
   void followFor(RepeatingFuture added) {
     if (added.mindsClockSteps() && started.compareAndSet(false, true)) {
       knownLeadNanos = context.time.wallLeadNanos();
-      context.housekeeper.every(INTERVAL_NANOS, this::check);
+      context.housekeeper.every(INTERVAL_NANOS, this::checkSoon);
+    }
+  }
+
+  /** Any clock but the system's is the application's code, which must not hold up a timeout. */
+  private void checkSoon() {
+    if (context.time.clock().getClass() == Clock.systemUTC().getClass()) {
+      check();
+    } else if (checking.compareAndSet(false, true)) {
+      context.housekeeper.runAside(
+          () -> {
+            try {
+              check();
+            } finally {
+              checking.set(false);
+            }
+          });
     }
   }
 

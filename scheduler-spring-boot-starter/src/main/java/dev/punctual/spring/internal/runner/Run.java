@@ -588,7 +588,7 @@ public final class Run extends OpenRun {
 
   /** Takes back the interrupt that a stop has left. */
   private void depart() {
-    if (stopCause != null) {
+    if (interrupted) {
       Thread.interrupted();
     }
   }

@@ -4,6 +4,10 @@ import static dev.punctual.spring.testing.Apps.NOTHING;
 import static dev.punctual.spring.testing.Apps.eventually;
 import static dev.punctual.spring.testing.Apps.resultOf;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.mockito.Mockito.clearInvocations;
+import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.never;
+import static org.mockito.Mockito.verify;
 
 import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.spi.ILoggingEvent;
@@ -13,18 +17,22 @@ import dev.punctual.spring.Jobs;
 import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.testing.Apps;
 import dev.punctual.spring.testing.Bare;
 import dev.punctual.spring.testing.Probe;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationHandler;
 import io.micrometer.observation.ObservationRegistry;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
+import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
+import org.mockito.AdditionalAnswers;
 import org.slf4j.LoggerFactory;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.context.ApplicationContext;
@@ -39,10 +47,11 @@ class HousekeeperTest {
     Probe.Gated slow = new Probe.Gated();
     try {
       resultOf(blocked.thread);
-      context
-          .getBean(Jobs.class)
-          .schedule("slow", JobSchedule.fixedDelay(Duration.ofHours(1)), slow::record);
-      eventually(() -> slow.events.contains("interrupted"));
+      Jobs jobs = context.getBean(Jobs.class);
+      jobs.schedule("slow", JobSchedule.fixedDelay(Duration.ofHours(1)), slow::record);
+      // The timeout may come before the task is entered, so the task itself cannot report it.
+      eventually(
+          () -> jobs.history("slow").stream().anyMatch(run -> run.outcome() == Outcome.TIMEOUT));
     } finally {
       blocked.gate.countDown();
       slow.gate.countDown();
@@ -61,8 +70,25 @@ class HousekeeperTest {
     time.advance(Duration.ofMinutes(1));
     assertThat(asked).hasValue(1);
 
-    aside.remove().run();
+    List.copyOf(aside).forEach(Runnable::run);
     assertThat(asked).hasValue(2);
+  }
+
+  @Test
+  void aClockOfTheApplicationsIsComparedAsideAndByOneThreadAtATime() {
+    VirtualTime time = Apps.midnight();
+    Queue<Runnable> aside = new ArrayDeque<>();
+    Clock clock = mock(Clock.class, AdditionalAnswers.delegatesTo(time.clock()));
+    Runner runner = Bare.runner(new Platform(time, aside::add, Timebase.NEVER), clock, null);
+    runner.repeat(NOTHING, past -> Instant.parse("2040-01-01T00:00:00Z"), null);
+    clearInvocations(clock);
+
+    time.advance(Duration.ofMinutes(1));
+    verify(clock, never()).instant();
+    assertThat(aside).hasSize(1);
+
+    aside.remove().run();
+    verify(clock).instant();
   }
 
   @Test

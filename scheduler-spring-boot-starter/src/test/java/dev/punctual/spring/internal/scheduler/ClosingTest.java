@@ -9,7 +9,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.punctual.VirtualTime;
+import dev.punctual.spring.Jobs;
 import dev.punctual.spring.PunctualTaskScheduler;
+import dev.punctual.spring.jobs.JobRun;
+import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.testing.Apps;
 import dev.punctual.spring.testing.Probe;
 import java.time.Duration;
@@ -23,9 +26,11 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.task.ThreadPoolTaskSchedulerCustomizer;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.event.ContextClosedEvent;
+import org.springframework.core.task.TaskDecorator;
 import org.springframework.scheduling.support.CronTrigger;
 
 @ExtendWith(OutputCaptureExtension.class)
@@ -160,6 +165,38 @@ class ClosingTest {
                             return Thread.interrupted();
                           });
               assertThat(resultOf(interrupted)).isFalse();
+            });
+  }
+
+  @Test
+  void aJobThatGivesWayToACloseKeepsAnInterruptOfItsOwn() {
+    CompletableFuture<Boolean> seenByDecorator = new CompletableFuture<>();
+    CompletableFuture<Boolean> started = new CompletableFuture<>();
+    TaskDecorator decorator =
+        task ->
+            () -> {
+              task.run();
+              seenByDecorator.complete(Thread.interrupted());
+            };
+    Apps.scheduling(PHASE + "1h")
+        .withBean(
+            ThreadPoolTaskSchedulerCustomizer.class,
+            () -> scheduler -> scheduler.setTaskDecorator(decorator))
+        .run(
+            context -> {
+              context
+                  .getBean(Jobs.class)
+                  .schedule(
+                      "import",
+                      JobSchedule.fixedDelay(Duration.ofHours(1)),
+                      () -> {
+                        started.complete(true);
+                        eventually(JobRun.current().orElseThrow()::stopRequested);
+                        Thread.currentThread().interrupt();
+                      });
+              resultOf(started);
+              context.close();
+              assertThat(resultOf(seenByDecorator)).isTrue();
             });
   }
 

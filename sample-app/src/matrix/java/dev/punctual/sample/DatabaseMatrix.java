@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.zaxxer.hikari.HikariDataSource;
-import dev.punctual.spring.internal.durable.TablesContract;
+import dev.punctual.spring.internal.cluster.durable.TablesContract;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;

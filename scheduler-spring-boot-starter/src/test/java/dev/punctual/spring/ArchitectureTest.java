@@ -3,6 +3,7 @@ package dev.punctual.spring;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.base.DescribedPredicate;
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
@@ -28,24 +29,29 @@ import org.junit.jupiter.params.provider.CsvSource;
 /** The packages point one way, and each optional library is used only where it belongs. */
 class ArchitectureTest {
   private static final String ROOT = "dev.punctual.spring";
+  private static final String INTERNAL = ROOT + ".internal.";
 
-  /** Each may use those of the layers before it. */
+  /** The folders under {@code internal}. Each may use only those before it. */
+  private static final List<String> FOLDERS =
+      List.of("support", "model", "run", "cluster", "spring", "observe", "autoconfigure");
+
+  /** Each package may use those of the layers before it. The API's own are written in full. */
   private static final List<List<String>> LAYERS =
       List.of(
-          List.of(".jobs"),
-          List.of(".support"),
-          List.of(".settings"),
-          List.of(".timetable"),
-          List.of(".agenda"),
-          List.of(".store"),
-          List.of(".runner"),
-          List.of(".discovery", ".cluster", ".transactions"),
-          List.of(".durable", ".scheduler"),
-          List.of(".database"),
-          List.of(""),
-          List.of(".control"),
-          List.of(".metrics", ".actuator", ".test"),
-          List.of(".autoconfigure"));
+          List.of(ROOT + ".jobs"),
+          List.of("support"),
+          List.of("model.settings"),
+          List.of("model.timetable"),
+          List.of("model.agenda"),
+          List.of("run.store"),
+          List.of("run.runner"),
+          List.of("run.transactions", "cluster.common", "spring.properties"),
+          List.of("cluster.durable", "spring.discovery"),
+          List.of("cluster.database", "spring.scheduler"),
+          List.of("cluster.shedlock", ROOT),
+          List.of("spring.control"),
+          List.of("observe.metrics", "observe.actuator", ROOT + ".test"),
+          List.of("autoconfigure"));
 
   /** The most classes of one package that may depend on each other in a circle. */
   private static final int LARGEST_CYCLE = 6;
@@ -53,10 +59,13 @@ class ArchitectureTest {
   private static final JavaClasses CLASSES =
       new ClassFileImporter()
           .withImportOption(new ImportOption.DoNotIncludeTests())
-          .importPackages(ROOT);
+          .importPackages(ROOT)
+          .that(
+              DescribedPredicate.describe(
+                  "code", type -> !type.getSimpleName().equals("package-info")));
 
   private static int layerOf(JavaClass type) {
-    String name = type.getPackageName().substring(ROOT.length()).replace(".internal", "");
+    String name = type.getPackageName().replace(INTERNAL, "");
     return IntStream.range(0, LAYERS.size())
         .filter(layer -> LAYERS.get(layer).contains(name))
         .findAny()
@@ -76,6 +85,34 @@ class ArchitectureTest {
                     .equals(use.getOriginClass().getPackageName()))
         .filteredOn(use -> layerOf(use.getTargetClass()) >= layerOf(use.getOriginClass()))
         .isEmpty();
+  }
+
+  @Test
+  void eachFolderUsesOnlyThoseBeforeIt() {
+    for (int folder = 0; folder + 1 < FOLDERS.size(); folder++) {
+      noClasses()
+          .that()
+          .resideInAPackage(INTERNAL + FOLDERS.get(folder) + "..")
+          .should()
+          .dependOnClassesThat()
+          .resideInAnyPackage(
+              FOLDERS.stream()
+                  .skip(folder + 1)
+                  .map(later -> INTERNAL + later + "..")
+                  .toArray(String[]::new))
+          .check(CLASSES);
+    }
+  }
+
+  @Test
+  void onlyTheWiringKnowsHowAClusterWorks() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackages(INTERNAL + "cluster..", INTERNAL + "autoconfigure")
+        .should()
+        .dependOnClassesThat()
+        .resideInAPackage(INTERNAL + "cluster..")
+        .check(CLASSES);
   }
 
   @Test
@@ -161,28 +198,28 @@ class ArchitectureTest {
 
   @ParameterizedTest
   @CsvSource({
-    "net.javacrumbs.., .cluster .database",
-    "org.springframework.jdbc.., .database",
-    "com.zaxxer.., .database",
-    "org.apache.tomcat.., .database",
-    "io.micrometer.core.., .metrics",
-    "io.micrometer.observation.., .discovery",
-    "org.springframework.boot.actuate.., .actuator",
-    "org.springframework.transaction.., .transactions .database",
-    "org.springframework.test.., .test",
-    "reactor.., .discovery .actuator",
-    "org.springframework.security.., .actuator",
-    "org.springframework.web.., .actuator",
-    "kotlinx.., .discovery",
-    "org.mockito.., .discovery",
-    "dev.punctual.wheel.., .none"
+    "net.javacrumbs.., cluster.shedlock",
+    "org.springframework.jdbc.., cluster.database cluster.shedlock",
+    "com.zaxxer.., cluster.database",
+    "org.apache.tomcat.., cluster.database",
+    "io.micrometer.core.., observe.metrics",
+    "io.micrometer.observation.., spring.discovery",
+    "org.springframework.boot.actuate.., observe.actuator",
+    "org.springframework.transaction.., run.transactions cluster.database cluster.shedlock",
+    "org.springframework.test.., dev.punctual.spring.test",
+    "reactor.., spring.discovery observe.actuator",
+    "org.springframework.security.., observe.actuator",
+    "org.springframework.web.., observe.actuator",
+    "kotlinx.., spring.discovery",
+    "org.mockito.., spring.discovery",
+    "dev.punctual.wheel.., none"
   })
   void aLibraryIsUsedOnlyByItsIntegration(String library, String integrations) {
     noClasses()
         .that()
         .resideOutsideOfPackages(
-            Stream.of((integrations + " .autoconfigure").split(" "))
-                .map(name -> ROOT + (name.equals(".test") ? name : ".internal" + name))
+            Stream.of((integrations + " autoconfigure").split(" "))
+                .map(name -> name.startsWith(ROOT) ? name : INTERNAL + name)
                 .toArray(String[]::new))
         .should()
         .dependOnClassesThat()

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.punctual.VirtualTime;
-import dev.punctual.spring.internal.runner.JobSnapshot;
+import dev.punctual.spring.internal.run.runner.JobSnapshot;
 import dev.punctual.spring.jobs.Guarantee;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;

@@ -1,6 +1,6 @@
 package dev.punctual.spring.test;
 
-import dev.punctual.spring.internal.settings.PropertyReader;
+import dev.punctual.spring.internal.spring.properties.PropertyReader;
 import java.util.List;
 import org.springframework.aot.AotDetector;
 import org.springframework.beans.factory.support.BeanDefinitionRegistry;

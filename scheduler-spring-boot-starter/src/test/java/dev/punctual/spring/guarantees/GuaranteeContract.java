@@ -2,8 +2,8 @@ package dev.punctual.spring.guarantees;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.punctual.spring.internal.database.Database;
-import dev.punctual.spring.internal.settings.SchemaMode;
+import dev.punctual.spring.internal.cluster.database.Database;
+import dev.punctual.spring.internal.model.settings.SchemaMode;
 import dev.punctual.spring.jobs.Guarantee;
 import dev.punctual.spring.jobs.JobStatus;
 import java.lang.reflect.Proxy;

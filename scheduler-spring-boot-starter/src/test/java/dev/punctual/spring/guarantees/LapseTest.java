@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.punctual.spring.guarantees.Shapes.Pay;
-import dev.punctual.spring.internal.settings.SetUpException;
+import dev.punctual.spring.internal.model.settings.SetUpException;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.Guarantee;
 import dev.punctual.spring.jobs.JobRun;

@@ -2,11 +2,11 @@ package dev.punctual.spring.testing;
 
 import dev.punctual.Scheduler;
 import dev.punctual.VirtualTime;
-import dev.punctual.spring.internal.runner.Host;
-import dev.punctual.spring.internal.runner.Listeners;
-import dev.punctual.spring.internal.runner.Platform;
-import dev.punctual.spring.internal.runner.Run;
-import dev.punctual.spring.internal.runner.Runner;
+import dev.punctual.spring.internal.run.runner.Host;
+import dev.punctual.spring.internal.run.runner.Listeners;
+import dev.punctual.spring.internal.run.runner.Platform;
+import dev.punctual.spring.internal.run.runner.Run;
+import dev.punctual.spring.internal.run.runner.Runner;
 import dev.punctual.spring.jobs.JobRun;
 import java.time.Clock;
 import org.springframework.core.task.TaskDecorator;

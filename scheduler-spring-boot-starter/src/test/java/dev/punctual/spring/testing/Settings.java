@@ -1,7 +1,7 @@
 package dev.punctual.spring.testing;
 
 import dev.punctual.MissedRuns;
-import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.support.Records;
 import java.time.Duration;
 import java.util.HashMap;

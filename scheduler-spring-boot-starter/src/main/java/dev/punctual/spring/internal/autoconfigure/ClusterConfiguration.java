@@ -1,10 +1,10 @@
 package dev.punctual.spring.internal.autoconfigure;
 
 import dev.punctual.VirtualTime;
-import dev.punctual.spring.internal.database.Database;
-import dev.punctual.spring.internal.scheduler.Schedulers;
-import dev.punctual.spring.internal.settings.JobConfiguration;
-import dev.punctual.spring.internal.settings.PropertyReader;
+import dev.punctual.spring.internal.cluster.database.Database;
+import dev.punctual.spring.internal.spring.properties.JobConfiguration;
+import dev.punctual.spring.internal.spring.properties.PropertyReader;
+import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import dev.punctual.spring.jobs.PunctualDataSource;
 import javax.sql.DataSource;
 import net.javacrumbs.shedlock.core.LockProvider;

@@ -3,19 +3,19 @@ package dev.punctual.spring.internal.autoconfigure;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.punctual.spring.internal.cluster.LockNames;
-import dev.punctual.spring.internal.cluster.StoreCalls;
-import dev.punctual.spring.internal.database.Database;
-import dev.punctual.spring.internal.discovery.ClusterGuard;
-import dev.punctual.spring.internal.discovery.ScheduledMethods;
-import dev.punctual.spring.internal.durable.DurableStore;
-import dev.punctual.spring.internal.durable.Tables;
-import dev.punctual.spring.internal.runner.Cluster;
-import dev.punctual.spring.internal.runner.Gate;
-import dev.punctual.spring.internal.settings.JobConfiguration;
-import dev.punctual.spring.internal.settings.JobName;
-import dev.punctual.spring.internal.settings.JobSettings;
-import dev.punctual.spring.internal.store.JobStore;
+import dev.punctual.spring.internal.cluster.common.StoreCalls;
+import dev.punctual.spring.internal.cluster.common.StoredIds;
+import dev.punctual.spring.internal.cluster.database.Database;
+import dev.punctual.spring.internal.cluster.durable.DurableStore;
+import dev.punctual.spring.internal.cluster.durable.Tables;
+import dev.punctual.spring.internal.model.settings.JobName;
+import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.run.runner.Gate;
+import dev.punctual.spring.internal.run.store.JobStore;
+import dev.punctual.spring.internal.spring.discovery.ClusterGuard;
+import dev.punctual.spring.internal.spring.discovery.ScheduledMethods;
+import dev.punctual.spring.internal.spring.properties.JobConfiguration;
 import dev.punctual.spring.internal.support.ThisNode;
 import java.time.Clock;
 import java.util.ArrayList;
@@ -78,7 +78,7 @@ final class ClusterParts
   /** Null if there is no ShedLock. */
   private final @Nullable Locking locking;
 
-  private final LockNames names;
+  private final StoredIds ids;
   private volatile @Nullable DurableStore store;
   private volatile boolean running;
 
@@ -96,7 +96,7 @@ final class ClusterParts
     this.beans = beans;
     this.threads = threads;
     this.locking = locking;
-    this.names = new LockNames(application.name());
+    this.ids = new StoredIds(application.name());
   }
 
   /** Stops start-up if a property that is switched on cannot work. */
@@ -197,7 +197,7 @@ final class ClusterParts
     if (group != null) {
       String name = requireNonNull(settings.group());
       ofGroup.add(group);
-      ofGroup.add(durable.groupGate(names.group(name), name, settings.lease()));
+      ofGroup.add(durable.groupGate(ids.ofGroup(name), name, settings.lease()));
       Optional.ofNullable(locking)
           .map(it -> it.groupGateForDurable(settings))
           .ifPresent(ofGroup::add);
@@ -325,7 +325,7 @@ final class ClusterParts
         new DurableStore(
             database.tablesOf(application.name()),
             new DurableStore.Setup(
-                identity, threads.calls, Clock.systemUTC(), threads.idlePoll, names::run));
+                identity, threads.calls, Clock.systemUTC(), threads.idlePoll, ids::ofJob));
     made.readNames();
     if (ready) {
       made.ready();

@@ -1,11 +1,11 @@
 package dev.punctual.spring.internal.autoconfigure;
 
-import dev.punctual.spring.internal.actuator.Page;
-import dev.punctual.spring.internal.runner.Cluster;
-import dev.punctual.spring.internal.runner.JobSnapshot;
-import dev.punctual.spring.internal.settings.JobSettings;
-import dev.punctual.spring.internal.settings.PunctualProperties;
-import dev.punctual.spring.internal.store.EndedRun;
+import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.observe.actuator.Page;
+import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.run.runner.JobSnapshot;
+import dev.punctual.spring.internal.run.store.EndedRun;
+import dev.punctual.spring.internal.spring.properties.PunctualProperties;
 import dev.punctual.spring.jobs.Gap;
 import java.lang.reflect.RecordComponent;
 import java.util.List;

@@ -1,8 +1,8 @@
 package dev.punctual.spring.internal.autoconfigure;
 
-import dev.punctual.spring.internal.runner.Gate;
-import dev.punctual.spring.internal.settings.JobName;
-import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.model.settings.JobName;
+import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.run.runner.Gate;
 import java.util.List;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;

@@ -1,7 +1,7 @@
 package dev.punctual.spring.internal.autoconfigure;
 
 import dev.punctual.spring.PunctualTaskScheduler;
-import dev.punctual.spring.internal.scheduler.Schedulers;
+import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;

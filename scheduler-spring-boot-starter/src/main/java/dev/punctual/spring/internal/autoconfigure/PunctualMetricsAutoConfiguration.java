@@ -1,7 +1,7 @@
 package dev.punctual.spring.internal.autoconfigure;
 
-import dev.punctual.spring.internal.metrics.PunctualMeterBinder;
-import dev.punctual.spring.internal.scheduler.Schedulers;
+import dev.punctual.spring.internal.observe.metrics.PunctualMeterBinder;
+import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import io.micrometer.core.instrument.MeterRegistry;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.boot.autoconfigure.AutoConfiguration;

@@ -1,6 +1,6 @@
 package dev.punctual.spring.internal.autoconfigure;
 
-import dev.punctual.spring.internal.scheduler.Schedulers;
+import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;

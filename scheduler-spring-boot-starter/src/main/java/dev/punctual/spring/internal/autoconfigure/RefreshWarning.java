@@ -2,8 +2,8 @@ package dev.punctual.spring.internal.autoconfigure;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.punctual.spring.internal.settings.JobNames;
-import dev.punctual.spring.internal.settings.Values;
+import dev.punctual.spring.internal.model.settings.JobNames;
+import dev.punctual.spring.internal.spring.properties.Values;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,8 +1,8 @@
 package dev.punctual.spring.internal.autoconfigure;
 
 import dev.punctual.spring.PunctualTaskScheduler;
-import dev.punctual.spring.internal.settings.PropertyReader;
-import dev.punctual.spring.internal.settings.PunctualProperties;
+import dev.punctual.spring.internal.spring.properties.PropertyReader;
+import dev.punctual.spring.internal.spring.properties.PunctualProperties;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
 import org.springframework.boot.task.SimpleAsyncTaskSchedulerBuilder;

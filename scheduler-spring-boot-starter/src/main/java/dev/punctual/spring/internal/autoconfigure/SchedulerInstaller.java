@@ -1,9 +1,9 @@
 package dev.punctual.spring.internal.autoconfigure;
 
-import dev.punctual.spring.internal.discovery.IdleProcessor;
-import dev.punctual.spring.internal.discovery.JobProcessor;
-import dev.punctual.spring.internal.discovery.ScheduledMethods;
-import dev.punctual.spring.internal.settings.PropertyReader;
+import dev.punctual.spring.internal.spring.discovery.IdleProcessor;
+import dev.punctual.spring.internal.spring.discovery.JobProcessor;
+import dev.punctual.spring.internal.spring.discovery.ScheduledMethods;
+import dev.punctual.spring.internal.spring.properties.PropertyReader;
 import org.springframework.aot.AotDetector;
 import org.springframework.beans.factory.config.BeanDefinition;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;

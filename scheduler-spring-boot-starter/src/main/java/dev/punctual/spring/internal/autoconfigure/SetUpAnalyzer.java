@@ -1,6 +1,6 @@
 package dev.punctual.spring.internal.autoconfigure;
 
-import dev.punctual.spring.internal.settings.SetUpException;
+import dev.punctual.spring.internal.model.settings.SetUpException;
 import dev.punctual.spring.internal.support.Failures;
 import org.springframework.boot.diagnostics.AbstractFailureAnalyzer;
 import org.springframework.boot.diagnostics.FailureAnalysis;

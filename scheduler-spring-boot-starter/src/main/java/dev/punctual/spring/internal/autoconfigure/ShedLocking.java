@@ -2,16 +2,16 @@ package dev.punctual.spring.internal.autoconfigure;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.punctual.spring.internal.cluster.LockSource;
-import dev.punctual.spring.internal.cluster.ProviderCalls;
-import dev.punctual.spring.internal.cluster.ShedLockCluster;
-import dev.punctual.spring.internal.cluster.StoreCalls;
-import dev.punctual.spring.internal.cluster.VirtualProviderCalls;
-import dev.punctual.spring.internal.database.Database;
-import dev.punctual.spring.internal.database.DatabaseLocks;
-import dev.punctual.spring.internal.runner.Gate;
-import dev.punctual.spring.internal.settings.JobName;
-import dev.punctual.spring.internal.settings.JobSettings;
+import dev.punctual.spring.internal.cluster.common.StoreCalls;
+import dev.punctual.spring.internal.cluster.database.Database;
+import dev.punctual.spring.internal.cluster.shedlock.DatabaseLocks;
+import dev.punctual.spring.internal.cluster.shedlock.LockSource;
+import dev.punctual.spring.internal.cluster.shedlock.ProviderCalls;
+import dev.punctual.spring.internal.cluster.shedlock.ShedLockCluster;
+import dev.punctual.spring.internal.cluster.shedlock.VirtualProviderCalls;
+import dev.punctual.spring.internal.model.settings.JobName;
+import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.run.runner.Gate;
 import java.util.List;
 import java.util.function.Predicate;
 import net.javacrumbs.shedlock.core.LockProvider;
@@ -108,7 +108,7 @@ final class ShedLocking implements Locking, DisposableBean, AopInfrastructureBea
           providers.getIfUnique() != null
               || (canMakeProvider
                   && !hasOwnProvider()
-                  && requireNonNull(application.databases().get()).hasLockTable());
+                  && new DatabaseLocks(requireNonNull(application.databases().get())).hasTable());
     }
     return hasStore;
   }

@@ -1,15 +1,15 @@
 package dev.punctual.spring.internal.autoconfigure;
 
-import dev.punctual.spring.internal.discovery.JobCatalog;
-import dev.punctual.spring.internal.discovery.JobProcessor;
-import dev.punctual.spring.internal.discovery.ScheduledMethods;
-import dev.punctual.spring.internal.runner.Assurance;
-import dev.punctual.spring.internal.runner.Job;
-import dev.punctual.spring.internal.scheduler.Schedulers;
-import dev.punctual.spring.internal.settings.JobConfiguration;
-import dev.punctual.spring.internal.settings.JobNames;
-import dev.punctual.spring.internal.settings.JobSettings;
-import dev.punctual.spring.internal.settings.PunctualProperties;
+import dev.punctual.spring.internal.model.settings.JobNames;
+import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.run.runner.Assurance;
+import dev.punctual.spring.internal.run.runner.Job;
+import dev.punctual.spring.internal.spring.discovery.JobCatalog;
+import dev.punctual.spring.internal.spring.discovery.JobProcessor;
+import dev.punctual.spring.internal.spring.discovery.ScheduledMethods;
+import dev.punctual.spring.internal.spring.properties.JobConfiguration;
+import dev.punctual.spring.internal.spring.properties.PunctualProperties;
+import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import dev.punctual.spring.internal.support.Words;
 import java.util.ArrayList;
 import java.util.Collection;

@@ -2,9 +2,9 @@ package dev.punctual.spring.internal.autoconfigure;
 
 import dev.punctual.TimeSource;
 import dev.punctual.VirtualTime;
-import dev.punctual.spring.internal.cluster.StoreCalls;
-import dev.punctual.spring.internal.cluster.StorePool;
-import dev.punctual.spring.internal.durable.DurableStore;
+import dev.punctual.spring.internal.cluster.common.StoreCalls;
+import dev.punctual.spring.internal.cluster.common.StorePool;
+import dev.punctual.spring.internal.cluster.durable.DurableStore;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopInfrastructureBean;

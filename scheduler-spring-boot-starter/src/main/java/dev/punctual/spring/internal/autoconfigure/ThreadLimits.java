@@ -1,7 +1,7 @@
 package dev.punctual.spring.internal.autoconfigure;
 
-import dev.punctual.spring.internal.scheduler.ManagedScheduler;
-import dev.punctual.spring.internal.scheduler.Schedulers;
+import dev.punctual.spring.internal.spring.scheduler.ManagedScheduler;
+import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.apache.commons.logging.Log;

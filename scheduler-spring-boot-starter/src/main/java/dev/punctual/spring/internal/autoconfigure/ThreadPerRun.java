@@ -1,7 +1,7 @@
 package dev.punctual.spring.internal.autoconfigure;
 
 import dev.punctual.spring.PunctualTaskScheduler;
-import dev.punctual.spring.internal.settings.PunctualProperties;
+import dev.punctual.spring.internal.spring.properties.PunctualProperties;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.task.TaskDecorator;

@@ -3,8 +3,8 @@ package dev.punctual.spring.internal.autoconfigure;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import dev.punctual.spring.internal.settings.JobSettings;
-import dev.punctual.spring.internal.settings.PunctualProperties;
+import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.spring.properties.PunctualProperties;
 import java.lang.reflect.RecordComponent;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.tuple;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.punctual.spring.Jobs;
-import dev.punctual.spring.internal.cluster.ClusterTest;
+import dev.punctual.spring.internal.cluster.shedlock.ClusterTest;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.Outcome;

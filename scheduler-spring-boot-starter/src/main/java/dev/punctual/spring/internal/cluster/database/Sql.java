@@ -1,0 +1,163 @@
+package dev.punctual.spring.internal.cluster.database;
+
+import static java.util.Objects.requireNonNull;
+
+import java.sql.PreparedStatement;
+import java.sql.SQLException;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.core.RowCallbackHandler;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.support.DefaultTransactionStatus;
+import org.springframework.transaction.support.TransactionTemplate;
+
+/** Punctual's statements: in batches, and with a limit on how long the server may let one wait. */
+final class Sql {
+  /**
+   * Shorter than the network timeout, so that the server gives a statement up before its client
+   * does.
+   */
+  private static final int TIMEOUT_SECONDS = 10;
+
+  private static final int MOST_IN_A_LIST = 512;
+
+  final Dialect dialect;
+  final JdbcTemplate jdbc;
+  private final TransactionTemplate transaction;
+
+  Sql(DataSource source, Dialect dialect) {
+    this.dialect = dialect;
+    this.jdbc = new JdbcTemplate(source);
+    this.jdbc.setQueryTimeout(TIMEOUT_SECONDS);
+    this.transaction = new TransactionTemplate(new QuietRollbacks(source));
+    this.transaction.setPropagationBehavior(TransactionDefinition.PROPAGATION_REQUIRES_NEW);
+  }
+
+  <T> T inTransaction(Supplier<T> work) {
+    return requireNonNull(
+        transaction.execute(
+            status -> {
+              if (dialect.preamble != null) {
+                jdbc.execute(dialect.preamble);
+              }
+              return work.get();
+            }));
+  }
+
+  /**
+   * Makes a query for each few hundred items. A list is filled up to a power of two, so that the
+   * database sees only a few different statements.
+   *
+   * @param sql has %s where the condition goes
+   * @param condition is given the number of items
+   * @param values gives an item's parameters
+   */
+  <T> void forEach(
+      Collection<T> items,
+      String sql,
+      IntFunction<String> condition,
+      Function<T, List<Object>> values,
+      RowCallbackHandler handler) {
+    List<T> all = List.copyOf(items);
+    for (int from = 0; from < all.size(); from += MOST_IN_A_LIST) {
+      List<T> some = all.subList(from, Math.min(all.size(), from + MOST_IN_A_LIST));
+      int size = Integer.highestOneBit(some.size() * 2 - 1);
+      Object[] parameters =
+          IntStream.range(0, size)
+              .mapToObj(i -> some.get(Math.min(i, some.size() - 1)))
+              .map(values)
+              .flatMap(List::stream)
+              .toArray();
+      jdbc.query(sql.formatted(condition.apply(size)), handler, parameters);
+    }
+  }
+
+  /** As {@link #forEach}, where %s is a list of ids in brackets. */
+  void forIds(Collection<String> ids, String sql, RowCallbackHandler handler) {
+    forEach(ids, sql, Sql::marks, List::of, handler);
+  }
+
+  /** Inserts rows, each of which has a value for each column. */
+  void insertAll(String table, List<String> columns, List<List<@Nullable Object>> rows) {
+    if (dialect == Dialect.POSTGRESQL && !rows.isEmpty()) {
+      ColumnArrays arrays = new ColumnArrays(columns, rows);
+      jdbc.update(arrays.insertInto(table), arrays::setParameters);
+    } else {
+      batch(insertInto(table, columns), rows);
+    }
+  }
+
+  /** Updates different rows, each of which has a value for each column and then for each key. */
+  void updateAll(
+      String table, List<String> columns, List<String> keys, List<List<@Nullable Object>> rows) {
+    if (dialect == Dialect.POSTGRESQL && !rows.isEmpty()) {
+      ColumnArrays arrays =
+          new ColumnArrays(Stream.concat(columns.stream(), keys.stream()).toList(), rows);
+      jdbc.update(arrays.update(table, keys), arrays::setParameters);
+    } else {
+      String condition = String.join(" = ? and ", keys) + " = ?";
+      batch("update " + table + " set " + assignments(columns) + " where " + condition, rows);
+    }
+  }
+
+  /** Spring would ask the driver for the type of each null, which some look up on the server. */
+  void batch(String sql, List<List<@Nullable Object>> rows) {
+    if (!rows.isEmpty()) {
+      jdbc.batchUpdate(sql, rows, rows.size(), Sql::set);
+    }
+  }
+
+  static void set(PreparedStatement statement, List<@Nullable Object> values) throws SQLException {
+    for (int i = 0; i < values.size(); i++) {
+      statement.setObject(i + 1, values.get(i));
+    }
+  }
+
+  static String insertInto(String table, List<String> columns) {
+    return "insert into "
+        + table
+        + " ("
+        + String.join(", ", columns)
+        + ") values "
+        + marks(columns.size());
+  }
+
+  static String assignments(List<String> columns) {
+    return String.join(" = ?, ", columns) + " = ?";
+  }
+
+  static String marks(int count) {
+    return "(" + String.join(", ", Collections.nCopies(count, "?")) + ")";
+  }
+
+  /**
+   * The rollback on a connection that has broken fails too, and Spring would report that in place
+   * of the cause.
+   */
+  @SuppressWarnings("serial")
+  private static final class QuietRollbacks extends DataSourceTransactionManager {
+    QuietRollbacks(DataSource source) {
+      super(source);
+    }
+
+    @Override
+    protected void doRollback(DefaultTransactionStatus status) {
+      try {
+        super.doRollback(status);
+      } catch (RuntimeException broken) {
+        logger.debug(
+            "The rollback failed, so the server ends the transaction with its connection", broken);
+      }
+    }
+  }
+}

@@ -1,0 +1,519 @@
+package dev.punctual.spring.internal.cluster.database;
+
+import dev.punctual.spring.internal.cluster.durable.Edit;
+import dev.punctual.spring.internal.cluster.durable.JobRow;
+import dev.punctual.spring.internal.cluster.durable.Tables;
+import dev.punctual.spring.internal.model.agenda.Attempt;
+import dev.punctual.spring.internal.model.agenda.JobState;
+import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.run.runner.RunFence;
+import dev.punctual.spring.internal.run.store.EndedRun;
+import dev.punctual.spring.internal.support.Words;
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.PastRun;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Function;
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.springframework.dao.ConcurrencyFailureException;
+import org.springframework.dao.DataIntegrityViolationException;
+import org.springframework.dao.DuplicateKeyException;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.core.RowCallbackHandler;
+import org.springframework.jdbc.core.RowMapper;
+
+/** The SQL for the rows of one application's nodes, jobs and runs. */
+final class SqlTables implements Tables, Tables.Transaction {
+  /** A member of a family that no node has had for so long is deleted, with its history. */
+  private static final Duration MEMORY_OF_MEMBERS = Duration.ofDays(30);
+
+  private static final Duration MEMORY_OF_NODES = Duration.ofDays(2);
+
+  private static final String JOBS =
+      "select id, name, " + String.join(", ", Columns.OF_JOB) + " from punctual_job_state where ";
+  private static final List<String> OF_CHANGED_JOB =
+      Stream.concat(Columns.OF_JOB.stream(), Stream.of("seen_at", "changed_by", "change_number"))
+          .toList();
+  private static final List<String> OF_TAKEN_RUN =
+      List.of("job_id", "run_number", "slot", "attempt", "on_request", "node", "started_at");
+  private static final String UNLESS_STORED = " and kind in ('job', 'removed')";
+  private static final String OF_RUN = " where job_id = ? and run_number = ?";
+
+  private final Sql sql;
+  private final JdbcTemplate jdbc;
+  private final FenceSql fence;
+  private final String application;
+
+  /** Null unless the tables of an earlier release are there. */
+  private final @Nullable VersionOne earlier;
+
+  /**
+   * Whether the database has refused a letter that its encoding lacks, which must not hold up a
+   * job.
+   */
+  private volatile boolean onlyAscii;
+
+  SqlTables(Connections connections, Dialect dialect, String application, boolean hasVersionOne) {
+
+    this.sql = new Sql(connections, dialect);
+    this.jdbc = sql.jdbc;
+    this.fence = new FenceSql(connections, sql);
+    this.application = Columns.text(application.isEmpty() ? "application" : application, 255);
+    this.earlier = hasVersionOne ? new VersionOne(sql, application, this::insert) : null;
+  }
+
+  // Nodes.
+
+  @Override
+  public void renew(Node node) {
+    String now = sql.dialect.now;
+    int rows =
+        jdbc.update(
+            "update punctual_node set beat = ?, clock_error_millis = ?, closed = ?, renewed_at = "
+                + now
+                + " where id = ? and beat < ?",
+            node.beat(),
+            node.clockErrorMillis(),
+            node.closed(),
+            node.id(),
+            node.beat());
+    if (rows == 0) {
+      unlessThere(
+          "insert into punctual_node (id, application, name, version, worker, beat, clock_error_millis, closed, renewed_at) values (?, ?, ?, ?, ?, ?, ?, ?, "
+              + now
+              + ")",
+          node.id(),
+          application,
+          Columns.text(node.name(), 255),
+          Columns.text(node.version(), 64),
+          node.worker(),
+          node.beat(),
+          node.clockErrorMillis(),
+          node.closed());
+    }
+  }
+
+  private void unlessThere(String insert, Object... values) {
+    try {
+      jdbc.update(insert, values);
+    } catch (DuplicateKeyException raced) {
+      // Another call has just made the row, which is all that was wanted.
+    }
+  }
+
+  @Override
+  public Census census() {
+    List<SeenNode> nodes = new ArrayList<>();
+    AtomicLong nowMillis = new AtomicLong();
+    RowCallbackHandler collect =
+        row -> {
+          nowMillis.set(row.getLong("now_millis"));
+          if (row.getString("id") != null) {
+            Node node =
+                new Node(
+                    row.getString("id"),
+                    row.getString("name"),
+                    row.getString("version"),
+                    row.getBoolean("worker"),
+                    row.getLong("beat"),
+                    row.getLong("clock_error_millis"),
+                    row.getBoolean("closed"));
+            nodes.add(
+                new SeenNode(
+                    node,
+                    Instant.ofEpochMilli(row.getLong("renewed_at")),
+                    row.getLong("last_change")));
+          }
+        };
+    jdbc.query(
+        "select n.*, "
+            + sql.dialect.now
+            + " as now_millis, (select max(j.change_number) from punctual_job_state j where j.changed_by = n.id) as last_change"
+            + " from (select 1 as one) anchor left join punctual_node n on n.application = ?",
+        collect,
+        application);
+    return new Census(Instant.ofEpochMilli(nowMillis.get()), nodes);
+  }
+
+  // Jobs.
+
+  @Override
+  public List<JobRow> changedBy(String node, long after) {
+    return jdbc.query(
+        JOBS + "changed_by = ? and change_number > ?",
+        (row, number) -> Columns.jobOf(row),
+        node,
+        after);
+  }
+
+  /**
+   * Outside a transaction of Punctual's, PostgreSQL would go on scanning a table that was small
+   * when it was first asked.
+   */
+  @Override
+  public List<JobRow> read(Collection<String> ids) {
+    return sql.inTransaction(() -> jobs(ids, ""));
+  }
+
+  private List<JobRow> jobs(Collection<String> ids, String locking) {
+    List<JobRow> rows = new ArrayList<>();
+    sql.forIds(ids, JOBS + "id in %s" + locking, row -> rows.add(Columns.jobOf(row)));
+    return rows;
+  }
+
+  @Override
+  public void create(List<NewJob> jobs, long steadyNanos) {
+    // Nodes that make the same rows do so in the same order, so neither waits for ever.
+    List<NewJob> sorted =
+        jobs.stream().sorted(Comparator.comparing(job -> job.row().id())).toList();
+    try {
+      if (earlier != null) {
+        earlier.create(sorted, steadyNanos);
+      } else {
+        sql.inTransaction(() -> insert(sorted));
+      }
+    } catch (DuplicateKeyException | ConcurrencyFailureException raced) {
+      // Another node has made some of them. The caller reads those, and asks again for the rest.
+    }
+  }
+
+  private boolean insert(List<NewJob> jobs) {
+    List<String> columns = new ArrayList<>(Columns.OF_JOB);
+    columns.addAll(List.of("id", "application", "name", "family", "seen_at"));
+    sql.batch(
+        Sql.insertInto("punctual_job_state", columns),
+        jobs.stream()
+            .map(
+                job ->
+                    with(
+                        Columns.of(job.row()),
+                        job.row().id(),
+                        application,
+                        Columns.text(job.name().shown(), 255),
+                        job.name().family(),
+                        job.row().revision()))
+            .toList());
+    // A job's row may have been deleted without its runs, whose numbers are about to be used again.
+    Set<String> withRuns = new HashSet<>();
+    sql.forIds(
+        jobs.stream().map(job -> job.row().id()).toList(),
+        "select distinct job_id from punctual_job_run where job_id in %s",
+        row -> withRuns.add(row.getString(1)));
+    sql.batch(
+        "delete from punctual_job_run where job_id = ?",
+        withRuns.stream().map(id -> with(List.of(), id)).toList());
+    return true;
+  }
+
+  private static List<@Nullable Object> with(
+      List<@Nullable Object> values, @Nullable Object... more) {
+    List<@Nullable Object> all = new ArrayList<>(values);
+    all.addAll(Arrays.asList(more));
+    return all;
+  }
+
+  @Override
+  public <T> T inTransaction(Function<Transaction, T> work) {
+    try {
+      return sql.inTransaction(() -> work.apply(this));
+    } catch (DataIntegrityViolationException refused) {
+      onlyAscii |= !(refused instanceof DuplicateKeyException);
+      throw refused;
+    }
+  }
+
+  @Override
+  public List<JobRow> lockJobs(Collection<String> ids) {
+    return jobs(ids, " for update skip locked");
+  }
+
+  @Override
+  public Set<String> existingJobs(Collection<String> ids) {
+    Set<String> found = new HashSet<>();
+    sql.forIds(
+        ids,
+        "select id from punctual_job_state where id in %s",
+        row -> found.add(row.getString(1)));
+    return found;
+  }
+
+  @Override
+  public Map<RunKey, Optional<Outcome>> lockRuns(Collection<RunKey> keys) {
+    Map<RunKey, Optional<Outcome>> outcomes = new HashMap<>();
+    forRuns(
+        keys,
+        "job_id, run_number, outcome",
+        " for update skip locked",
+        row ->
+            outcomes.put(
+                keyOf(row),
+                Optional.ofNullable(row.getString("outcome"))
+                    .map(word -> Words.parse(Outcome.class, word))));
+    return outcomes;
+  }
+
+  @Override
+  public Set<RunKey> existingRuns(Collection<RunKey> keys) {
+    Set<RunKey> found = new HashSet<>();
+    forRuns(keys, "job_id, run_number", "", row -> found.add(keyOf(row)));
+    return found;
+  }
+
+  /**
+   * MariaDB finds pairs by their index only if each is written out, and the others only if they are
+   * a list.
+   */
+  private void forRuns(
+      Collection<RunKey> keys, String columns, String locking, RowCallbackHandler handler) {
+    IntFunction<String> condition =
+        count ->
+            switch (sql.dialect) {
+              case MYSQL ->
+                  String.join(
+                      " or ", Collections.nCopies(count, "(job_id = ? and run_number = ?)"));
+              case H2 ->
+                  "(job_id, run_number) in ("
+                      + String.join(", ", Collections.nCopies(count, "(?, ?)"))
+                      + ")";
+              case POSTGRESQL ->
+                  "(job_id, run_number) in (values "
+                      + String.join(", ", Collections.nCopies(count, "(?, ?)"))
+                      + ")";
+            };
+    sql.forEach(
+        keys,
+        "select " + columns + " from punctual_job_run where %s" + locking,
+        condition,
+        key -> List.of(key.job(), key.number()),
+        handler);
+  }
+
+  private static RunKey keyOf(ResultSet row) throws SQLException {
+    return new RunKey(row.getString("job_id"), row.getLong("run_number"));
+  }
+
+  @Override
+  public void store(List<Edit> edits, String node, long change) {
+    List<List<@Nullable Object>> jobs = new ArrayList<>();
+    List<List<@Nullable Object>> taken = new ArrayList<>();
+    List<List<@Nullable Object>> ended = new ArrayList<>();
+    List<List<@Nullable Object>> deleted = new ArrayList<>();
+    for (Edit edit : edits) {
+      JobRow row = edit.after();
+      JobState.Entry running = row.state().running();
+      jobs.add(with(Columns.of(row), edit.now().toEpochMilli(), node, change, row.id()));
+      if (edit.takenBy != null && running != null) {
+        Attempt attempt = running.attempt();
+        taken.add(
+            Arrays.asList(
+                row.id(),
+                row.runs(),
+                attempt.slot().toEpochMilli(),
+                attempt.number(),
+                attempt.onRequest(),
+                Columns.text(edit.takenBy, 255),
+                running.time().toEpochMilli()));
+      }
+      edit.ended.forEach(
+          (number, run) -> ended.add(with(Columns.ofEnd(run, onlyAscii), row.id(), number)));
+      edit.deleted.forEach(number -> deleted.add(Arrays.asList(row.id(), number)));
+    }
+    sql.updateAll("punctual_job_state", OF_CHANGED_JOB, List.of("id"), jobs);
+    sql.insertAll("punctual_job_run", OF_TAKEN_RUN, taken);
+    sql.updateAll("punctual_job_run", Columns.OF_END, List.of("job_id", "run_number"), ended);
+    sql.batch("delete from punctual_job_run" + OF_RUN, deleted);
+  }
+
+  // Runs.
+
+  @Override
+  public Map<RunKey, EndedRun> endedRuns(Collection<RunKey> keys) {
+    return keys.isEmpty() ? Map.of() : sql.inTransaction(() -> endsOf(keys));
+  }
+
+  @Override
+  public @Nullable EndedRun endOf(RunKey run) {
+    return endsOf(List.of(run)).get(run);
+  }
+
+  private Map<RunKey, EndedRun> endsOf(Collection<RunKey> keys) {
+    Map<RunKey, EndedRun> runs = new HashMap<>();
+    forRuns(
+        keys,
+        "*",
+        "",
+        row -> {
+          if (row.getString("outcome") != null) {
+            runs.put(keyOf(row), Columns.runOf(row));
+          }
+        });
+    return runs;
+  }
+
+  @Override
+  public List<PastRun> history(String id) {
+    RowMapper<PastRun> brief = (row, number) -> Columns.runOf(row).withoutStackTrace();
+    return jdbc
+        .query(
+            "select * from punctual_job_run where job_id = ? and outcome is not null order by run_number desc",
+            brief,
+            id)
+        .stream()
+        .limit(Edit.MOST_RUNS)
+        .toList();
+  }
+
+  @Override
+  public Cluster.Location locate(Object dataSource, Node node) {
+    return fence.locate((DataSource) dataSource, node);
+  }
+
+  @Override
+  public RunFence.Hold holdRun(Object dataSource, RunKey run, Node node, @Nullable EndedRun end) {
+    return fence.hold(dataSource, run, node, end);
+  }
+
+  // Groups, and what is left over.
+
+  @Override
+  public Group group(String id) {
+    List<Group> found =
+        jdbc.query(
+            "select * from punctual_group where id = ?",
+            (row, number) ->
+                new Group(
+                    id,
+                    row.getLong("revision"),
+                    row.getString("holder"),
+                    row.getString("next_holder")),
+            id);
+    if (found.isEmpty()) {
+      unlessThere("insert into punctual_group (id, revision) values (?, 0)", id);
+    }
+    return found.isEmpty() ? new Group(id, 0, null, null) : found.get(0);
+  }
+
+  @Override
+  public boolean replace(Group group) {
+    return jdbc.update(
+            "update punctual_group set revision = ?, holder = ?, next_holder = ? where id = ? and revision = ?",
+            statement ->
+                Sql.set(
+                    statement,
+                    Arrays.asList(
+                        group.revision(),
+                        group.holder(),
+                        group.next(),
+                        group.id(),
+                        group.revision() - 1)))
+        == 1;
+  }
+
+  @Override
+  public Names names() {
+    Names names =
+        new Names(
+            new HashMap<>(),
+            new HashMap<>(),
+            new HashSet<>(),
+            earlier == null ? Map.of() : earlier.notYetMoved());
+    RowCallbackHandler collect =
+        row -> {
+          if (row.getString("id") == null) {
+            names.families().add(row.getString("name"));
+          } else {
+            names.jobs().put(row.getString("id"), row.getString("name"));
+          }
+          if (row.getString("renamed_id") != null) {
+            names.renamed().put(row.getString("id"), row.getString("renamed_id"));
+          }
+        };
+    jdbc.query(
+        "select id, name, renamed_id from punctual_job_state where application = ? and family is null"
+            + " union select null, family, null from punctual_job_state where application = ? and kind = 'stored'",
+        collect,
+        application,
+        application);
+    return names;
+  }
+
+  @Override
+  public List<JobRow> membersOf(String family) {
+    return jdbc.query(
+        JOBS + "application = ? and family = ? and kind = 'stored'",
+        (row, number) -> Columns.jobOf(row),
+        application,
+        family);
+  }
+
+  @Override
+  public void delete(Collection<String> ids) {
+    sql.inTransaction(() -> deleteRows(ids));
+  }
+
+  private boolean deleteRows(Collection<String> ids) {
+    List<List<@Nullable Object>> rows = ids.stream().map(id -> with(List.of(), id)).toList();
+    sql.batch("delete from punctual_job_run where job_id = ?", rows);
+    sql.batch("delete from punctual_job_state where id = ?", rows);
+    return true;
+  }
+
+  /** It takes only rows that are free, and a few hundred at a time, so that it holds up no run. */
+  @Override
+  public void sweep(Collection<String> members, Instant now) {
+    List<String> unseen =
+        jdbc.queryForList(
+            "select id from punctual_job_state where application = ? and family is not null and seen_at < ?"
+                + UNLESS_STORED,
+            String.class,
+            application,
+            now.minus(Duration.ofDays(1)).toEpochMilli());
+    Set<String> present = Set.copyOf(members);
+    for (int from = 0; from < unseen.size(); from += 500) {
+      List<String> some = unseen.subList(from, Math.min(unseen.size(), from + 500));
+      sql.inTransaction(() -> sweepSome(some, present, now));
+    }
+    jdbc.update(
+        "delete from punctual_node where application = ? and renewed_at < "
+            + sql.dialect.now
+            + " - ?",
+        application,
+        MEMORY_OF_NODES.toMillis());
+  }
+
+  private boolean sweepSome(List<String> ids, Set<String> present, Instant now) {
+    List<List<@Nullable Object>> seen = new ArrayList<>();
+    List<String> gone = new ArrayList<>();
+    sql.forIds(
+        ids,
+        "select id, seen_at from punctual_job_state where id in %s"
+            + UNLESS_STORED
+            + " for update skip locked",
+        row -> {
+          if (present.contains(row.getString(1))) {
+            seen.add(Arrays.asList(now.toEpochMilli(), row.getString(1)));
+          } else if (row.getLong(2) < now.minus(MEMORY_OF_MEMBERS).toEpochMilli()) {
+            gone.add(row.getString(1));
+          }
+        });
+    sql.batch("update punctual_job_state set seen_at = ? where id = ?", seen);
+    return deleteRows(gone);
+  }
+}

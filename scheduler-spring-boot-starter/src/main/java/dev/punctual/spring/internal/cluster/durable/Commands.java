@@ -1,0 +1,157 @@
+package dev.punctual.spring.internal.cluster.durable;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.punctual.spring.internal.cluster.common.StoreFailures;
+import dev.punctual.spring.internal.model.agenda.Event;
+import dev.punctual.spring.jobs.PastRun;
+import dev.punctual.spring.jobs.StoreUnavailableException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
+import org.springframework.util.Assert;
+
+/** What the application asks of a durable job. */
+final class Commands {
+  /** Longer than another node may act on what it last read. */
+  private static final Duration LONGEST_WAIT = Membership.FRESHNESS.plusSeconds(1);
+
+  private static final Duration AGAIN = Duration.ofMillis(50);
+
+  private final RowCopy job;
+  private final RowCopies store;
+
+  Commands(RowCopy job) {
+    this.job = job;
+    this.store = job.store;
+  }
+
+  List<PastRun> history() {
+    return await(
+        "its history cannot be read",
+        () -> store.calls.urgently(store.members.patience(), () -> store.tables.history(job.id())));
+  }
+
+  void apply(Event event) {
+    await("the change may not have been made", () -> send(event));
+  }
+
+  void apply(Writer.Operation operation) {
+    await("the change may not have been made", () -> change(operation, false));
+  }
+
+  /** Completes once the event holds on every node. */
+  CompletableFuture<Boolean> send(Event asked) {
+    Event event =
+        asked instanceof Event.Reschedule change && change.schedule() != null
+            ? new Event.Reschedule(ScheduleText.asStored(change.schedule()))
+            : asked;
+    return change((edit, run) -> edit.apply(event), event == Event.PAUSE);
+  }
+
+  /** Asks for those of some slots that the locked row shows to have no success, and gives them. */
+  CompletableFuture<List<Instant>> repair(List<Instant> slots) {
+    AtomicReference<List<Instant>> wanted = new AtomicReference<>(List.of());
+    Writer.Operation ask =
+        (edit, run) -> {
+          List<Instant> lacking = slots.stream().filter(edit.state::lacksSuccess).toList();
+          edit.apply(new Event.Rerun(lacking));
+          wanted.set(lacking);
+        };
+    return change(ask, false).thenApply(stored -> wanted.get());
+  }
+
+  /**
+   * Completes once a change is stored.
+   *
+   * @param pauses whether to wait also until no node can start a run that the change has paused
+   */
+  CompletableFuture<Boolean> change(Writer.Operation operation, boolean pauses) {
+    return until(
+            LONGEST_WAIT,
+            () ->
+                job.row() == null
+                    ? CompletableFuture.completedFuture(false)
+                    : job.write(false, operation).thenApply(Writer.Answer.DONE::equals))
+        .thenCompose(
+            stored -> {
+              Assert.state(
+                  stored,
+                  () ->
+                      requireNonNullElse(
+                          job.storeError(),
+                          job.row() == null
+                              ? "It has no row yet, because no worker has it or because it has yet to move from the tables of 0.2.0. That happens some 10 s after the last such node has gone"
+                              : "Its row is locked"));
+              return pauses
+                  ? until(LONGEST_WAIT, this::hasNoRunThatMayStart)
+                  : CompletableFuture.completedFuture(true);
+            });
+  }
+
+  /**
+   * Another node that took a run before the pause may not have started it yet. It gives the run
+   * back when it reads of the pause, and starts none unless it has read the database lately.
+   */
+  private CompletableFuture<Boolean> hasNoRunThatMayStart() {
+    JobRow row = job.row();
+    JobRow.Holder holder = row == null || !row.state().paused() ? null : row.holder();
+    if (holder == null || holder.started() || holder.node().equals(store.members.self().id())) {
+      return CompletableFuture.completedFuture(true);
+    }
+    return store
+        .calls
+        .urgently(store.members.patience(), () -> store.tables.read(List.of(job.id())))
+        .thenApply(
+            rows -> {
+              rows.forEach(job::see);
+              return false;
+            });
+  }
+
+  /** Asks again and again, and answers false if the time is up first. */
+  @SuppressWarnings("FutureReturnValueIgnored")
+  CompletableFuture<Boolean> until(Duration left, Supplier<CompletableFuture<Boolean>> question) {
+    long startNanos = store.calls.nowNanos();
+    return question
+        .get()
+        .thenCompose(
+            yes -> {
+              if (yes || left.isNegative()) {
+                return CompletableFuture.completedFuture(yes);
+              }
+              CompletableFuture<Boolean> later = new CompletableFuture<>();
+              store.calls.after(AGAIN, () -> later.complete(true));
+              return later.thenCompose(
+                  due -> until(left.minusNanos(store.calls.nowNanos() - startNanos), question));
+            });
+  }
+
+  <T> T await(String consequence, Supplier<CompletableFuture<T>> call) {
+    return await(
+        store, "The store of job " + job.name.shown() + " is down, so " + consequence + ": ", call);
+  }
+
+  /**
+   * Waits for a call to the database, unless that is known to be down.
+   *
+   * @param failing begins the message of a failure
+   */
+  static <T> T await(RowCopies store, String failing, Supplier<CompletableFuture<T>> call) {
+    String known = store.members.error();
+    if (known != null) {
+      throw new StoreUnavailableException(failing + known, null);
+    }
+    try {
+      return store.calls.await(call.get());
+    } catch (CompletionException failure) {
+      store.poller.pollSoon();
+      throw new StoreUnavailableException(
+          failing + StoreFailures.describe(failure), failure.getCause());
+    }
+  }
+}

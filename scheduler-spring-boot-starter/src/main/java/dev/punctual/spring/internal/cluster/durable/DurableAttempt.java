@@ -1,0 +1,254 @@
+package dev.punctual.spring.internal.cluster.durable;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.punctual.spring.internal.cluster.common.StoreCalls;
+import dev.punctual.spring.internal.model.agenda.Agenda;
+import dev.punctual.spring.internal.model.agenda.Result;
+import dev.punctual.spring.internal.model.agenda.Step;
+import dev.punctual.spring.internal.run.runner.Gate;
+import dev.punctual.spring.internal.run.runner.RunFence;
+import dev.punctual.spring.internal.run.store.EndedRun;
+import dev.punctual.spring.internal.run.store.Lapse;
+import dev.punctual.spring.internal.support.Backoff;
+import dev.punctual.spring.jobs.Outcome;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+
+/**
+ * One attempt of a durable job on this node, from its taking to the record of its end. If it cannot
+ * be taken, nothing is skipped: the slot stays in the row, for this node or another.
+ */
+final class DurableAttempt implements Gate.Pass, RunFence {
+  /** A run that ends sooner saves the statement that tells of its start. */
+  private static final Duration START_NOTICE = Duration.ofMillis(200);
+
+  private static final Backoff RETRY = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(1));
+
+  final Step.Plan plan;
+  private final RowCopy job;
+  private final RowCopies store;
+  private final Runnable whenEnded;
+  private final Instant joinedAt;
+
+  // Written by one transaction after the other, and read by any thread.
+  /** The number of its run, or 0 unless it has been taken. */
+  private volatile long number;
+
+  private volatile long takenAtNanos;
+  private volatile StoreCalls.@Nullable Pending notice;
+  private volatile boolean ending;
+  private volatile Lapse.@Nullable Cause lapse;
+
+  DurableAttempt(RowCopy job, Step.Plan plan, Instant joinedAt, Runnable whenEnded) {
+    this.joinedAt = joinedAt;
+    this.whenEnded = whenEnded;
+    this.job = job;
+    this.store = job.store;
+    this.plan = plan;
+  }
+
+  CompletionStage<Gate.Verdict> take(CompletableFuture<?> unwanted, Predicate<JobRow> mayTake) {
+    takenAtNanos = store.calls.nowNanos();
+    return job.write(
+            false,
+            (edit, run) ->
+                number =
+                    !unwanted.isDone()
+                            && mayTake.test(edit.before)
+                            && edit.take(plan, store.members.self())
+                        ? edit.runs()
+                        : 0)
+        .handle(
+            (answer, failure) -> {
+              if (answer == Writer.Answer.DONE && number > 0) {
+                return this;
+              }
+              whenEnded.run();
+              return new Gate.Withdrawal();
+            });
+  }
+
+  boolean isTaken() {
+    return number > 0;
+  }
+
+  private boolean isIn(JobRow.@Nullable Holder holder, long runs) {
+    return holder != null && runs == number && holder.node().equals(store.members.self().id());
+  }
+
+  /** A takeover records the lost run, which a row that was deleted and made anew does not. */
+  boolean isTakenOver(JobRow row) {
+    return isTaken()
+        && !ending
+        && !isIn(row.holder(), row.runs())
+        && row.past().lastRun() >= number;
+  }
+
+  @Override
+  public boolean isValid() {
+    JobRow row = job.row();
+    long ageNanos = Math.min(store.calls.nowNanos() - takenAtNanos, store.members.ageOfPollNanos());
+    return row != null
+        && isIn(row.holder(), row.runs())
+        && !Agenda.isHeldByPause(row.state(), plan.attempt(), plan.cause())
+        && !row.state().stopping()
+        && ageNanos < Membership.FRESHNESS.toNanos();
+  }
+
+  @Override
+  @SuppressWarnings("FutureReturnValueIgnored") // It only shortens the wait of a pause.
+  public void started(long waitedForThreadNanos) {
+    Writer.Operation say =
+        (edit, run) -> {
+          if (isIn(edit.holder, edit.runs())) {
+            edit.holder = new JobRow.Holder(store.members.self().id(), true);
+          }
+        };
+    notice = store.calls.after(START_NOTICE, () -> job.write(false, say));
+  }
+
+  @Override
+  public RunFence fence() {
+    return this;
+  }
+
+  @Override
+  public Hold hold(Object dataSource, @Nullable EndedRun end) {
+    return store.tables.holdRun(
+        dataSource, new Tables.RunKey(job.id(), number), store.members.self(), end);
+  }
+
+  @Override
+  public @Nullable Lapse earlierLapse() {
+    JobRow row = job.row();
+    return row == null ? null : row.past().lapse();
+  }
+
+  @Override
+  public boolean isFromBeforeStart(Lapse earlier) {
+    return earlier.seenAt().isBefore(joinedAt);
+  }
+
+  @Override
+  public void noteLapse(Lapse.Cause cause) {
+    if (cause != Lapse.Cause.CALLED_AGAIN) {
+      lapse = requireNonNullElse(lapse, cause);
+      return;
+    }
+    lapse = cause;
+    AtomicBoolean isOwn = new AtomicBoolean();
+    new Commands(job)
+        .apply(
+            (edit, run) -> {
+              isOwn.set(isIn(edit.holder, edit.runs()));
+              edit.noteLapse(cause);
+            });
+    Assert.state(
+        isOwn.get(), "The method is not called again, because another node has taken its run over");
+  }
+
+  /**
+   * The job's own transaction may have stored a success, even if the answer to its commit was lost.
+   */
+  CompletableFuture<?> end(Result result, @Nullable EndedRun ended, Instant time) {
+    ending = true;
+    StoreCalls.Pending pending = notice;
+    if (pending != null) {
+      pending.cancel();
+    }
+    AtomicBoolean found = new AtomicBoolean();
+    return record(
+            (edit, stored) -> {
+              if (isIn(edit.holder, edit.runs())) {
+                found.set(true);
+                end(edit, lapse == Lapse.Cause.CALLED_AGAIN ? null : stored, result, ended, time);
+              }
+            })
+        .thenRun(
+            () -> {
+              if (!found.get()) {
+                LossLog.LOG.warn(
+                    "The end of the run of job "
+                        + job.name.shown()
+                        + " for "
+                        + plan.attempt().slot()
+                        + " is not recorded from here, because another node has taken it over");
+              }
+            });
+  }
+
+  private void end(
+      Edit edit,
+      @Nullable Outcome committed,
+      Result result,
+      @Nullable EndedRun ended,
+      Instant time) {
+    boolean succeeded =
+        ended != null && (committed == Outcome.SUCCESS || result == Result.SUCCEEDED);
+    Lapse.Cause seen = lapse;
+    if (seen != null) {
+      edit.noteLapse(seen);
+    } else if (succeeded) {
+      edit.forgetOldLapse();
+    }
+    if (ended != null && succeeded) {
+      edit.end(Result.SUCCEEDED, ended.asSuccess(), time);
+    } else {
+      // A failure that was committed with its work is not tried again.
+      edit.end(committed == Outcome.FAILURE ? Result.FAILED_FOR_GOOD : result, ended, time);
+    }
+  }
+
+  @Override
+  public CompletionStage<?> giveBack() {
+    if (ending) {
+      return CompletableFuture.completedFuture(null);
+    }
+    // It does not wait for a store that is down. The job gives back a run of this node's that has
+    // no attempt.
+    ending = true;
+    return job.write(
+            false,
+            (edit, run) -> {
+              if (isIn(edit.holder, edit.runs())) {
+                edit.giveBack();
+              }
+            })
+        .handle(
+            (answer, failure) -> {
+              whenEnded.run();
+              return true;
+            });
+  }
+
+  private CompletableFuture<?> record(Writer.Operation operation) {
+    CompletableFuture<Void> recorded = new CompletableFuture<>();
+    record(operation, 1, recorded);
+    return recorded;
+  }
+
+  /**
+   * Tries for as long as it takes. The node's lease is renewed meanwhile, so that no other takes
+   * over.
+   */
+  @SuppressWarnings("FutureReturnValueIgnored")
+  private void record(Writer.Operation operation, int tries, CompletableFuture<Void> recorded) {
+    job.write(true, operation)
+        .whenComplete(
+            (answer, failure) -> {
+              if (failure != null || (answer != Writer.Answer.DONE && job.row() != null)) {
+                store.calls.after(RETRY.after(tries), () -> record(operation, tries + 1, recorded));
+              } else {
+                whenEnded.run();
+                recorded.complete(null);
+              }
+            });
+  }
+}

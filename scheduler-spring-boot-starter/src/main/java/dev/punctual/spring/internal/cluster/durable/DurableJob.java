@@ -1,0 +1,508 @@
+package dev.punctual.spring.internal.cluster.durable;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.punctual.spring.internal.model.agenda.Agenda;
+import dev.punctual.spring.internal.model.agenda.Event;
+import dev.punctual.spring.internal.model.agenda.JobState;
+import dev.punctual.spring.internal.model.agenda.Ledger;
+import dev.punctual.spring.internal.model.agenda.Pause;
+import dev.punctual.spring.internal.model.agenda.Policy;
+import dev.punctual.spring.internal.model.agenda.Result;
+import dev.punctual.spring.internal.model.agenda.Step;
+import dev.punctual.spring.internal.model.settings.JobName;
+import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
+import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.runner.Gate;
+import dev.punctual.spring.internal.run.store.EndedRun;
+import dev.punctual.spring.internal.run.store.JobStore;
+import dev.punctual.spring.internal.run.store.Lapse;
+import dev.punctual.spring.internal.run.store.SeriesStore;
+import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.PastRun;
+import java.time.Clock;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One durable job on this node: the store of its series, and the gate that takes a run in its row.
+ */
+final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
+  /** What this node does for the job. */
+  enum Part {
+    /** It runs it. */
+    WORKER,
+    /** It only shows it, and passes on what people ask of it. */
+    FOLLOWER,
+    /** The same, and it wishes the job to be off, so that no slot is owed once all nodes do. */
+    SWITCHED_OFF
+  }
+
+  private final Part part;
+  private final @Nullable DurableFamily family;
+
+  // Set when a series is opened. A job that is disabled here has none, and only a clock.
+  private volatile @Nullable Clock fixedClock;
+  private volatile @Nullable Timetable declared;
+  private volatile @Nullable Timebase time;
+  private volatile @Nullable Observer observer;
+  private volatile long firstDelayNanos;
+  private volatile long openedAtNanos;
+  private volatile boolean closed;
+
+  // Written under the monitor.
+  private volatile @Nullable Agenda agenda;
+  private volatile @Nullable DurableAttempt active;
+  private @Nullable ScheduleDispute dispute;
+
+  DurableJob(
+      RowCopies store,
+      String id,
+      JobName name,
+      JobSettings settings,
+      Part part,
+      @Nullable DurableFamily family) {
+    super(store, id, name, settings);
+    this.part = part;
+    this.family = family;
+  }
+
+  /** Follows the row with no series. */
+  void follow(Clock ofScheduler) {
+    fixedClock = ofScheduler;
+    openedAtNanos = store.calls.nowNanos();
+    closed = false;
+    store.add(this);
+  }
+
+  @Override
+  public SeriesStore open(
+      Timetable configured, Object instance, Timebase clocks, Observer newObserver) {
+    declared = ScheduleText.asStored(configured);
+    firstDelayNanos = configured.firstDelayNanos();
+    time = clocks;
+    observer = newObserver;
+    openedAtNanos = store.calls.nowNanos();
+    closed = false;
+    store.add(this);
+    return this;
+  }
+
+  /**
+   * The store keeps the job for as long as its row may name this node, since the others would wait
+   * for that.
+   */
+  @Override
+  public void close() {
+    closed = true;
+    store.removeIfDone(this);
+    if (store.has(this)) {
+      store.watch(this);
+    }
+  }
+
+  @Override
+  boolean isDone() {
+    JobRow known = row();
+    return closed
+        && active == null
+        && (known == null
+            || known.unreadable() != null
+            || (!isInDoubt() && !known.names(store.members.self().id())));
+  }
+
+  @Override
+  Instant now() {
+    return store.members.clock.nowFor(clock());
+  }
+
+  @Override
+  boolean goesByDatabaseClock() {
+    return store.members.clock.replaces(clock());
+  }
+
+  private Clock clock() {
+    Timebase clocks = time;
+    return clocks != null ? clocks.clock() : requireNonNull(fixedClock);
+  }
+
+  private @Nullable StoredMembers storedMembers() {
+    return family == null ? null : family.stored();
+  }
+
+  /**
+   * Returns the schedule that this node has for the job, or null if it is disabled. A stored member
+   * has its row's.
+   */
+  private @Nullable Timetable own(JobRow known) {
+    return declared != null && storedMembers() != null ? known.state().configured() : declared;
+  }
+
+  /** Tells whether a row is one that nobody is to run. */
+  private boolean isDormant(JobRow known) {
+    JobRow.Kind kind = known.role().kind();
+    return known.challenge().switchedOff()
+        || kind == JobRow.Kind.RENAMED
+        || (storedMembers() != null && kind != JobRow.Kind.STORED);
+  }
+
+  /** Returns when this process got the job, which only the database's clock can tell. */
+  private Instant openedAt() {
+    return now().minusNanos(store.calls.nowNanos() - openedAtNanos).truncatedTo(ChronoUnit.MILLIS);
+  }
+
+  private @Nullable Instant firstSlot(Instant from) {
+    Timetable schedule = requireNonNull(declared);
+    if (schedule.followsWallClock()) {
+      return schedule.after(from);
+    }
+    return Collections.max(
+        List.of(from, openedAt().plusNanos(firstDelayNanos).truncatedTo(ChronoUnit.MILLIS)));
+  }
+
+  // The row.
+
+  @Override
+  boolean needsRow() {
+    return declared != null || storedMembers() != null;
+  }
+
+  /** Neither a job that is new nor one whose row was deleted makes up anything. */
+  @Override
+  Tables.@Nullable NewJob asNew() {
+    Timetable schedule = declared;
+    if (closed) {
+      return null;
+    }
+    if (storedMembers() != null) {
+      return newRow(
+          new JobRow.Role(JobRow.Kind.REMOVED, name.shown()), IntervalTimetable.NONE, null);
+    }
+    if (schedule == null || part != Part.WORKER) {
+      return null;
+    }
+    return newRow(
+        JobRow.Role.JOB,
+        schedule,
+        agenda == null
+            ? firstSlot(openedAt())
+            : schedule.after(now().truncatedTo(ChronoUnit.MILLIS)));
+  }
+
+  @Override
+  public Edit edit(JobRow locked) {
+    Edit edit = new Edit(locked, agenda(), now());
+    Event.PauseFamily ofFamily = family == null ? null : family.pause();
+    if (ofFamily != null && ofFamily.revision() > locked.state().pause().familyRevision()) {
+      edit.apply(ofFamily);
+    }
+    return edit;
+  }
+
+  /** Tells whether a row has yet to follow a pause or a resume of its family. */
+  private boolean isBehindFamily(JobRow known) {
+    Event.PauseFamily latest = family == null ? null : family.pause();
+    Pause pause = known.state().pause();
+    return latest != null && pause.following(latest).withFamily() != pause.withFamily();
+  }
+
+  @Override
+  void report(Edit edit) {
+    Observer told = observer;
+    if (told != null) {
+      edit.recorded.forEach(told::recorded);
+      edit.changes.forEach(told::applied);
+    }
+    edit.changes.forEach(change -> store.losses.report(name, change, store.calls.nowNanos()));
+    store.losses.report(name, edit);
+  }
+
+  @Override
+  void changed() {
+    if (active == null && !closed) {
+      followRename();
+    }
+    JobRow known = row();
+    DurableAttempt attempt = active;
+    Observer told = observer;
+    if (known != null && attempt != null && told != null && attempt.isTakenOver(known)) {
+      told.takenOver(attempt.plan.attempt());
+    }
+    super.changed();
+    if (told != null) {
+      told.changed();
+    }
+    StoredMembers members = storedMembers();
+    if (members != null) {
+      members.follow(this);
+    }
+  }
+
+  // The changes that no run of this node stands for.
+
+  @Override
+  boolean needsUpkeep(JobRow known) {
+    if (closed) {
+      return store.has(this);
+    }
+    return (part == Part.WORKER
+            && ((known.holder() != null && active == null) || isBehindFamily(known)))
+        || isDisputed(known);
+  }
+
+  private boolean isDisputed(JobRow known) {
+    return switch (part) {
+      case WORKER ->
+          !known.challenge().equals(JobRow.Challenge.NONE)
+              || !requireNonNull(own(known)).isSameAs(known.state().configured());
+      case FOLLOWER -> false;
+      case SWITCHED_OFF -> !known.challenge().switchedOff();
+    };
+  }
+
+  /** It tries the changes on the copy first, so that a row that needs none costs no transaction. */
+  @Override
+  void keepUp(JobRow known) {
+    Edit trial = edit(known);
+    repair(trial, null, known.runs());
+    if (trial.changesAnything()) {
+      boolean endsRun = known.holder() != null && trial.holder == null;
+      writeInBackground(endsRun, (edit, run) -> repair(edit, run, endsRun ? known.runs() : 0));
+    } else if (!closed && isDisputed(known)) {
+      dispute().warn(known, own(known));
+    }
+  }
+
+  /**
+   * Ends a run whose node is gone, and takes part in a dispute.
+   *
+   * @param lockedRun the number of the run whose row the transaction was asked to lock
+   */
+  private void repair(Edit edit, @Nullable Outcome outcome, long lockedRun) {
+    JobRow.Holder holder = edit.holder;
+    Timetable own = own(edit.before);
+    if (holder != null && edit.runs() == lockedRun && part == Part.WORKER) {
+      if (!holder.node().equals(store.members.self().id())) {
+        if (store.members.isGone(holder.node(), settings.lease())) {
+          LostRuns.end(edit, store.members.nameOf(holder.node()), outcome);
+        }
+      } else if (active == null) {
+        edit.giveBack(); // It was taken by a transaction whose answer was lost.
+      }
+    }
+    if (closed) {
+      dispute().withdraw(edit, own, false);
+    } else if (isDisputed(edit.before)
+        && (store.isReady() || edit.state.configured().equals(own))) {
+      dispute().move(edit, own, this::firstSlot);
+    }
+  }
+
+  private synchronized ScheduleDispute dispute() {
+    if (dispute == null) {
+      dispute = new ScheduleDispute(name, settings.lease(), store.members);
+    }
+    return dispute;
+  }
+
+  // The gate.
+
+  @Override
+  public CompletionStage<Verdict> ask(Applicant run) {
+    DurableAttempt attempt =
+        new DurableAttempt(this, run.plan(), agenda().joinedAt(), this::attemptEnded);
+    synchronized (this) {
+      if (active != null) {
+        return CompletableFuture.completedFuture(new Withdrawal());
+      }
+      active = attempt;
+    }
+    store.poller.attemptBegan();
+    return attempt.take(run.unwanted(), locked -> !isDormant(locked));
+  }
+
+  private void attemptEnded() {
+    active = null;
+    store.poller.attemptEnded();
+    changed();
+  }
+
+  @Override
+  public String toString() {
+    return "its database";
+  }
+
+  // The store of the job.
+
+  @Override
+  public boolean command(Event event) {
+    new Commands(this).apply(event);
+    return true;
+  }
+
+  @Override
+  public List<Instant> repair(List<Instant> slots) {
+    Commands commands = new Commands(this);
+    return commands.await("the slots may not have been asked for", () -> commands.repair(slots));
+  }
+
+  @Override
+  public Ledger ledger() {
+    JobRow known = row();
+    return known == null ? Ledger.EMPTY : known.state().ledger();
+  }
+
+  @Override
+  public @Nullable Lapse lapse() {
+    JobRow known = row();
+    return known == null ? null : known.past().lapse();
+  }
+
+  @Override
+  public List<PastRun> history() {
+    return new Commands(this).history();
+  }
+
+  @Override
+  public JobStatus.Durable sharedStatus() {
+    JobRow known = row();
+    return known == null || known.holder() == null
+        ? new JobStatus.Durable(null, null)
+        : new JobStatus.Durable(
+            store.members.nameOf(known.holder().node()),
+            requireNonNull(known.state().running()).time());
+  }
+
+  @Override
+  public JobStore renewed() {
+    return this;
+  }
+
+  // The store of each of its series.
+
+  /** It is first asked for once the row has been read, and so the database's time is known. */
+  @Override
+  public Agenda agenda() {
+    if (agenda == null) {
+      synchronized (this) {
+        // Every node has the same seed, or the one that drew the least jitter would always win.
+        agenda =
+            requireNonNullElse(
+                agenda,
+                new Agenda(new Policy(settings, id().hashCode(), firstDelayNanos), openedAt()));
+      }
+    }
+    return agenda;
+  }
+
+  @Override
+  public @Nullable JobState state() {
+    JobRow known = row();
+    return known == null || known.unreadable() != null || (declared == null && isDormant(known))
+        ? null
+        : known.state();
+  }
+
+  @Override
+  public Timetable schedule() {
+    JobState state = state();
+    return state == null ? requireNonNull(declared) : state.schedule();
+  }
+
+  @Override
+  public Instant now(long nowNanos) {
+    return now();
+  }
+
+  /**
+   * What was owed before this process started waits until the application is ready, and for the
+   * initial delay.
+   */
+  @Override
+  public Instant notBefore(Step step) {
+    JobRow known = row();
+    if (part != Part.WORKER
+        || active != null
+        || known == null
+        || isDormant(known)
+        || (family != null && family.pause() == null)) {
+      return Instant.MAX;
+    }
+    Instant opened = agenda().joinedAt();
+    if (step instanceof Step.Plan plan
+        && plan.attempt().slot().isBefore(opened)
+        && known.state().since().isBefore(opened)) {
+      Instant delayed = plan.attempt().isRerun() ? opened : opened.plusNanos(firstDelayNanos);
+      return store.isReady() ? Collections.max(List.of(heldOffUntil(), delayed)) : Instant.MAX;
+    }
+    return heldOffUntil();
+  }
+
+  /** A node that is no worker learns that a step has been taken only from a later poll. */
+  @Override
+  public boolean isHeldBack(Step step) {
+    if (part != Part.WORKER) {
+      return Optional.ofNullable(row()).filter(this::isDormant).isPresent()
+          || step.due().plus(Membership.FRESHNESS).isAfter(now());
+    }
+    return storeError() == null && notBefore(step).isAfter(now());
+  }
+
+  @Override
+  public boolean outlastsProcess() {
+    return true;
+  }
+
+  @Override
+  public void settle() {
+    if (part == Part.WORKER) {
+      writeInBackground(false, (edit, run) -> edit.apply(Event.SETTLE));
+    }
+  }
+
+  @Override
+  public boolean allows(Step.Plan plan) {
+    DurableAttempt attempt = active;
+    JobState state = state();
+    return (attempt != null && attempt.plan.equals(plan))
+        || (state != null && Agenda.allows(state, plan));
+  }
+
+  @Override
+  public boolean isStopping(Step.Plan plan) {
+    JobState state = state();
+    return state != null && state.isStopping(plan.attempt());
+  }
+
+  /** The run's gate has taken it in the row. */
+  @Override
+  public boolean start(Step.Plan plan, long nowNanos) {
+    DurableAttempt attempt = active;
+    return attempt != null && attempt.plan.equals(plan) && attempt.isTaken();
+  }
+
+  @Override
+  public CompletableFuture<?> end(
+      Step.Plan plan, Result result, @Nullable EndedRun run, long endNanos) {
+    return requireNonNull(active)
+        .end(result, run, now().minusNanos(requireNonNull(time).nowNanos() - endNanos));
+  }
+
+  @Override
+  public boolean closeIfOver() {
+    return false;
+  }
+
+  @Override
+  public void closeSeries() {}
+}

@@ -1,0 +1,291 @@
+package dev.punctual.spring.internal.cluster.durable;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.punctual.spring.internal.cluster.common.StoreCalls;
+import dev.punctual.spring.internal.cluster.common.StoreFailures;
+import dev.punctual.spring.internal.model.settings.JobName;
+import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.run.runner.Gate;
+import dev.punctual.spring.internal.run.runner.RunQueue;
+import dev.punctual.spring.internal.run.store.JobStore;
+import dev.punctual.spring.internal.support.Timebase;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionStage;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/** The durable jobs of one application on this node. */
+public final class DurableStore {
+  public static final Duration POLL = Poller.INTERVAL;
+
+  private static final Duration LONGEST_WAIT_FOR_READY = Duration.ofMinutes(1);
+  private static final Duration SWEEP = Duration.ofHours(6);
+
+  /**
+   * What a node is given.
+   *
+   * @param system its system clock, which is not trusted
+   * @param idlePoll the time between polls while nothing waits for what one would show
+   * @param ids gives the id that goes with a name
+   */
+  public record Setup(
+      Tables.Node identity,
+      StoreCalls calls,
+      Clock system,
+      Duration idlePoll,
+      Function<JobName, String> ids) {}
+
+  private final StoreCalls calls;
+  private final Membership members;
+  private final RowCopies copies;
+  private final StoredNames names;
+  private final Orphans orphans;
+  private final Function<JobName, String> ids;
+  private final Map<String, DurableFamily> families = new ConcurrentHashMap<>();
+  private final Gate intake = new Intake();
+
+  public DurableStore(Tables tables, Setup setup) {
+    this.calls = setup.calls();
+    this.ids = setup.ids();
+    this.members = new Membership(tables, calls, setup.identity(), setup.system());
+    this.copies = new RowCopies(tables, calls, members, setup.idlePoll(), new NewMembers());
+    this.names = new StoredNames(copies);
+    this.orphans = new Orphans(copies, names, ids, families::containsKey);
+    calls.after(LONGEST_WAIT_FOR_READY, this::ready);
+    sweepAfter(LONGEST_WAIT_FOR_READY);
+  }
+
+  /** Finds out which jobs have been renamed, which must be known before any is added. */
+  public void readNames() {
+    names.read();
+  }
+
+  /**
+   * Returns a job's gates and its store. A slot is safe in its row, so a run waits first and is
+   * taken last. One that was taken and then waited would be kept from a node that has a thread for
+   * it.
+   *
+   * @param before the gates of its exclusive group
+   */
+  public Cluster.Parts partsOf(JobName name, JobSettings settings, List<Gate> before) {
+    DurableJob job = newJob(name, settings, DurableJob.Part.WORKER);
+    return new Cluster.Parts(Stream.concat(before.stream(), Stream.of(intake, job)).toList(), job);
+  }
+
+  /** As {@link Cluster#follow}. */
+  public void follow(
+      JobName name,
+      JobSettings settings,
+      boolean switchesOff,
+      Clock clock,
+      Consumer<JobStore> follower) {
+    DurableJob job =
+        newJob(
+            name, settings, switchesOff ? DurableJob.Part.SWITCHED_OFF : DurableJob.Part.FOLLOWER);
+    // Its method may have several annotations, or it may have been removed and added again.
+    DurableJob following = copies.get(job.id()) instanceof DurableJob known ? known : job;
+    following.follow(clock);
+    follower.accept(following);
+  }
+
+  private DurableJob newJob(JobName name, JobSettings settings, DurableJob.Part ofWorker) {
+    DurableJob.Part part = members.self().worker() ? ofWorker : DurableJob.Part.FOLLOWER;
+    String id = names.idOf(ids.apply(name), name, settings, part == DurableJob.Part.WORKER);
+    DurableFamily family = name.family() == null ? null : family(name.family(), settings);
+    return new DurableJob(copies, id, name, settings, part, family);
+  }
+
+  public Cluster.Family familyOf(String name, JobSettings settings) {
+    return family(name, settings);
+  }
+
+  private DurableFamily family(String name, JobSettings settings) {
+    DurableFamily known = families.get(name);
+    if (known == null) {
+      DurableFamily made = new DurableFamily(copies, name, settings, ids);
+      known = families.putIfAbsent(name, made);
+      if (known == null) {
+        copies.add(made);
+        return made;
+      }
+    }
+    return known;
+  }
+
+  /** As {@link Cluster#locate}. It waits for the database, since this node must have its row. */
+  public Cluster.Location locate(Object dataSource) {
+    members.renewIfDue();
+    return copies.tables.locate(dataSource, members.self());
+  }
+
+  /** Returns the gate at which a job takes turns with its group on other nodes. */
+  public Gate groupGate(String id, String group, Duration lease) {
+    return new GroupGate(copies, id, group, lease);
+  }
+
+  /**
+   * Tells whether a job's row was made in the last day. A stored member has never been anything but
+   * durable.
+   */
+  public boolean isNew(JobName name) {
+    RowCopy job = copies.get(ids.apply(name));
+    JobRow row = job == null ? null : job.row();
+    return job != null
+        && row != null
+        && row.role().kind() == JobRow.Kind.JOB
+        && row.state().since().plus(Duration.ofDays(1)).isAfter(job.now());
+  }
+
+  /** Returns the nodes that have not closed, and were alive in the last ten minutes. */
+  public List<Cluster.Node> nodes() {
+    Map<String, List<String>> disputed = new HashMap<>();
+    for (RowCopy job : copies.all()) {
+      JobRow row = job.row();
+      JobRow.Challenge challenge = row == null ? JobRow.Challenge.NONE : row.challenge();
+      if (challenge.challenger() != null && challenge.schedule() != null) {
+        disputed
+            .computeIfAbsent(challenge.challenger(), any -> new ArrayList<>())
+            .add(job.name.shown() + ": " + challenge.schedule());
+      }
+    }
+    return members.all().stream()
+        .filter(
+            seen ->
+                !seen.node().closed()
+                    && seen.renewed().plus(Duration.ofMinutes(10)).isAfter(members.listedAt()))
+        .map(
+            seen ->
+                new Cluster.Node(
+                    seen.node().name(),
+                    seen.node().version(),
+                    seen.node().worker(),
+                    seen.renewed().plusSeconds(15).isAfter(members.listedAt()),
+                    seen.renewed(),
+                    Duration.ofMillis(seen.node().clockErrorMillis()),
+                    disputed.getOrDefault(seen.node().id(), List.of())))
+        .sorted(Comparator.comparing(Cluster.Node::name))
+        .toList();
+  }
+
+  // The life of the node.
+
+  /** The application is ready, or has had a minute for that. */
+  public void ready() {
+    copies.markReady();
+  }
+
+  public void setStarted(boolean isStarted) {
+    copies.poller.setStarted(isStarted);
+  }
+
+  /** Gives this node another id, since the process may be one of several restored from an image. */
+  public void restartAs(String id, String name) {
+    copies.poller.restartAs(id, name);
+  }
+
+  public CompletableFuture<?> leave() {
+    return copies.poller.leave();
+  }
+
+  // What is left over.
+
+  public void warnOfOrphans(Predicate<String> isDeclared) {
+    orphans.warn(isDeclared);
+  }
+
+  /** As {@link Cluster#orphans}. */
+  public List<String> orphans(boolean asksDatabase) {
+    if (asksDatabase) {
+      names.read();
+    }
+    return orphans.list();
+  }
+
+  public boolean forget(String name) {
+    return orphans.forget(name);
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored")
+  private void sweepAfter(Duration delay) {
+    calls.afterWhileStarted(
+        delay,
+        () -> {
+          sweepAfter(SWEEP);
+          List<RowCopy> ofFamilies =
+              copies.all().stream()
+                  .filter(job -> job instanceof DurableJob && job.name.family() != null)
+                  .toList();
+          Instant now = ofFamilies.isEmpty() ? members.clock.now() : ofFamilies.get(0).now();
+          calls
+              .inOrder(
+                  Duration.ofMinutes(5),
+                  () -> {
+                    copies.tables.sweep(ofFamilies.stream().map(RowCopy::id).toList(), now);
+                    return true;
+                  })
+              .exceptionally(
+                  failure -> {
+                    LossLog.LOG.warn(
+                        "The rows of former members and nodes could not be deleted: "
+                            + StoreFailures.describe(failure));
+                    return false;
+                  });
+        });
+  }
+
+  /** Gives this node the members that others have put. */
+  private final class NewMembers implements RowCopies.Newcomers {
+    @Override
+    public void deliver(JobRow row) {
+      if (row.role().kind() == JobRow.Kind.STORED) {
+        String name = requireNonNull(row.role().of());
+        Optional.ofNullable(families.get(name.substring(0, name.indexOf(':'))))
+            .map(DurableFamily::stored)
+            .ifPresent(stored -> stored.arrived(row));
+      }
+    }
+
+    @Override
+    public void missedChanges() {
+      families.values().stream()
+          .map(DurableFamily::stored)
+          .filter(Objects::nonNull)
+          .forEach(StoredMembers::reload);
+    }
+  }
+
+  /** Each scheduler has its own queue, since it has its own threads. */
+  private static final class Intake implements Gate {
+    private final Map<Timebase, Gate> queues = new ConcurrentHashMap<>();
+
+    @Override
+    public CompletionStage<Verdict> ask(Applicant run) {
+      return queues.computeIfAbsent(run.time(), time -> RunQueue.beforeThreads()).ask(run);
+    }
+
+    @Override
+    public boolean isQueue() {
+      return true;
+    }
+
+    @Override
+    public String toString() {
+      return "the runs ahead of it";
+    }
+  }
+}

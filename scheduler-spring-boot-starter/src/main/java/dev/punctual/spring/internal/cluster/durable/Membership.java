@@ -1,0 +1,214 @@
+package dev.punctual.spring.internal.cluster.durable;
+
+import static java.util.concurrent.TimeUnit.DAYS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.punctual.spring.internal.cluster.common.StoreCalls;
+import dev.punctual.spring.internal.model.settings.Durations;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This node's lease, and what it knows of the other nodes. Times that end in Nanos are on the clock
+ * of the store's calls.
+ */
+final class Membership {
+  /** A run starts only if this node knows of every change that is older than this. */
+  static final Duration FRESHNESS = Duration.ofSeconds(5);
+
+  /** How long the pool of another node may take to notice that the database is back. */
+  private static final long RECOVERY_NANOS = SECONDS.toNanos(10);
+
+  /** Leases may have lapsed unseen in a longer time between two polls. */
+  private static final long SILENCE_NANOS = SECONDS.toNanos(4);
+
+  private static final Duration LONGEST_LEASE = Duration.ofSeconds(20);
+  private static final long TOLERATED_ERROR_MILLIS = 1_000;
+
+  final ClusterClock clock;
+  private final Tables tables;
+  private final StoreCalls calls;
+
+  /** When a node that has no row, as after it was swept, was first asked about. */
+  private final Map<String, Instant> firstMissed = new ConcurrentHashMap<>();
+
+  private final AtomicLong beats = new AtomicLong();
+
+  // Written under the monitor.
+  private volatile Tables.Node identity;
+  private volatile Duration shortestLease = LONGEST_LEASE;
+  private volatile long renewedAtNanos;
+  private volatile long askedAtNanos;
+  private volatile long answeredAtNanos;
+  private volatile long steadySinceNanos;
+  private volatile Map<String, Tables.SeenNode> nodes = Map.of();
+  private volatile Instant listedAt = Instant.EPOCH;
+  private volatile @Nullable String error;
+  private boolean warnedOfClock;
+
+  Membership(Tables tables, StoreCalls calls, Tables.Node identity, Clock system) {
+    this.tables = tables;
+    this.calls = calls;
+    this.identity = identity;
+    this.clock = new ClusterClock(calls::nowNanos, system);
+    this.renewedAtNanos = calls.nowNanos() - DAYS.toNanos(1);
+    this.askedAtNanos = renewedAtNanos;
+    this.answeredAtNanos = renewedAtNanos;
+  }
+
+  Tables.Node self() {
+    return identity;
+  }
+
+  /** This node's row is renewed often enough for the job with the shortest lease. */
+  synchronized void serve(Duration lease) {
+    shortestLease = Collections.min(List.of(shortestLease, lease));
+  }
+
+  Duration patience() {
+    return StoreCalls.patienceFor(shortestLease);
+  }
+
+  /** Waits for the database. */
+  void renewIfDue() {
+    if (calls.nowNanos() - renewedAtNanos >= shortestLease.toNanos() / 4) {
+      renew(false);
+    }
+  }
+
+  /** Waits for the database. */
+  void renew(boolean closed) {
+    long sentNanos = calls.nowNanos();
+    Tables.Node node = identity;
+    write(node, closed);
+    synchronized (this) {
+      renewedAtNanos += node.equals(identity) ? Math.max(0, sentNanos - renewedAtNanos) : 0;
+    }
+  }
+
+  /** Writes the row of this node, or of the one that it was. Waits for the database. */
+  void write(Tables.Node node, boolean closed) {
+    tables.renew(
+        new Tables.Node(
+            node.id(),
+            node.name(),
+            node.version(),
+            node.worker(),
+            beats.incrementAndGet(),
+            clock.errorMillis(),
+            closed));
+  }
+
+  /** Makes this a new node, which has no row yet, and returns the one that it was. */
+  synchronized Tables.Node become(String id, String name) {
+    Tables.Node former = identity;
+    identity = new Tables.Node(id, name, former.version(), former.worker(), 0, 0, false);
+    renewedAtNanos = calls.nowNanos() - DAYS.toNanos(1);
+    return former;
+  }
+
+  /** Accepts a list of the nodes, and returns whether the clock has moved by enough to matter. */
+  synchronized boolean listed(Tables.Census census, long sentNanos) {
+    if (sentNanos - askedAtNanos < 0) {
+      return false; // This call was given up on, and a later one has been answered.
+    }
+    long movedNanos = clock.set(census.now(), sentNanos);
+    nodes =
+        census.nodes().stream().collect(Collectors.toMap(seen -> seen.node().id(), seen -> seen));
+    listedAt = census.now();
+    firstMissed.keySet().removeIf(nodes::containsKey);
+    return Math.abs(movedNanos) > MILLISECONDS.toNanos(2);
+  }
+
+  /** A poll that began at a time has brought every change. */
+  synchronized void polled(long sentNanos) {
+    long nowNanos = calls.nowNanos();
+    if (error != null || nowNanos - answeredAtNanos > SILENCE_NANOS) {
+      steadySinceNanos = nowNanos;
+    }
+    askedAtNanos = sentNanos;
+    answeredAtNanos = nowNanos;
+    error = null;
+  }
+
+  /** Warns once that the system clock is off, if any job goes by the database's instead. */
+  synchronized void warnOfClock() {
+    if (!warnedOfClock && Math.abs(clock.errorMillis()) > TOLERATED_ERROR_MILLIS) {
+      warnedOfClock = true;
+      LossLog.LOG.warn(
+          "The clock of node "
+              + identity.name()
+              + " is "
+              + Durations.describe(MILLISECONDS.toNanos(Math.abs(clock.errorMillis())))
+              + (clock.errorMillis() > 0 ? " ahead of" : " behind")
+              + " the database's. Durable jobs go by the database's");
+    }
+  }
+
+  synchronized void failed(String cause) {
+    error = cause;
+  }
+
+  /** Returns why the last poll failed, or null if it did not. */
+  @Nullable String error() {
+    return error;
+  }
+
+  /** Returns the time since the last poll that was answered began. */
+  long ageOfPollNanos() {
+    return calls.nowNanos() - askedAtNanos;
+  }
+
+  /** Returns for how long the polls have been answered with no break. */
+  long steadyNanos() {
+    return error != null || calls.nowNanos() - answeredAtNanos > SILENCE_NANOS
+        ? 0
+        : answeredAtNanos - steadySinceNanos;
+  }
+
+  /** Tells whether no other node can yet have found this one lost. */
+  boolean holdsLease(Duration lease) {
+    return calls.nowNanos() - renewedAtNanos < NANOSECONDS.convert(lease);
+  }
+
+  /**
+   * Tells whether a node has closed, or its lease has lapsed. After an outage, a node that lives
+   * needs time to show it. One that is not listed may have started since the last poll, so it gets
+   * that time too.
+   */
+  boolean isGone(String node, Duration lease) {
+    Tables.SeenNode seen = nodes.get(node);
+    if (seen != null && seen.node().closed()) {
+      return true;
+    }
+    Instant renewed =
+        seen != null ? seen.renewed() : firstMissed.computeIfAbsent(node, any -> listedAt);
+    return !node.equals(identity.id())
+        && steadyNanos() >= RECOVERY_NANOS
+        && renewed.plus(lease).isBefore(listedAt);
+  }
+
+  String nameOf(String node) {
+    Tables.SeenNode seen = nodes.get(node);
+    return seen != null ? seen.node().name() : node.equals(identity.id()) ? identity.name() : node;
+  }
+
+  Collection<Tables.SeenNode> all() {
+    return nodes.values();
+  }
+
+  Instant listedAt() {
+    return listedAt;
+  }
+}

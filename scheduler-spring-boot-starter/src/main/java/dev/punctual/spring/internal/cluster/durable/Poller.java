@@ -1,0 +1,242 @@
+package dev.punctual.spring.internal.cluster.durable;
+
+import static java.util.concurrent.TimeUnit.HOURS;
+
+import dev.punctual.spring.internal.cluster.common.StoreCalls;
+import dev.punctual.spring.internal.cluster.common.StoreFailures;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One query every two seconds, which lists the nodes and shows whether any has changed a row. Only
+ * then are the rows read that it has changed.
+ */
+final class Poller {
+  static final Duration INTERVAL = Duration.ofSeconds(2);
+
+  /**
+   * Rows of nodes are kept far longer. After such a silence, changes may have gone unseen all the
+   * same.
+   */
+  private static final long LONG_SILENCE_NANOS = HOURS.toNanos(12);
+
+  /** Is told what the polls bring, with no lock held. */
+  interface Reader {
+    /** Another node has changed a row. */
+    void deliver(JobRow row);
+
+    /** Changes may have been missed, so every row must be read again. */
+    void missedChanges();
+
+    /**
+     * A poll has brought every change.
+     *
+     * @param concernsAll whether the database is back, or its clock has moved
+     */
+    void polled(boolean concernsAll);
+
+    /** Tells whether anything waits for the next poll. */
+    boolean isWaiting();
+  }
+
+  private final Tables tables;
+  private final StoreCalls calls;
+  private final Membership members;
+  private final Duration idleInterval;
+  private final Reader reader;
+
+  /** The number of each node's latest change that has been read. */
+  private final Map<String, Long> readUpTo = new ConcurrentHashMap<>();
+
+  private final AtomicInteger openAttempts = new AtomicInteger();
+
+  // Written under the monitor, or by the one poll that is in progress.
+  private volatile boolean wanted;
+  private volatile boolean started = true;
+  private volatile boolean hasPolled;
+  private StoreCalls.@Nullable Pending nextPoll;
+  private boolean polling;
+  private boolean isPollNear;
+  private long polledAtNanos;
+
+  Poller(
+      Tables tables, StoreCalls calls, Membership members, Duration idleInterval, Reader reader) {
+    this.tables = tables;
+    this.calls = calls;
+    this.members = members;
+    this.idleInterval = idleInterval;
+    this.reader = reader;
+    this.polledAtNanos = calls.nowNanos() - INTERVAL.toNanos();
+  }
+
+  /** Makes the first poll. A node that follows no row makes none. */
+  void begin() {
+    wanted = true;
+    if (!hasPolled && members.error() == null) {
+      poll();
+    }
+  }
+
+  /** Tells whether a row that is read now will have each of its later changes delivered. */
+  boolean isInTouch() {
+    return hasPolled && members.error() == null;
+  }
+
+  /** While the application is stopped, this polls only for as long as it has runs. */
+  void setStarted(boolean isStarted) {
+    started = isStarted;
+    pollSoon();
+  }
+
+  /**
+   * Goes on as a new node, unless a run holds the old one's lease. The monitor keeps a run from
+   * being taken meanwhile.
+   */
+  @SuppressWarnings("FutureReturnValueIgnored") // A row that is not closed loses its lease in time.
+  void restartAs(String id, String name) {
+    Tables.Node former;
+    synchronized (this) {
+      if (openAttempts.get() > 0) {
+        return;
+      }
+      former = members.become(id, name);
+    }
+    // No clock tells for how long an image has lain, and the rows of its time may have been swept.
+    reader.missedChanges();
+    calls.urgently(
+        INTERVAL,
+        () -> {
+          members.write(former, true);
+          return true;
+        });
+  }
+
+  /**
+   * Lets the other nodes know at once that this one is gone, unless a run of it may still be at
+   * work.
+   */
+  CompletableFuture<?> leave() {
+    started = false;
+    return isInTouch() && openAttempts.get() == 0
+        ? calls
+            .urgently(
+                INTERVAL,
+                () -> {
+                  members.renew(true);
+                  return true;
+                })
+            .exceptionally(failure -> false)
+        : CompletableFuture.completedFuture(null);
+  }
+
+  synchronized void attemptBegan() {
+    if (openAttempts.getAndIncrement() == 0) {
+      pollSoon();
+    }
+  }
+
+  void attemptEnded() {
+    openAttempts.decrementAndGet();
+  }
+
+  /** Makes the next poll follow the last after the usual time, however idle the node was. */
+  synchronized void pollSoon() {
+    if (!polling && !isPollNear && wanted) {
+      isPollNear = true;
+      pollAfter(INTERVAL.minusNanos(calls.nowNanos() - polledAtNanos));
+    }
+  }
+
+  private void pollAfter(Duration delay) {
+    if (nextPoll != null) {
+      nextPoll.cancel();
+    }
+    nextPoll = calls.after(delay, this::poll);
+  }
+
+  @SuppressWarnings("FutureReturnValueIgnored")
+  private void poll() {
+    synchronized (this) {
+      isPollNear = false;
+      if (polling || (!started && openAttempts.get() == 0)) {
+        return;
+      }
+      polling = true;
+    }
+    long sentNanos = calls.nowNanos();
+    calls
+        .urgently(members.patience(), this::readChanges)
+        .whenComplete(
+            (clockMoved, failure) -> {
+              try {
+                if (failure == null) {
+                  answered(sentNanos, clockMoved);
+                } else {
+                  failed(failure);
+                }
+              } finally {
+                planNext(sentNanos, failure != null);
+              }
+            });
+  }
+
+  private synchronized void planNext(long sentNanos, boolean hasFailed) {
+    polling = false;
+    polledAtNanos = sentNanos;
+    isPollNear = hasFailed || reader.isWaiting() || openAttempts.get() > 0;
+    long spentNanos = Math.min(calls.nowNanos() - sentNanos, INTERVAL.toNanos() / 2);
+    pollAfter((isPollNear ? INTERVAL : idleInterval).minusNanos(spentNanos));
+  }
+
+  /** Returns whether the clock has moved. */
+  private boolean readChanges() {
+    members.renewIfDue();
+    long sentNanos = calls.nowNanos();
+    Tables.Census census = tables.census();
+    boolean clockMoved = members.listed(census, sentNanos);
+    Set<String> listed = new HashSet<>();
+    for (Tables.SeenNode seen : census.nodes()) {
+      String node = seen.node().id();
+      long upTo = readUpTo.getOrDefault(node, 0L);
+      listed.add(node);
+      // Before the first poll no row has been read, so no change can have passed one by.
+      if (hasPolled && seen.lastChange() > upTo && !node.equals(members.self().id())) {
+        tables.changedBy(node, upTo).forEach(reader::deliver);
+      }
+      readUpTo.merge(node, seen.lastChange(), Math::max);
+    }
+    readUpTo.keySet().retainAll(listed);
+    if (!listed.contains(members.self().id())) {
+      members.renew(false); // Somebody has deleted its row.
+    }
+    return clockMoved;
+  }
+
+  private void answered(long sentNanos, boolean clockMoved) {
+    boolean wasDown = members.error() != null;
+    if (hasPolled && members.ageOfPollNanos() > LONG_SILENCE_NANOS) {
+      reader.missedChanges();
+    }
+    members.polled(sentNanos);
+    hasPolled = true;
+    if (wasDown) {
+      LossLog.LOG.info("The database of the durable jobs is back");
+    }
+    reader.polled(wasDown || clockMoved);
+  }
+
+  private void failed(Throwable failure) {
+    if (members.error() == null) {
+      LossLog.LOG.error(
+          "The database of the durable jobs is down. Their runs wait until it is back",
+          StoreCalls.causeOf(failure));
+    }
+    members.failed(StoreFailures.describe(failure));
+  }
+}

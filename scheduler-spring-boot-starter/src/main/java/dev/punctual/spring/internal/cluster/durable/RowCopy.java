@@ -1,0 +1,294 @@
+package dev.punctual.spring.internal.cluster.durable;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.punctual.spring.internal.cluster.common.StoreFailures;
+import dev.punctual.spring.internal.model.agenda.JobState;
+import dev.punctual.spring.internal.model.settings.JobName;
+import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.store.EndedRun;
+import dev.punctual.spring.internal.run.store.RunSummary;
+import dev.punctual.spring.internal.support.Backoff;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * This node's copy of one row, and of the latest runs that the row names. All changes to the row go
+ * through here, so that one that cannot be made holds the next ones off.
+ */
+abstract class RowCopy implements Writer.Subject {
+  private static final Backoff HOLD_OFF =
+      new Backoff(Duration.ofMillis(250), Duration.ofSeconds(4));
+
+  /** So many tries take longer than any other node's transaction should. */
+  private static final int TRIES_UNTIL_BLOCKED = 5;
+
+  final RowCopies store;
+  final JobName name;
+  final JobSettings settings;
+
+  /** It changes only when a job learns that it was renamed. */
+  private volatile String id;
+
+  // Written under the monitor, which is never held for a call to the database or to a series.
+  private volatile @Nullable JobRow row;
+  private volatile Instant heldOffUntil = Instant.MIN;
+  private volatile @Nullable String error;
+  private volatile boolean writingInBackground;
+  private volatile @Nullable EndedRun lastRun;
+  private volatile @Nullable EndedRun lastFailure;
+  private long summarizedUpTo;
+  private int refusals;
+  private boolean doubtsCopy;
+  private boolean lookedUp;
+
+  RowCopy(RowCopies store, String id, JobName name, JobSettings settings) {
+    this.store = store;
+    this.id = id;
+    this.name = name;
+    this.settings = settings;
+  }
+
+  /** Returns the row to be made if there is none, or null if that is not for this node to do. */
+  abstract Tables.@Nullable NewJob asNew();
+
+  /** Tells whether the row is asked for again and again while it is missing. */
+  abstract boolean needsRow();
+
+  /** Tells whether the row needs something of this node that no run of it will do. */
+  abstract boolean needsUpkeep(JobRow known);
+
+  /** Does that, without waiting for the database. */
+  abstract void keepUp(JobRow known);
+
+  /** Tells whether this node has no more use for the row. */
+  abstract boolean isDone();
+
+  abstract boolean goesByDatabaseClock();
+
+  abstract Instant now();
+
+  /** Says what an edit of this node's has done, now that it is known to be stored. */
+  abstract void report(Edit edit);
+
+  @Override
+  public final String id() {
+    return id;
+  }
+
+  /** Returns null until the row has been read. */
+  final @Nullable JobRow row() {
+    return row;
+  }
+
+  /** Returns why the row cannot be reached, or null if it can. */
+  public final @Nullable String storeError() {
+    return store.members.error() != null ? store.members.error() : error;
+  }
+
+  /** Returns the time before which no change is to be tried. */
+  final Instant heldOffUntil() {
+    return writingInBackground || store.members.error() != null ? Instant.MAX : heldOffUntil;
+  }
+
+  /**
+   * Tells whether a change of this node's may have been stored, or may yet be, without its knowing.
+   */
+  final boolean isInDoubt() {
+    return writingInBackground || error != null;
+  }
+
+  final Tables.NewJob newRow(JobRow.Role role, Timetable schedule, @Nullable Instant firstSlot) {
+    JobState state = JobState.startingAt(schedule, now().truncatedTo(ChronoUnit.MILLIS), firstSlot);
+    return new Tables.NewJob(name, settings.lease(), JobRow.of(id, role, state));
+  }
+
+  // Reading.
+
+  final synchronized void wasLookedUp() {
+    lookedUp = true;
+  }
+
+  /** Starts over with another row, if the copy's says that its job was renamed and now has that. */
+  final void followRename() {
+    synchronized (this) {
+      JobRow known = row;
+      if (known == null || known.role().kind() != JobRow.Kind.RENAMED || isInDoubt()) {
+        return;
+      }
+      store.remove(this);
+      id = requireNonNull(known.role().of());
+      summarizedUpTo = -1;
+      keep(null);
+    }
+    store.add(this);
+  }
+
+  /** Accepts a row from a query, unless the copy is newer. */
+  final void see(JobRow read) {
+    synchronized (this) {
+      if (!read.id().equals(id) || (row != null && read.revision() <= row.revision())) {
+        return;
+      }
+      keep(read);
+    }
+    changed();
+  }
+
+  @Override
+  public final void written(@Nullable JobRow locked, @Nullable Edit edit) {
+    synchronized (this) {
+      // A poll may have brought a later row meanwhile. If the copy is still the later one next
+      // time, a backup was restored.
+      boolean isOlder = locked != null && row != null && locked.revision() < row.revision();
+      if (locked != null && !locked.id().equals(id)) {
+        return; // The job has learnt meanwhile that it was renamed.
+      }
+      if (!isOlder || doubtsCopy) {
+        keep(locked);
+      } else {
+        doubtsCopy = true;
+      }
+      if (edit != null && summarizedUpTo == edit.before.past().lastRun()) {
+        edit.ended.forEach(this::summarize);
+      }
+    }
+    if (edit != null) {
+      edit.confirmed.forEach(this::report);
+      report(edit);
+    }
+    changed();
+  }
+
+  private void keep(@Nullable JobRow newer) {
+    row = newer == null ? null : newer.sharing(id, name.shown());
+    doubtsCopy = false;
+    heldOffUntil = Instant.MIN;
+    refusals = 0;
+    error = newer == null ? null : newer.unreadable();
+  }
+
+  /** The row, or something else that bears on what this node does with it, has changed. */
+  void changed() {
+    if (needsAttention()) {
+      store.watch(this);
+    }
+  }
+
+  // The latest runs.
+
+  /** Tells whether the row has a run that the summary does not know of. */
+  final synchronized boolean isBehind() {
+    JobRow known = row;
+    return known != null && known.past().lastRun() != summarizedUpTo;
+  }
+
+  private void summarize(long number, EndedRun run) {
+    summarizedUpTo = number;
+    lastRun = run.withoutStackTrace();
+    lastFailure = run.isFailure() ? run : lastFailure;
+  }
+
+  final synchronized void summarize(JobRow.Past past, Map<Tables.RunKey, EndedRun> runs) {
+    summarizedUpTo = past.lastRun();
+    lastRun = runs.get(new Tables.RunKey(id, past.lastRun()));
+    lastFailure = runs.get(new Tables.RunKey(id, past.lastFailure()));
+  }
+
+  public final RunSummary summary() {
+    JobRow known = row;
+    return known == null ? RunSummary.NONE : known.past().summary(lastRun, lastFailure);
+  }
+
+  // What the polls attend to.
+
+  final synchronized boolean needsAttention() {
+    JobRow known = row;
+    if (known == null) {
+      return needsRow() || !lookedUp;
+    }
+    return known.unreadable() == null && (error != null || isBehind() || needsUpkeep(known));
+  }
+
+  final void attend() {
+    JobRow known = row;
+    if (known != null && known.unreadable() == null) {
+      keepUp(known);
+      if (error != null) {
+        // A transaction that failed may have been stored, which only another one can find out.
+        writeInBackground(false, (edit, run) -> {});
+      }
+    }
+  }
+
+  // Writing.
+
+  /** As {@link Writer#write}. */
+  final CompletableFuture<Writer.Answer> write(boolean locksRun, Writer.Operation operation) {
+    return store.writer.write(this, locksRun, operation).whenComplete(this::noteAnswer);
+  }
+
+  /** Makes a change that nobody waits for, unless one is on its way or changes are held off. */
+  @SuppressWarnings("FutureReturnValueIgnored")
+  final void writeInBackground(boolean locksRun, Writer.Operation operation) {
+    synchronized (this) {
+      if (heldOffUntil().isAfter(now())) {
+        return;
+      }
+      writingInBackground = true;
+    }
+    write(locksRun, operation)
+        .whenComplete(
+            (answer, failure) -> {
+              writingInBackground = false;
+              changed();
+            });
+  }
+
+  /**
+   * After a change that could not be made, the job waits twice as long each time, or until its row
+   * changes.
+   */
+  private void noteAnswer(Writer.@Nullable Answer answer, @Nullable Throwable failure) {
+    if (answer == Writer.Answer.DONE || answer == Writer.Answer.NO_ROW) {
+      return;
+    }
+    boolean isBlocked;
+    synchronized (this) {
+      Instant now = now();
+      if (!heldOffUntil.isAfter(now)) {
+        heldOffUntil = now.plus(HOLD_OFF.after(++refusals));
+      }
+      isBlocked = refusals >= TRIES_UNTIL_BLOCKED;
+    }
+    if (failure != null) {
+      noteFailure(StoreFailures.describe(failure));
+    } else if (isBlocked) {
+      noteFailure(
+          "Its row is locked by a transaction that does not end, as of a node that has fallen silent");
+    }
+  }
+
+  /**
+   * Warns of the first of several failures in a row, unless the whole database is known to be down.
+   */
+  final void noteFailure(String cause) {
+    boolean warns;
+    synchronized (this) {
+      warns = storeError() == null;
+      error = cause;
+    }
+    if (warns) {
+      store.losses.warn(
+          name,
+          "The store of job " + name.shown() + " failed; its run waits: " + cause,
+          store.calls.nowNanos());
+    }
+    store.watch(this);
+  }
+}

@@ -1,0 +1,154 @@
+package dev.punctual.spring.internal.cluster.durable;
+
+import dev.punctual.spring.internal.model.settings.JobName;
+import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.run.runner.RunFence;
+import dev.punctual.spring.internal.run.store.EndedRun;
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.PastRun;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows of one application. Each method waits for the database, and may fail after it has taken
+ * effect.
+ */
+public interface Tables {
+  /**
+   * A node as it last wrote itself.
+   *
+   * @param id is another for each start
+   * @param worker whether it runs jobs
+   * @param beat counts its renewals
+   * @param clockErrorMillis how far its system clock is ahead of the database's
+   */
+  record Node(
+      String id,
+      String name,
+      String version,
+      boolean worker,
+      long beat,
+      long clockErrorMillis,
+      boolean closed) {}
+
+  /**
+   * A node as another reads it.
+   *
+   * @param renewed when it last wrote itself, by the database's clock
+   * @param lastChange the greatest number of a change of its that a job's row still shows
+   */
+  record SeenNode(Node node, Instant renewed, long lastChange) {}
+
+  /** All nodes, and the database's time when it listed them. */
+  record Census(Instant now, List<SeenNode> nodes) {}
+
+  /** Names the row of a run. */
+  record RunKey(String job, long number) {}
+
+  /** A job that has no row yet. */
+  record NewJob(JobName name, Duration lease, JobRow row) {}
+
+  /**
+   * The names that are stored.
+   *
+   * @param jobs those of the jobs that are in no family, by their ids
+   * @param renamed for each of those that is a new name, the id of the row that its job has
+   * @param families those that have stored members
+   * @param notYetMoved as {@code jobs}, for those that an earlier release may still have
+   */
+  record Names(
+      Map<String, String> jobs,
+      Map<String, String> renamed,
+      Set<String> families,
+      Map<String, String> notYetMoved) {
+    static final Names NONE = new Names(Map.of(), Map.of(), Set.of(), Map.of());
+  }
+
+  /** The node that has an exclusive group, and the one that is next. */
+  record Group(String id, long revision, @Nullable String holder, @Nullable String next) {}
+
+  /**
+   * One transaction. Rows that another transaction has locked are left out, and never waited for.
+   */
+  interface Transaction {
+    List<JobRow> lockJobs(Collection<String> ids);
+
+    /** Returns each run's outcome, which is empty while it has none. */
+    Map<RunKey, Optional<Outcome>> lockRuns(Collection<RunKey> keys);
+
+    /** Returns a run as it is stored, or null if it has no end. */
+    @Nullable EndedRun endOf(RunKey run);
+
+    /** Tells which of some jobs have a row, locked or not. */
+    Set<String> existingJobs(Collection<String> ids);
+
+    Set<RunKey> existingRuns(Collection<RunKey> keys);
+
+    /** Stores what the edits have made, as a node's change of a number. */
+    void store(List<Edit> edits, String node, long change);
+  }
+
+  /** Writes a node's row, with the database's time. */
+  void renew(Node node);
+
+  /** Lists the nodes, of which the caller has written one. */
+  Census census();
+
+  /** Returns the rows that a node was the last to change, after its change of a number. */
+  List<JobRow> changedBy(String node, long after);
+
+  List<JobRow> read(Collection<String> ids);
+
+  /**
+   * Gives jobs their rows, unless another node does so first. It may leave out one that another
+   * release is still running.
+   *
+   * @param steadyNanos for how long this node has been in touch with the database
+   */
+  void create(List<NewJob> jobs, long steadyNanos);
+
+  <T> T inTransaction(Function<Transaction, T> work);
+
+  Map<RunKey, EndedRun> endedRuns(Collection<RunKey> keys);
+
+  /** Returns a job's latest runs that have ended, the newest first and with no stack traces. */
+  List<PastRun> history(String id);
+
+  /** Returns a group's row, having made it if it had none. */
+  Group group(String id);
+
+  /** Stores a group's row, and returns false if its revision is no longer the one before that. */
+  boolean replace(Group group);
+
+  Names names();
+
+  /** Returns the rows of a family's stored members. */
+  List<JobRow> membersOf(String family);
+
+  /** Deletes rows, with their runs. */
+  void delete(Collection<String> ids);
+
+  /**
+   * Notes that a node has some members of families, and deletes the members and the nodes that are
+   * long gone. A stored member stays.
+   */
+  void sweep(Collection<String> members, Instant now);
+
+  /** Tells whether a node's row can be seen through a connection of a data source. */
+  Cluster.Location locate(Object dataSource, Node node);
+
+  /**
+   * Locks the row of a node's run in the calling thread's transaction on a data source, so that no
+   * other node can take the run over until the commit.
+   *
+   * @param end is stored in that transaction as the run's end, if it is given
+   */
+  RunFence.Hold holdRun(Object dataSource, RunKey run, Node node, @Nullable EndedRun end);
+}

@@ -1,0 +1,248 @@
+package dev.punctual.spring.internal.cluster.durable;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.punctual.spring.internal.cluster.common.StoreCalls;
+import dev.punctual.spring.jobs.Outcome;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+
+/**
+ * Makes this node's changes to the rows of jobs, one transaction at a time. Whatever is asked for
+ * during one goes into the next, so a crowd is written in batches and a lone job at once.
+ */
+final class Writer {
+  private static final int MOST_IN_A_BATCH = 512;
+
+  /** What became of a change. */
+  enum Answer {
+    /** It was made, or found to be needless. */
+    DONE,
+    /** Another transaction has the row. */
+    LOCKED,
+    /** The job has no row that can be read. */
+    NO_ROW
+  }
+
+  /** A change to one job. */
+  interface Operation {
+    /**
+     * Makes the change. If its transaction fails, it may be asked for again.
+     *
+     * @param run the outcome in the row of the run in progress, if this was to be locked and it has
+     *     one
+     */
+    void apply(Edit edit, @Nullable Outcome run);
+  }
+
+  /** The job that a change is for. */
+  interface Subject {
+    String id();
+
+    Edit edit(JobRow row);
+
+    /**
+     * Is told what a transaction found or left, with no lock held.
+     *
+     * @param row null if there is none
+     * @param edit null if nothing was stored
+     */
+    void written(@Nullable JobRow row, @Nullable Edit edit);
+  }
+
+  private record Request(
+      Subject job, boolean locksRun, Operation operation, CompletableFuture<Answer> answer) {}
+
+  /** What a transaction found. */
+  private record Found(
+      Map<String, Edit> edits,
+      Set<String> locked,
+      Set<String> stored,
+      Map<String, JobRow> unreadable) {}
+
+  private final Tables tables;
+  private final StoreCalls calls;
+  private final Membership members;
+
+  // Guarded by the monitor.
+  private final Deque<Request> queue = new ArrayDeque<>();
+  private boolean writing;
+  private long changes;
+
+  /**
+   * By job, the edits whose transactions are not known to have been stored. One may yet be stored
+   * under a number that other nodes have passed, so the next edit of such a job is stored even if
+   * it changes nothing.
+   */
+  private final Map<String, Edit> inDoubt = new ConcurrentHashMap<>();
+
+  Writer(Tables tables, StoreCalls calls, Membership members) {
+    this.tables = tables;
+    this.calls = calls;
+    this.members = members;
+  }
+
+  /**
+   * Asks for a change. If the answer is a failure, it may have been made all the same.
+   *
+   * @param locksRun whether it needs the row of the run in progress too
+   */
+  CompletableFuture<Answer> write(Subject job, boolean locksRun, Operation operation) {
+    Request request = new Request(job, locksRun, operation, new CompletableFuture<>());
+    synchronized (this) {
+      queue.add(request);
+    }
+    writeBatches();
+    return request.answer();
+  }
+
+  /** This loops where a call that is answered at once would otherwise make it recurse. */
+  @SuppressWarnings("FutureReturnValueIgnored")
+  private void writeBatches() {
+    while (true) {
+      List<Request> batch = new ArrayList<>();
+      long change;
+      synchronized (this) {
+        if (writing || queue.isEmpty()) {
+          return;
+        }
+        writing = true;
+        change = ++changes;
+        while (batch.size() < MOST_IN_A_BATCH && !queue.isEmpty()) {
+          batch.add(queue.remove());
+        }
+      }
+      AtomicBoolean givenUp = new AtomicBoolean();
+      CompletableFuture<?> answered =
+          calls
+              .urgently(members.patience(), () -> transact(batch, change, givenUp))
+              .handle(
+                  (found, failure) -> {
+                    givenUp.set(true);
+                    try {
+                      answer(batch, found, failure);
+                    } finally {
+                      synchronized (this) {
+                        writing = false;
+                      }
+                    }
+                    return true;
+                  });
+      if (!answered.isDone()) {
+        answered.whenComplete((done, failure) -> writeBatches());
+        return;
+      }
+    }
+  }
+
+  private Found transact(List<Request> batch, long change, AtomicBoolean givenUp) {
+    members.renewIfDue();
+    Map<String, Subject> jobs = new HashMap<>();
+    batch.forEach(request -> jobs.put(request.job().id(), request.job()));
+    return tables.inTransaction(
+        transaction -> {
+          Found found =
+              new Found(new HashMap<>(), new HashSet<>(), new HashSet<>(), new HashMap<>());
+          Set<String> absent = new HashSet<>(jobs.keySet());
+          for (JobRow row : transaction.lockJobs(jobs.keySet())) {
+            absent.remove(row.id());
+            if (row.unreadable() == null) {
+              found.edits().put(row.id(), requireNonNull(jobs.get(row.id())).edit(row));
+            } else {
+              found.unreadable().put(row.id(), row);
+            }
+          }
+          found.locked().addAll(transaction.existingJobs(absent));
+          // With the rows locked, no later transaction of this node can have passed this one.
+          Assert.state(!givenUp.get(), "The transaction was given up on");
+          Map<Tables.RunKey, Optional<Outcome>> runs = lockRuns(transaction, batch, found);
+          for (Request request : batch) {
+            Edit edit = found.edits().get(request.job().id());
+            if (edit != null) {
+              request
+                  .operation()
+                  .apply(
+                      edit,
+                      runs.getOrDefault(edit.before.latestRun(), Optional.empty()).orElse(null));
+            }
+          }
+          List<Edit> changed = new ArrayList<>();
+          found
+              .edits()
+              .forEach(
+                  (id, edit) -> {
+                    Edit earlier = inDoubt.get(id);
+                    if (earlier != null) {
+                      edit.follow(earlier, transaction::endOf);
+                    }
+                    if (earlier != null || edit.changesAnything()) {
+                      changed.add(edit);
+                      found.stored().add(id);
+                      inDoubt.put(id, edit);
+                    }
+                  });
+          transaction.store(changed, members.self().id(), change);
+          return found;
+        });
+  }
+
+  /** A job whose run is locked, as by a transaction of that run, is left for later. */
+  private static Map<Tables.RunKey, Optional<Outcome>> lockRuns(
+      Tables.Transaction transaction, List<Request> batch, Found found) {
+    Set<Tables.RunKey> wanted = new HashSet<>();
+    for (Request request : batch) {
+      Edit edit = found.edits().get(request.job().id());
+      if (request.locksRun() && edit != null && edit.holder != null) {
+        wanted.add(edit.before.latestRun());
+      }
+    }
+    Map<Tables.RunKey, Optional<Outcome>> runs = transaction.lockRuns(wanted);
+    wanted.removeAll(runs.keySet());
+    for (Tables.RunKey locked : transaction.existingRuns(wanted)) {
+      found.edits().remove(locked.job());
+      found.locked().add(locked.job());
+    }
+    return runs;
+  }
+
+  private void answer(List<Request> batch, @Nullable Found found, @Nullable Throwable failure) {
+    if (found == null) {
+      batch.forEach(
+          request ->
+              request.answer().completeExceptionally(StoreCalls.causeOf(requireNonNull(failure))));
+      return;
+    }
+    found.stored().forEach(inDoubt::remove);
+    Set<String> told = new HashSet<>(found.locked());
+    for (Request request : batch) {
+      String id = request.job().id();
+      Edit edit = found.edits().get(id);
+      if (told.add(id)) {
+        boolean stored = edit != null && found.stored().contains(id);
+        request
+            .job()
+            .written(
+                edit == null ? found.unreadable().get(id) : stored ? edit.after() : edit.before,
+                stored ? edit : null);
+      }
+      request
+          .answer()
+          .complete(
+              edit != null
+                  ? Answer.DONE
+                  : found.locked().contains(id) ? Answer.LOCKED : Answer.NO_ROW);
+    }
+  }
+}

@@ -1,0 +1,291 @@
+package dev.punctual.spring.internal.model.agenda;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.punctual.MissedRuns;
+import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.jobs.Gap;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides what a job does next, and what each event does to it. Both are functions of a {@link
+ * JobState} and a time, so a job in memory and one in a database behave alike.
+ *
+ * <p>What runs next is, in this order: an attempt that was cut short, a request, a retry, and the
+ * next slot. A past slot that was asked for runs while none of those is due, and after each run
+ * that it has waited for, so that a job which is always behind still gets to it. A pause holds back
+ * all of these but what was asked for. Slots that are passed over go into a gap in the same change,
+ * so none leaves the books.
+ */
+public final class Agenda {
+  /** A run that keeps killing its node must not go round the cluster for ever. */
+  public static final int MOST_TAKEOVERS = 3;
+
+  private final Policy policy;
+  private final Instant joinedAt;
+
+  /**
+   * Creates the agenda of one job.
+   *
+   * @param joinedAt when this process got the job. Under {@code skip}, it makes up no slot from
+   *     before.
+   */
+  public Agenda(Policy policy, Instant joinedAt) {
+    this.policy = policy;
+    this.joinedAt = joinedAt;
+  }
+
+  /** Returns when this process got the job. */
+  public Instant joinedAt() {
+    return joinedAt;
+  }
+
+  /** Returns what is to be done next, or null if nothing is until an event. */
+  public @Nullable Step next(JobState state, Instant now) {
+    Step step = nextInTurn(state, now);
+    Step rerun = state.running() == null ? planRerun(state, now) : null;
+    if (rerun == null || step == null) {
+      return step == null ? rerun : step;
+    }
+    boolean hasTurn =
+        state.requests().slotHasTurn()
+            && !rerun.due().isAfter(now)
+            && step instanceof Step.Plan plan
+            && plan.cause() != Cause.TAKEOVER;
+    return hasTurn || (step.due().isAfter(now) && step.due().isAfter(rerun.due())) ? rerun : step;
+  }
+
+  /**
+   * The slots go in order, so the next waits for a retry of the one before it. One that is still
+   * owed waits for its turn.
+   */
+  private static @Nullable Step planRerun(JobState state, Instant now) {
+    for (int i = 0; i < state.pending().size(); i++) {
+      JobState.Entry entry = state.pending().get(i);
+      if (entry.attempt().isRerun()) {
+        return new Step.Plan(entry.attempt(), entry.cause(), entry.time(), null, state.schedule());
+      }
+    }
+    if (state.requests().slots().isEmpty()) {
+      return null;
+    }
+    Instant slot = state.requests().slots().get(0);
+    return state.isOwed(slot)
+        ? null
+        : new Step.Plan(
+            Attempt.first(slot, Attempt.Origin.RERUN), Cause.REQUEST, now, null, state.schedule());
+  }
+
+  private @Nullable Step nextInTurn(JobState state, Instant now) {
+    Timetable schedule = state.schedule();
+    if (isAheadOfTime(state, now)) {
+      return new Step.Settle(now);
+    }
+    if (state.running() == null) {
+      for (int i = 0; i < state.pending().size(); i++) {
+        JobState.Entry entry = state.pending().get(i);
+        if (entry.cause() == Cause.TAKEOVER
+            && !isHeldByPause(state, entry.attempt(), entry.cause())) {
+          return new Step.Plan(entry.attempt(), entry.cause(), entry.time(), null, schedule);
+        }
+      }
+      Instant request = state.requests().extraRun();
+      if (request != null) {
+        return new Step.Plan(
+            Attempt.first(request, Attempt.Origin.REQUEST),
+            Cause.REQUEST,
+            earlier(request, now),
+            null,
+            schedule);
+      }
+    }
+    Instant slotDue = slotDue(state);
+    if (state.paused()) {
+      return slotDue == null || schedule.isOneTime() ? null : new Step.Settle(slotDue);
+    }
+    if (state.running() != null) {
+      return null;
+    }
+    JobState.Entry retry = state.retry();
+    if (retry != null
+        && (slotDue == null || (now.isBefore(slotDue) && retry.time().isBefore(slotDue)))) {
+      return new Step.Plan(retry.attempt(), Cause.RETRY, retry.time(), slotDue, schedule);
+    }
+    return state.nextSlot() == null ? null : planSlot(state, state.nextSlot(), now);
+  }
+
+  /** Returns the state after an event. */
+  public Change apply(JobState state, Event event, Instant now) {
+    Transition transition = new Transition(state, policy, now);
+    if (event instanceof Event.Take take) {
+      if (allows(state, take.plan())) {
+        transition.take(take.plan());
+      }
+    } else if (event == Event.SETTLE) {
+      settle(state, transition, now);
+    } else {
+      transition.apply(event);
+    }
+    return transition.result();
+  }
+
+  /** Tells whether the attempt in progress would have no other after it, if it ended now. */
+  public boolean wouldBeLast(JobState state, Result result, Instant now) {
+    return apply(state, new Event.End(result), now).state().pending().equals(state.pending());
+  }
+
+  /** Tells whether each slot of a job counts, so that its gaps need somebody's attention. */
+  public boolean needsEverySlot(JobState state) {
+    return policy.settings.isDurable()
+        && policy.missedRuns(state.schedule()) == MissedRuns.CATCH_UP;
+  }
+
+  /** Tells whether an attempt that was planned earlier is still there to be taken. */
+  public static boolean allows(JobState state, Step.Plan plan) {
+    Attempt attempt = plan.attempt();
+    if (state.running() != null || isHeldByPause(state, attempt, plan.cause())) {
+      return false;
+    }
+    return switch (plan.cause()) {
+      case SLOT ->
+          (plan.missed() == null ? attempt.slot() : plan.missed().first()).equals(state.nextSlot())
+              && plan.schedule().isSameAs(state.schedule());
+      case REQUEST ->
+          attempt.isRerun()
+              ? state.requests().slots().contains(attempt.slot())
+              : attempt.slot().equals(state.requests().extraRun());
+      case RETRY, TAKEOVER ->
+          state.pending().stream().anyMatch(entry -> entry.attempt().equals(attempt));
+    };
+  }
+
+  /**
+   * Tells whether a pause keeps an attempt from starting. It lets through what was asked for, but
+   * not the retry of an extra run.
+   */
+  public static boolean isHeldByPause(JobState state, Attempt attempt, Cause cause) {
+    return state.paused()
+        && (attempt.isScheduled() || (attempt.onRequest() && cause == Cause.RETRY));
+  }
+
+  /** Returns the times of the slots to come. The first has its jitter, and may be past. */
+  public Stream<Instant> upcoming(JobState state, Instant now) {
+    Timetable schedule = state.schedule();
+    Instant slot = state.nextSlot();
+    if (state.paused() || slot == null) {
+      return Stream.empty();
+    }
+    Instant due =
+        planSlot(state, slot, now) instanceof Step.Plan plan
+            ? plan.due()
+            : policy.due(schedule, slot);
+    Instant lastPast =
+        schedule.isFixedDelay() && slot.isBefore(now)
+            ? now
+            : schedule.upTo(slot, now.isAfter(due) ? now : due).last();
+    return Stream.concat(Stream.of(due), schedule.allAfter(lastPast));
+  }
+
+  /** Returns when the next slot is due, or null if there is none. */
+  public @Nullable Instant slotDue(JobState state) {
+    return state.nextSlot() == null ? null : policy.due(state.schedule(), state.nextSlot());
+  }
+
+  private Step planSlot(JobState state, Instant first, Instant now) {
+    Timetable schedule = state.schedule();
+    Timetable.Stretch missed = expired(schedule, first, now);
+    Instant slot = missed == null ? first : schedule.after(missed.last());
+    Instant writeOff = missed == null ? Instant.MAX : countsAsMissedFrom(first, now);
+    if (slot == null) {
+      return new Step.Settle(writeOff);
+    }
+    long jitterNanos = policy.jitterNanos(schedule, slot);
+    if (policy.missedRuns(schedule) == MissedRuns.RUN_ONCE) {
+      // The later slots count as if they had this one's jitter, so that jitter alone misses none.
+      Timetable.Stretch behind = schedule.upTo(slot, now.minusNanos(jitterNanos));
+      if (behind.count() > 1) {
+        slot = behind.last();
+        missed = schedule.upTo(first, slot.minusNanos(1));
+      }
+    }
+    Instant due = slot.plusNanos(jitterNanos);
+    if (isPastStartLimit(first, now) || (due.isAfter(now) && writeOff.isBefore(due))) {
+      return new Step.Settle(writeOff);
+    }
+    Duration limit = policy.settings.startLimit();
+    return new Step.Plan(
+        Attempt.first(slot, Attempt.Origin.SCHEDULE),
+        Cause.SLOT,
+        due,
+        missed,
+        limit == null ? null : slot.plus(limit),
+        schedule,
+        slot.equals(state.lastTaken()));
+  }
+
+  /** Returns the slots, from one on, that this process will never start. */
+  private Timetable.@Nullable Stretch expired(Timetable schedule, Instant slot, Instant now) {
+    Timetable.Stretch tooOld =
+        isPastStartLimit(slot, now)
+            ? schedule.upTo(
+                slot, now.minus(requireNonNull(policy.settings.startLimit())).minusNanos(1))
+            : null;
+    if (slot.isBefore(joinedAt)
+        && !now.isBefore(joinedAt)
+        && policy.missedRuns(schedule) == MissedRuns.SKIP
+        && policy.due(schedule, slot).isBefore(joinedAt)) {
+      Timetable.Stretch beforeStart = policy.dueBy(schedule, slot, joinedAt.minusNanos(1));
+      return tooOld != null && tooOld.count() > beforeStart.count() ? tooOld : beforeStart;
+    }
+    return tooOld;
+  }
+
+  private boolean isPastStartLimit(Instant slot, Instant now) {
+    Duration limit = policy.settings.startLimit();
+    return limit != null && slot.plus(limit).isBefore(now);
+  }
+
+  /** A slot from before this process started may be about to run on a node that was up. */
+  private Instant countsAsMissedFrom(Instant slot, Instant now) {
+    return isPastStartLimit(slot, now) ? now : slot.plus(policy.settings.lease());
+  }
+
+  private void settle(JobState state, Transition transition, Instant now) {
+    Instant slot = state.nextSlot();
+    if (isAheadOfTime(state, now)) {
+      transition.correctClock();
+    } else if (state.paused()) {
+      transition.passPausedSlots();
+    } else if (slot != null
+        && state.running() == null
+        && !countsAsMissedFrom(slot, now).isAfter(now)) {
+      Timetable.Stretch missed = expired(state.schedule(), slot, now);
+      if (missed != null) {
+        transition.passOver(missed, Gap.Reason.MISSED);
+      }
+    }
+  }
+
+  /**
+   * Tells whether the next slot is further off than any but a clock that was far ahead could have
+   * put it.
+   */
+  private boolean isAheadOfTime(JobState state, Instant now) {
+    Instant slot = state.nextSlot();
+    if (slot == null
+        || slot.getEpochSecond() - now.getEpochSecond() < Timebase.CORRECTION.toSeconds()) {
+      return false;
+    }
+    long delayNanos = Math.max(policy.firstDelayNanos, state.schedule().firstDelayNanos());
+    Instant furthest = state.schedule().after(now.plus(Timebase.CORRECTION).plusNanos(delayNanos));
+    return furthest != null && slot.isAfter(furthest);
+  }
+
+  private static Instant earlier(Instant first, Instant second) {
+    return first.isBefore(second) ? first : second;
+  }
+}

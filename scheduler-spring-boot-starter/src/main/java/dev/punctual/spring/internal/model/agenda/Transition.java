@@ -1,0 +1,510 @@
+package dev.punctual.spring.internal.model.agenda;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.punctual.MissedRuns;
+import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobStatus;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** One event at work on a copy of a {@link JobState}, whose components its fields are. */
+final class Transition {
+  private static final Duration WAIT_FOR_METHOD_LOCK = Duration.ofSeconds(10);
+
+  private final Policy policy;
+  private final Instant now;
+
+  private Timetable configured;
+  private @Nullable Timetable changed;
+  private Pause pause;
+  private Instant since;
+  private @Nullable Instant nextSlot;
+  private @Nullable Instant lastTaken;
+  private Requests requests;
+  private JobState.@Nullable Entry running;
+  private boolean stopping;
+  private List<JobState.Entry> pending;
+  private final Books books;
+
+  private boolean correctedClock;
+
+  Transition(JobState state, Policy policy, Instant now) {
+    this.policy = policy;
+    this.now = now;
+    this.configured = state.configured();
+    this.changed = state.changed();
+    this.pause = state.pause();
+    this.since = state.since();
+    this.nextSlot = state.nextSlot();
+    this.lastTaken = state.lastTaken();
+    this.requests = state.requests();
+    this.running = state.running();
+    this.stopping = state.stopping();
+    this.pending = state.pending();
+    this.books = new Books(state);
+  }
+
+  private JobState state() {
+    return new JobState(
+        configured,
+        changed,
+        pause,
+        since,
+        nextSlot,
+        lastTaken,
+        books.lastDone,
+        requests,
+        running,
+        stopping,
+        pending,
+        books.ledger);
+  }
+
+  Change result() {
+    return new Change(state(), books.lost, books.missed, books.skippedInPause, correctedClock);
+  }
+
+  void apply(Event event) {
+    if (event instanceof Event.End end) {
+      end(end.result());
+    } else if (event instanceof Event.LateEnd end) {
+      books.mayMerge = !schedule().isFixedDelay();
+      close(end.attempt(), end.result());
+    } else if (event instanceof Event.OtherRunEnded other) {
+      skipSlotsOfRun(other.start(), now);
+    } else if (event instanceof Event.Reschedule reschedule) {
+      reschedule(reschedule.schedule());
+    } else if (event instanceof Event.Configure configure) {
+      replaceSchedule(configure.schedule(), null, configure.firstSlot());
+    } else if (event instanceof Event.ClockStep step) {
+      followClock(step.nanos());
+    } else if (event instanceof Event.Rerun rerun) {
+      askFor(rerun.slots());
+    } else if (event instanceof Event.Repaired repaired) {
+      books.repair(repaired.slot(), state());
+    } else if (event instanceof Event.Dismiss dismiss) {
+      books.ledger = books.ledger.dismissing(dismiss.spans());
+    } else if (event instanceof Event.PauseFamily change) {
+      setPause(pause.following(change));
+    } else if (event instanceof Event.Merge merge) {
+      merge(merge.other());
+    } else if (event instanceof Event.StartAfresh fresh) {
+      startAfresh(fresh.schedule());
+    } else if (event instanceof Event.Plain plain) {
+      apply(plain);
+    }
+  }
+
+  private void apply(Event.Plain event) {
+    switch (event) {
+      case PAUSE -> setPause(pause.withOwn(true));
+      case RESUME -> setPause(pause.withOwn(false));
+      case REQUEST ->
+          requests =
+              requests.withExtraRun(
+                  requireNonNullElse(requests.extraRun(), now.truncatedTo(ChronoUnit.MILLIS)));
+      case WITHDRAW -> requests = Requests.NONE;
+      case STOP -> stop();
+
+      case GIVE_BACK -> giveBack();
+      case SWITCH_ON -> passPausedSlots();
+      case ABANDON -> abandon();
+      case SETTLE -> {} // The agenda works out what that means.
+    }
+  }
+
+  private Timetable schedule() {
+    return changed != null ? changed : configured;
+  }
+
+  // The start and the end of an attempt.
+
+  void take(Step.Plan plan) {
+    Attempt attempt = plan.attempt();
+    switch (plan.cause()) {
+      case SLOT -> {
+        giveUp(JobState.Entry::isRetryInTurn);
+        if (plan.missed() != null) {
+          passOver(plan.missed(), Gap.Reason.MISSED);
+        }
+        lastTaken = attempt.slot();
+        nextSlot = nextWhileRunning(attempt.slot());
+      }
+      case REQUEST ->
+          requests =
+              attempt.isRerun() ? requests.without(attempt.slot()) : requests.withExtraRun(null);
+      case RETRY, TAKEOVER ->
+          pending = pending.stream().filter(entry -> !entry.attempt().equals(attempt)).toList();
+    }
+    if (attempt.isRerun()) {
+      // It takes the place of an attempt that was waiting for the same slot.
+      giveUp(
+          entry ->
+              entry.attempt().isScheduled()
+                  && entry.attempt().slot().truncatedTo(ChronoUnit.MILLIS).equals(attempt.slot()));
+    }
+    running = new JobState.Entry(attempt, plan.cause(), now);
+  }
+
+  private @Nullable Instant nextWhileRunning(Instant slot) {
+    return schedule().isFixedDelay() ? null : schedule().after(slot);
+  }
+
+  private void giveBack() {
+    JobState.Entry taken = running;
+    if (taken == null || stopping) {
+      end(Result.STOPPED);
+      return;
+    }
+    running = null;
+    Instant slot = taken.attempt().slot();
+    switch (taken.cause()) {
+      case SLOT -> {
+        if (Objects.equals(nextSlot, nextWhileRunning(slot))
+            && books.ledger.gaps().stream().noneMatch(entry -> entry.gap().last().isAfter(slot))) {
+          nextSlot = slot;
+        } else {
+          // Later slots have passed meanwhile, or the schedule is another.
+          books.skip(Timetable.Stretch.of(slot), reasonToPass(), state());
+        }
+      }
+      case REQUEST ->
+          requests =
+              taken.attempt().isRerun()
+                  ? requests.adding(List.of(slot), requests.slotsAsked() - 1)
+                  : requests.withExtraRun(slot);
+      case RETRY, TAKEOVER -> addPending(taken);
+    }
+  }
+
+  private void end(Result result) {
+    JobState.Entry ended = running;
+    if (ended == null) {
+      return;
+    }
+    boolean wasStopped = stopping;
+    running = null;
+    stopping = false;
+    Attempt attempt = ended.attempt();
+    requests = requests.withTurn(!attempt.isRerun() && isBackfilling());
+    if (!wasStopped && planRepeat(ended, result)) {
+      return;
+    }
+    // The schedule goes on as if the run had had no jitter, so that jitter causes no drift.
+    Instant end =
+        ended.cause() == Cause.SLOT
+            ? now.minusNanos(policy.jitterNanos(schedule(), attempt.slot()))
+            : now;
+    if (schedule().isFixedDelay() && attempt.isScheduled()) {
+      nextSlot = schedule().after(end);
+    }
+
+    if (attempt.onRequest()) {
+      skipSlotsOfRun(ended.time(), end);
+    } else if (attempt.isScheduled()) {
+      // As in Spring, a cron goes on strictly after the end of its run, and a rate from that end.
+      skipSlotsOfRun(Instant.MIN, schedule().followsWallClock() ? end.plusNanos(1) : end);
+    }
+    if (result != Result.FAILED || wasStopped || !planRetry(attempt.afterFailure())) {
+      close(attempt, wasStopped && result == Result.NODE_LOST ? Result.STOPPED : result);
+    }
+  }
+
+  private boolean isBackfilling() {
+    return !requests.slots().isEmpty()
+        || (!pending.isEmpty() && pending.stream().anyMatch(entry -> entry.attempt().isRerun()));
+  }
+
+  /**
+   * Plans another try at an attempt that did not get its chance, and returns whether it was one.
+   */
+  private boolean planRepeat(JobState.Entry ended, Result result) {
+    Attempt attempt = ended.attempt();
+    if (result == Result.STOPPED) {
+      addPending(new JobState.Entry(attempt.afterStop(), Cause.TAKEOVER, now));
+    } else if (result == Result.NODE_LOST && attempt.losses() < Agenda.MOST_TAKEOVERS) {
+      addPending(new JobState.Entry(attempt.afterLoss(), Cause.TAKEOVER, now));
+    } else if (result == Result.METHOD_LOCKED && (attempt.number() > 1 || attempt.isRerun())) {
+      // The attempt before it may have left the lock, which lapses in the end.
+      addPending(
+          new JobState.Entry(
+              attempt,
+              attempt.isRerun() ? Cause.RETRY : ended.cause(),
+              now.plus(WAIT_FOR_METHOD_LOCK)));
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  /**
+   * The retry of a slot does not give way to that of an extra run. A rerun has its retries beside
+   * both.
+   */
+  private boolean planRetry(Attempt retry) {
+    Instant time = policy.retryTime(retry, now);
+    if (time == null) {
+      return false;
+    }
+    boolean isCrowdedOut =
+        pending.stream().anyMatch(entry -> !entry.attempt().isRerun())
+            || (nextSlot != null && !time.isBefore(policy.due(schedule(), nextSlot)));
+    if (isCrowdedOut && !retry.isRerun()) {
+      return false;
+    }
+    addPending(new JobState.Entry(retry, Cause.RETRY, time));
+    return true;
+  }
+
+  /**
+   * Enters an attempt after which there is no other. An extra run is no slot, and so leaves no gap.
+   */
+  private void close(Attempt attempt, Result result) {
+    if (attempt.onRequest() || result == Result.CONTINUES) {
+      return;
+    }
+    Gap.Reason reason =
+        switch (result) {
+          case SUCCEEDED -> null;
+          case STOPPED -> Gap.Reason.STOPPED;
+          case LOCKED -> attempt.number() == 1 ? null : Gap.Reason.FAILED;
+          case METHOD_LOCKED -> policy.lockedMeansElsewhere() ? null : Gap.Reason.DECLINED;
+          case LOCK_ERROR -> Gap.Reason.LOCK_ERROR;
+          case DECLINED -> Gap.Reason.DECLINED;
+          case TOO_LATE -> Gap.Reason.MISSED;
+          case FAILED, FAILED_FOR_GOOD, NODE_LOST, CONTINUES -> Gap.Reason.FAILED;
+        };
+    Instant slot = attempt.slot();
+    if (attempt.isRerun()) {
+      closeRerun(slot, result == Result.SUCCEEDED, reason);
+    } else if (reason != null) {
+      books.lose(GapEntry.of(Timetable.Stretch.of(slot), reason, schedule()), state());
+    } else {
+      books.done(slot);
+      if (!requests.slots().isEmpty()) {
+        // It may have been asked for while it was owed.
+        requests = requests.without(slot.truncatedTo(ChronoUnit.MILLIS));
+      }
+    }
+  }
+
+  private void closeRerun(Instant slot, boolean succeeded, Gap.@Nullable Reason reason) {
+    if (succeeded) {
+      books.repair(slot, state());
+      requests = requests.without(slot); // It may have been asked for while it was stopping.
+    } else if (reason != null) {
+      books.loseAgain(slot, reason, state());
+    }
+  }
+
+  /**
+   * Under {@code skip}, passes over the slots that fell due during a run. One that was due before
+   * it is still owed.
+   */
+  private void skipSlotsOfRun(Instant start, Instant end) {
+    Instant slot = nextSlot;
+    if (slot != null
+        && slot.isBefore(end)
+        && !pause.holds()
+        && policy.missedRuns(schedule()) == MissedRuns.SKIP) {
+      Instant due = policy.due(schedule(), slot);
+      if (due.isAfter(start) && !due.isAfter(now)) {
+        passOver(schedule().upTo(slot, end.minusNanos(1)), Gap.Reason.MISSED);
+      }
+    }
+  }
+
+  // What people ask for.
+
+  private void askFor(List<Instant> slots) {
+    JobState before = state();
+    List<Instant> open =
+        before
+            .openAttempts()
+            .filter(attempt -> attempt.isRerun() && !before.isStopping(attempt))
+            .map(Attempt::slot)
+            .toList();
+    JobStatus.Backfill backfill = before.backfill();
+    requests =
+        requests.adding(
+            slots.stream().filter(slot -> !open.contains(slot)).toList(),
+            backfill == null ? 0 : backfill.slots());
+  }
+
+  private void stop() {
+    requests = Requests.NONE;
+    stopping = running != null;
+    giveUp(entry -> true);
+  }
+
+  /** Ends some of the attempts that wait, each with the end of the one before it. */
+  private void giveUp(Predicate<JobState.Entry> which) {
+    if (pending.isEmpty()) {
+      return;
+    }
+    List<JobState.Entry> dropped = pending.stream().filter(which).toList();
+    pending = pending.stream().filter(which.negate()).toList();
+    for (JobState.Entry entry : dropped) {
+      close(entry.attempt(), entry.cause() == Cause.RETRY ? Result.FAILED : Result.STOPPED);
+      if (nextSlot == null
+          && schedule().isFixedDelay()
+          && entry.attempt().isScheduled()
+          && entry.cause() == Cause.TAKEOVER) {
+        nextSlot = schedule().after(now);
+      }
+    }
+  }
+
+  // Pauses and schedules.
+
+  /** A job that runs only once is held by a pause, and loses nothing. */
+  void passPausedSlots() {
+    Instant slot = nextSlot;
+    if (slot != null && !schedule().isOneTime() && !policy.due(schedule(), slot).isAfter(now)) {
+      passOver(policy.dueBy(schedule(), slot, now), Gap.Reason.PAUSED);
+    }
+  }
+
+  private void setPause(Pause wanted) {
+    boolean resumes = pause.holds() && !wanted.holds();
+    pause = wanted;
+    if (resumes) {
+      passPausedSlots();
+      // What was held back is due now, and is not late by the length of the pause.
+      movePending(time -> time.isBefore(now) ? now : time);
+    }
+  }
+
+  private void reschedule(@Nullable Timetable asked) {
+    Timetable wanted = requireNonNullElse(asked, configured);
+    if (!wanted.isSameAs(schedule())) {
+      replaceSchedule(configured, wanted.isSameAs(configured) ? null : wanted, wanted.after(now));
+    }
+  }
+
+  private void replaceSchedule(
+      Timetable newConfigured, @Nullable Timetable newChanged, @Nullable Instant first) {
+    passOwedSlots();
+    configured = newConfigured;
+    changed = newChanged;
+    // A node whose clock is ahead may already have taken a slot that the new schedule shares.
+    boolean taken =
+        first != null
+            && lastTaken != null
+            && !first.isAfter(lastTaken)
+            && lastTaken.isBefore(now.plus(Timebase.CORRECTION));
+    nextSlot = taken ? schedule().after(requireNonNull(lastTaken)) : first;
+  }
+
+  private void abandon() {
+    passOwedSlots();
+    boolean wasStopping = stopping;
+    stop();
+    stopping = wasStopping;
+    nextSlot = null;
+  }
+
+  /**
+   * No slot that the other has taken is run again. Those that passed before it began are lost.
+   * Doing this twice changes nothing more.
+   */
+  private void merge(JobState other) {
+    Instant taken = other.lastTaken();
+    if (nextSlot != null && taken != null && !nextSlot.isAfter(taken)) {
+      if (nextSlot.isBefore(other.since())) {
+        passOver(schedule().upTo(nextSlot, other.since().minusNanos(1)), reasonToPass());
+      }
+      lastTaken = taken;
+      nextSlot = schedule().after(taken);
+    }
+    books.addAll(other.ledger());
+    other.pending().stream().filter(entry -> !pending.contains(entry)).forEach(this::addPending);
+    askFor(other.requests().slots());
+    requests =
+        requests.extraRun() != null ? requests : requests.withExtraRun(other.requests().extraRun());
+    pause = pause.withOwn(pause.own() || other.pause().own());
+  }
+
+  private void startAfresh(Timetable schedule) {
+    configured = schedule;
+    changed = null;
+    pause = pause.withOwn(false);
+    since = now;
+    nextSlot = schedule.first(now);
+    lastTaken = null;
+    requests = Requests.NONE;
+    pending = List.of();
+    books.ledger = Ledger.EMPTY;
+    books.lastDone = null;
+  }
+
+  private Gap.Reason reasonToPass() {
+    return pause.holds() ? Gap.Reason.PAUSED : Gap.Reason.MISSED;
+  }
+
+  private void passOwedSlots() {
+    if (nextSlot != null && !nextSlot.isAfter(now)) {
+      passOver(schedule().upTo(nextSlot, now), reasonToPass());
+    }
+  }
+
+  // The clock.
+
+  private void followClock(long stepNanos) {
+    if (schedule().followsWallClock() && -stepNanos > Timebase.CORRECTION.toNanos()) {
+      correctClock();
+    }
+    UnaryOperator<Instant> along = time -> time.plusNanos(stepNanos);
+    if (!schedule().followsWallClock()) {
+      nextSlot = nextSlot == null ? null : along.apply(nextSlot);
+      lastTaken = lastTaken == null ? null : along.apply(lastTaken);
+    }
+    if (running != null) {
+      running = new JobState.Entry(running.attempt(), running.cause(), along.apply(running.time()));
+    }
+    movePending(along);
+  }
+
+  /** Goes on from the true time, and forgets what was entered for slots that have not come yet. */
+  void correctClock() {
+    nextSlot = schedule().after(now);
+    lastTaken = null;
+
+    pending = pending.stream().filter(entry -> !entry.attempt().slot().isAfter(now)).toList();
+    books.forgetAfter(now);
+    correctedClock = true;
+  }
+
+  // The books.
+
+  /** Moves the next slot past some slots that get no run. A retry ends when they fall due. */
+  void passOver(Timetable.Stretch slots, Gap.Reason reason) {
+    giveUp(JobState.Entry::isRetryInTurn);
+    books.skip(slots, reason, state());
+    nextSlot = schedule().after(slots.last());
+  }
+
+  private void addPending(JobState.Entry entry) {
+    pending = Stream.concat(pending.stream(), Stream.of(entry)).toList();
+  }
+
+  private void movePending(UnaryOperator<Instant> move) {
+    pending =
+        pending.stream()
+            .map(
+                entry ->
+                    new JobState.Entry(entry.attempt(), entry.cause(), move.apply(entry.time())))
+            .toList();
+  }
+}

@@ -1,0 +1,119 @@
+package dev.punctual.spring.internal.run.runner;
+
+import dev.punctual.spring.internal.model.settings.JobName;
+import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.store.JobStore;
+import java.time.Clock;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Future;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Gives a clustered job what reaches across nodes. */
+public interface Cluster {
+  /**
+   * What a job runs behind, and where it is kept.
+   *
+   * @param store null to keep it in memory
+   */
+  record Parts(List<Gate> gates, @Nullable JobStore store) {}
+
+  /**
+   * Returns the parts of one job.
+   *
+   * @param group the gate of its exclusive group in this process, if it has one
+   */
+  Parts partsOf(JobName job, JobSettings settings, @Nullable Gate group);
+
+  /**
+   * Follows the row of a durable job that is disabled on this node, if the database can be reached.
+   *
+   * @param switchesOff whether the job's own settings disable it, and not a default that leaves
+   *     every job to other nodes
+   * @param clock the scheduler's
+   * @param follower is given the job's store, perhaps later
+   */
+  void follow(
+      JobName job,
+      JobSettings settings,
+      boolean switchesOff,
+      Clock clock,
+      Consumer<JobStore> follower);
+
+  /** Tells whether a durable job or family gets a store, which it does not in a slice of a test. */
+  boolean hasStore(String name, JobSettings settings);
+
+  /** Where a data source leads. */
+  enum Location {
+    /** To the database of the durable jobs. */
+    STORE,
+    ELSEWHERE,
+    /** It gives no connection outside a run, or may give another in one, as a router does. */
+    UNKNOWN
+  }
+
+  /** Looks for this node's row through a connection of a data source. */
+  Location locate(Object dataSource);
+
+  /** What the nodes share of a durable family. Each change waits for the database. */
+  interface Family {
+    boolean isPaused();
+
+    void setPaused(boolean paused);
+
+    /**
+     * Reads the stored members, and follows them from now on.
+     *
+     * @param starter starts the job of a key with a schedule. Cancelling its future removes that.
+     */
+    Members storeMembers(BiFunction<String, Timetable, Future<?>> starter);
+  }
+
+  /** The members of a family, wherever they are kept. */
+  interface Members {
+    void put(String key, Timetable schedule);
+
+    void remove(String key);
+
+    Set<String> keys();
+  }
+
+  /** Returns a durable family, or null where its members run as local jobs. */
+  @Nullable Family familyOf(String name, JobSettings settings);
+
+  /**
+   * Returns the names of what is stored, and that this node does not have.
+   *
+   * @param asksDatabase false for what was found last
+   */
+  List<String> orphans(boolean asksDatabase);
+
+  /** Deletes one of those, and returns false if there is no such. */
+  boolean forget(String name);
+
+  /**
+   * A node that has durable jobs.
+   *
+   * @param worker whether it runs them
+   * @param alive whether it has renewed its lease lately
+   * @param clockError how far its system clock is ahead of the database's
+   * @param disagreesOn the jobs for which it has another schedule than the stored one, each with
+   *     its own
+   */
+  record Node(
+      String name,
+      String version,
+      boolean worker,
+      boolean alive,
+      Instant lastSeen,
+      Duration clockError,
+      List<String> disagreesOn) {}
+
+  /** Returns the nodes, or none if this one has no durable job. */
+  List<Node> nodes();
+}

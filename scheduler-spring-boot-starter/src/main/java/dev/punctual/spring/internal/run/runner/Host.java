@@ -1,0 +1,14 @@
+package dev.punctual.spring.internal.run.runner;
+
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.task.TaskDecorator;
+
+/** What the owner of a scheduler may change at any time. */
+public interface Host {
+  String name();
+
+  @Nullable TaskDecorator decorator();
+
+  /** Returns what the executor that takes the runs threw, if it refused the current one. */
+  @Nullable Throwable refusal();
+}

@@ -1,0 +1,43 @@
+package dev.punctual.spring.internal.run.runner;
+
+import dev.punctual.Scheduler;
+import dev.punctual.spring.internal.support.Timebase;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Semaphore;
+import org.jspecify.annotations.Nullable;
+
+/** What the tasks and jobs of one scheduler share. */
+final class SchedulerContext {
+  final Host host;
+  final Timebase time;
+
+  /** Runs the users' tasks, and nothing else, so that its counters are theirs. */
+  final Scheduler engine;
+
+  final Housekeeper housekeeper;
+  final Executor aside;
+  final Listeners listeners;
+  final OpenRuns openRuns = new OpenRuns();
+
+  /** Has a permit for each fixed delay that may fire at once. Null if there is no such limit. */
+  volatile @Nullable Semaphore fixedDelayPermits;
+
+  // The steps of a close. The runner sets each once, and any thread reads them.
+  volatile boolean closing;
+  volatile boolean repeatsStopped;
+  volatile boolean halted;
+
+  SchedulerContext(
+      Host host, Platform platform, Timebase time, Scheduler engine, Listeners listeners) {
+    this.host = host;
+    this.time = time;
+    this.engine = engine;
+    this.housekeeper = new Housekeeper(platform.time(), platform.aside());
+    this.aside = platform.aside();
+    this.listeners = listeners;
+  }
+
+  boolean allowsStarts() {
+    return !halted && !engine.isPaused();
+  }
+}

@@ -1,0 +1,235 @@
+package dev.punctual.spring.internal.run.runner;
+
+import dev.punctual.spring.internal.model.agenda.Attempt;
+import dev.punctual.spring.internal.model.agenda.Change;
+import dev.punctual.spring.internal.model.agenda.JobState;
+import dev.punctual.spring.internal.model.agenda.Step;
+import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.store.EndedRun;
+import dev.punctual.spring.internal.run.store.JobStore;
+import dev.punctual.spring.internal.run.store.SeriesStore;
+import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.jobs.SkipReason;
+import java.time.Instant;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ErrorHandler;
+
+/**
+ * One schedule of one instance of a job. It asks the agenda what is due, and opens a run for that.
+ */
+final class Series extends RepeatingFuture implements JobStore.Observer {
+  final Job job;
+  final Instance instance;
+  final SeriesStore store;
+
+  /** The counts that the job had when this series began, which a successor does not share. */
+  final RunCounts counts;
+
+  /** Null if the scheduler has no decorator. */
+  final @Nullable Decoration decoration;
+
+  // Guarded by the job's monitor.
+  long addedAt;
+  long removedAt = Long.MAX_VALUE;
+
+  Series(
+      SchedulerContext context,
+      Job job,
+      Instance instance,
+      Runnable body,
+      Timetable configured,
+      @Nullable ErrorHandler errorHandler) {
+    super(context, body, errorHandler, job);
+    this.job = job;
+    this.instance = instance;
+    this.counts = job.counts;
+    this.decoration =
+        job.settings.clustered()
+            ? Decoration.withGates(context, this)
+            : Decoration.of(context, this);
+    instance.job = job;
+    this.store = job.store.open(configured, instance, context.time, this);
+  }
+
+  @Override
+  void fire() {
+    Run run;
+    Step due = null;
+    synchronized (job) {
+      run = job.runHolding(this);
+      if (run == null && !isRemoved() && mayGoOn()) {
+        store.followClock();
+        long nowNanos = context.time.nowNanos();
+        Instant now = store.now(nowNanos);
+        Step step = nextStep(now);
+        due =
+            step == null || step.due().isAfter(now) || store.notBefore(step).isAfter(now)
+                ? null
+                : step;
+        if (due instanceof Step.Plan plan) {
+          run = RunSteps.open(new Run(this, plan, nowNanos, now));
+        }
+      }
+    }
+    if (due instanceof Step.Settle) {
+      store.settle();
+    } else if (run != null) {
+      RunSteps.goOn(run, due != null);
+    }
+  }
+
+  @Nullable Step nextStep(Instant now) {
+    JobState state = store.state();
+    return state == null ? null : store.agenda().next(state, now);
+  }
+
+  @Override
+  long nanosUntilFiring(long nowNanos) {
+    Run run = job.runHolding(this);
+    if (run != null) {
+      return run.stage == Run.Stage.CLEARED ? 0 : Timebase.NEVER;
+    }
+    Instant now = store.now(nowNanos);
+    Step step = job.isWaiting(this) ? null : nextStep(now);
+    if (step == null) {
+      return Timebase.NEVER;
+    }
+    Instant notBefore = store.notBefore(step);
+    long delayNanos =
+        Timebase.nanosBetween(now, step.due().isAfter(notBefore) ? step.due() : notBefore);
+    // A store may read its clock only now, which is a little after the time that is asked about.
+    return Timebase.sum(delayNanos, context.time.nowNanos() - nowNanos);
+  }
+
+  @Override
+  long nanosUntilDue(long nowNanos) {
+    Instant now = store.now(nowNanos);
+    Step step = nextStep(now);
+    if (step != null) {
+      return Timebase.nanosBetween(now, step.due());
+    }
+    JobState state = store.state();
+    return state == null || state.running() == null
+        ? Timebase.NEVER
+        : Timebase.nanosBetween(now, state.running().time());
+  }
+
+  @Override
+  boolean isHeld() {
+    return job.runHolding(this) != null;
+  }
+
+  @Override
+  boolean endIfOver() {
+    return store.closeIfOver();
+  }
+
+  /** The caller holds the job's monitor. */
+  boolean isRemoved() {
+    return removedAt != Long.MAX_VALUE;
+  }
+
+  @Override
+  void started() {
+    job.add(this);
+  }
+
+  @Override
+  void withdrawn() {
+    job.unlink(this);
+  }
+
+  @Override
+  void ended() {
+    job.remove(this, isCancelled() && !context.closing);
+    job.openRuns().forEach(Run::reconsider);
+  }
+
+  /**
+   * An interrupt alone would let half of a transaction commit, so the run is stopped as at a
+   * timeout.
+   */
+  @Override
+  public boolean cancel(boolean mayInterruptIfRunning) {
+    // First, so that no run starts once this has returned, and a finished job is dropped too.
+    job.remove(this, !context.closing);
+    boolean cancelled = task().cancel(false);
+    if (cancelled && mayInterruptIfRunning) {
+      stopRuns(run -> true, "was interrupted, because it was cancelled");
+    }
+    return cancelled;
+  }
+
+  private void stopRuns(Predicate<Run> which, String event) {
+    for (Run run : job.openRuns()) {
+      if (run.series == this && which.test(run)) {
+        run.cancel(event);
+      }
+    }
+  }
+
+  @Override
+  public boolean isPeriodic() {
+    return !store.schedule().isOneTime();
+  }
+
+  @Override
+  String subject() {
+    return job.toString();
+  }
+
+  @Override
+  long allowedNanos() {
+    return StuckRule.allowedNanos(periodNanos(), store.schedule().isFixedDelay(), job.timeoutNanos);
+  }
+
+  /** Returns the time between two slots, or {@link Timebase#NEVER} if there is no second. */
+  long periodNanos() {
+    return StuckRule.periodNanos(store.state(), store.schedule());
+  }
+
+  @Override
+  boolean mindsClockSteps() {
+    return true;
+  }
+
+  @Override
+  void clockStepped() {
+    store.followClock();
+    rearm();
+  }
+
+  @Override
+  public void changed() {
+    job.stateChanged();
+  }
+
+  @Override
+  public void applied(Change change) {
+    if (!change.lost().isEmpty()) {
+      skipped(SkipReason.MISSED, change.missed());
+      skipped(SkipReason.PAUSED, change.skippedInPause());
+      change.lost().forEach(gap -> context.listeners.lost(job.name(), gap));
+    }
+  }
+
+  @Override
+  public void recorded(EndedRun run) {
+    context.listeners.recorded(job.name(), run);
+  }
+
+  void skipped(SkipReason reason, long slots) {
+    if (slots > 0) {
+      context.listeners.skipped(job.sharedName(), reason, slots);
+      counts.skipped(reason, slots);
+    }
+  }
+
+  @Override
+  public void takenOver(Attempt attempt) {
+    stopRuns(
+        run -> run.plan.attempt().equals(attempt),
+        "was interrupted, because another node has taken its run over");
+  }
+}

@@ -1,0 +1,100 @@
+package dev.punctual.spring.internal.run.store;
+
+import dev.punctual.spring.internal.model.agenda.Attempt;
+import dev.punctual.spring.internal.model.agenda.Change;
+import dev.punctual.spring.internal.model.agenda.Event;
+import dev.punctual.spring.internal.model.agenda.Ledger;
+import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.PastRun;
+import java.time.Instant;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps one job: the state of each of its series, and the runs that have ended. */
+public interface JobStore {
+  /** Is told when a state has changed other than by its own series' run. */
+  interface Observer {
+    /**
+     * What is to run next, or whether a waiting run may start, may be different now. No lock is
+     * held.
+     */
+    void changed();
+
+    /**
+     * An event has been stored, and may have lost slots. This must be quick, and take no lock but
+     * its own.
+     */
+    void applied(Change change);
+
+    /** The end of a run has been stored. The same holds. */
+    void recorded(EndedRun run);
+
+    /** Another node has taken over an attempt that is in progress here. No lock is held. */
+    void takenOver(Attempt attempt);
+  }
+
+  /**
+   * Starts to keep the state of a series.
+   *
+   * @param instance is the same for the series of one bean, which take turns
+   */
+  SeriesStore open(Timetable configured, Object instance, Timebase time, Observer observer);
+
+  /**
+   * Applies what somebody has asked for, such as a pause, and returns once it holds.
+   *
+   * @throws dev.punctual.spring.jobs.StoreUnavailableException if the store does not answer
+   * @return false if the job has no series left to take it
+   */
+  boolean command(Event event);
+
+  /**
+   * Asks for a run for each of some past slots that has no success, and returns those. No run can
+   * end between the look at a slot and the request for it.
+   *
+   * @throws dev.punctual.spring.jobs.StoreUnavailableException if the store does not answer
+   */
+  List<Instant> repair(List<Instant> slots);
+
+  Ledger ledger();
+
+  RunSummary summary();
+
+  /**
+   * Returns the latest runs, the newest first.
+   *
+   * @throws dev.punctual.spring.jobs.StoreUnavailableException if the store does not answer
+   */
+  List<PastRun> history();
+
+  /** Returns what the job's runs on any node have shown about its guarantee, or null. */
+  default @Nullable Lapse lapse() {
+    return null;
+  }
+
+  /** Does some work during which no run's end is recorded, where the store can see to that. */
+  default <T> T atomically(Supplier<T> work) {
+    return work.get();
+  }
+
+  /** Returns which node has a run, for a store that nodes share, and null for any other. */
+  default JobStatus.@Nullable Durable sharedStatus() {
+    return null;
+  }
+
+  /** Returns why a store that nodes share cannot be reached, or null if it can. */
+  default @Nullable String storeError() {
+    return null;
+  }
+
+  /**
+   * Returns a store for a new job of the same name. One that outlasts the process returns itself.
+   */
+  JobStore renewed();
+
+  /** The job is no longer listed. What is in a database stays there. */
+  default void close() {}
+}

@@ -1,8 +1,0 @@
-package dev.punctual.spring.internal.runner;
-
-import org.jspecify.annotations.Nullable;
-
-/** A call of the application's code. */
-public interface MethodCall<E extends Throwable> {
-  @Nullable Object call() throws E;
-}

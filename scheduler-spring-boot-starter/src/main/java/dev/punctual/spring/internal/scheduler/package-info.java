@@ -1,8 +1,0 @@
-/**
- * What stands behind {@code PunctualTaskScheduler}: its view as an executor, its close, and the
- * list of a context's schedulers.
- */
-@NullMarked
-package dev.punctual.spring.internal.scheduler;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,330 @@
+package dev.punctual.spring.internal.spring.control;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.punctual.spring.Jobs;
+import dev.punctual.spring.internal.model.agenda.Event;
+import dev.punctual.spring.internal.model.agenda.PastSlots;
+import dev.punctual.spring.internal.model.agenda.Span;
+import dev.punctual.spring.internal.model.settings.JobNames;
+import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.run.runner.Job;
+import dev.punctual.spring.internal.spring.discovery.JobCatalog;
+import dev.punctual.spring.internal.spring.scheduler.Schedulers;
+import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobFamily;
+import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.PastRun;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.concurrent.ScheduledFuture;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+
+/** The {@link Jobs} of one application context. Applications inject it by that interface. */
+public class CatalogJobs implements Jobs {
+  private static final Log LOG = LogFactory.getLog(Jobs.class);
+
+  private final JobCatalog catalog;
+  private final Schedulers schedulers;
+  private final Supplier<Cluster> cluster;
+  private final JobListeners listeners;
+  private final @Nullable String user;
+
+  public CatalogJobs(
+      JobCatalog catalog,
+      Schedulers schedulers,
+      Supplier<Cluster> cluster,
+      JobListeners listeners,
+      @Nullable String user) {
+    this.catalog = catalog;
+    this.schedulers = schedulers;
+    this.cluster = cluster;
+    this.listeners = listeners;
+    this.user = user;
+  }
+
+  @Override
+  public List<JobStatus> list() {
+    return catalog.all().stream()
+        .map(Job::status)
+        .sorted(Comparator.comparing(JobStatus::name))
+        .toList();
+  }
+
+  @Override
+  public JobStatus get(String name) {
+    return catalog.find(name).status();
+  }
+
+  @Override
+  public List<PastRun> history(String name) {
+    return catalog.find(name).store().history();
+  }
+
+  @Override
+  public List<Gap> gaps(String name) {
+    return get(name).gaps();
+  }
+
+  @Override
+  public List<Instant> nextRuns(String name) {
+    return catalog.find(name).nextRuns();
+  }
+
+  @Override
+  public void pause(String name) {
+    if (isFamily(name)) {
+      setFamilyPaused(name, true);
+    } else {
+      change(name, Event.PAUSE, "pause", "is paused");
+    }
+  }
+
+  @Override
+  public void resume(String name) {
+    if (isFamily(name)) {
+      setFamilyPaused(name, false);
+      return;
+    }
+    Job job = catalog.find(name);
+    boolean wasPaused = job.status().paused();
+    job.command(Event.RESUME);
+    Gap skipped = wasPaused ? skippedInPause(job.status()) : null;
+    report(
+        job.name(),
+        "resume",
+        "is resumed",
+        skipped == null
+            ? ""
+            : ". While paused, it has skipped "
+                + describe(skipped.first(), skipped.last(), skipped.slots()));
+  }
+
+  /** Returns a job's newest gap, if a pause has left it. */
+  public static @Nullable Gap skippedInPause(JobStatus job) {
+    return job.gaps().stream()
+        .findFirst()
+        .filter(gap -> gap.reason() == Gap.Reason.PAUSED)
+        .orElse(null);
+  }
+
+  @Override
+  public void runNow(String name) {
+    change(name, Event.REQUEST, "run", "is asked to run now");
+  }
+
+  @Override
+  public void run(String name, Instant slot) {
+    repairSlot(name, slot);
+  }
+
+  /** As {@link #run}, and returns the slot unless it was left out. */
+  public List<Instant> repairSlot(String name, Instant slot) {
+    PastSlots past = catalog.find(name).pastSlots();
+    List<Instant> slots = past.at(requireNonNull(slot, "slot"));
+    slots.forEach(past::requireKnown);
+    return repair(name, "run", slots);
+  }
+
+  @Override
+  public void runAgain(String name, Instant slot) {
+    List<Instant> slots = catalog.find(name).pastSlots().at(requireNonNull(slot, "slot"));
+    change(name, new Event.Rerun(slots), "run", "is asked to repeat " + describe(slots));
+  }
+
+  @Override
+  public void backfill(String name, Instant from, Instant to) {
+    repairRange(name, from, to);
+  }
+
+  /** As {@link #backfill}, and returns the slots that were not left out. */
+  public List<Instant> repairRange(String name, Instant from, Instant to) {
+    PastSlots past = catalog.find(name).pastSlots();
+    return repair(
+        name, "backfill", past.between(requireNonNull(from, "from"), requireNonNull(to, "to")));
+  }
+
+  private List<Instant> repair(String name, String action, List<Instant> slots) {
+    Job job = catalog.find(name);
+    List<Instant> wanted = job.store().repair(slots);
+    if (wanted.isEmpty()) {
+      LOG.warn(
+          "Job "
+              + job.name()
+              + " does not run "
+              + describe(slots)
+              + ", because that could repeat a success. To run a slot all the same, use Jobs.runAgain, or \"again\": true in the endpoint");
+    } else {
+      int leftOut = slots.size() - wanted.size();
+      report(
+          job.name(),
+          action,
+          "is asked to run " + describe(wanted),
+          leftOut == 0 ? "" : ". Slots that are left out, so as to repeat no success: " + leftOut);
+    }
+    return wanted;
+  }
+
+  private static String describe(List<Instant> slots) {
+    return describe(slots.get(0), slots.get(slots.size() - 1), slots.size());
+  }
+
+  private static String describe(Instant first, Instant last, long slots) {
+    return slots == 1 ? "its slot of " + first : slots + " slots, from " + first + " to " + last;
+  }
+
+  @Override
+  public void stop(String name) {
+    change(name, Event.STOP, "stop", "is asked to stop");
+  }
+
+  @Override
+  public void withdraw(String name) {
+    change(name, Event.WITHDRAW, "withdraw", "has its requests withdrawn");
+  }
+
+  @Override
+  public void dismissGaps(String name) {
+    dismiss(name, List.of(Span.ALWAYS));
+  }
+
+  @Override
+  public void dismissGaps(String name, List<Gap> seen) {
+    dismiss(name, seen.stream().map(gap -> new Span(gap.first(), gap.last())).toList());
+  }
+
+  /** Dismisses the slots of a job's gaps that lie in some spans. */
+  public void dismiss(String name, List<Span> spans) {
+    change(name, new Event.Dismiss(spans), "dismiss", "has its gaps dismissed");
+  }
+
+  @Override
+  public void reschedule(String name, JobSchedule schedule) {
+    Job job = catalog.find(name);
+    job.command(
+        new Event.Reschedule(
+            catalog.timetableFor(job.name(), requireNonNull(schedule, "schedule"))));
+    report(job.name(), "reschedule", "is rescheduled to " + job.status().schedule(), "");
+  }
+
+  @Override
+  public void resetSchedule(String name) {
+    change(name, new Event.Reschedule(null), "reset", "is back on its configured schedule");
+  }
+
+  @Override
+  public List<String> orphans() {
+    return cluster.get().orphans(true);
+  }
+
+  @Override
+  public void forget(String name) {
+    if (!cluster.get().forget(name)) {
+      Assert.state(
+          !isFamily(name) && catalog.all().stream().noneMatch(job -> job.name().equals(name)),
+          () ->
+              "This node has the job "
+                  + name
+                  + ", so it cannot be forgotten. Remove it from the application first");
+      throw new NoSuchElementException(
+          "Nothing is stored under the name "
+              + JobNames.quote(name)
+              + " that can be forgotten; those are "
+              + cluster.get().orphans(false));
+    }
+    report(name, "forget", "is forgotten", "");
+  }
+
+  // Adding jobs.
+
+  @Override
+  public ScheduledFuture<?> schedule(String name, JobSchedule schedule, Runnable task) {
+    requireNonNull(schedule, "schedule");
+    requireNonNull(task, "task");
+    return catalog.add(name, schedule, task, schedulers.getDefault().target());
+  }
+
+  @Override
+  public ScheduledFuture<?> schedule(
+      String family, String key, JobSchedule schedule, Runnable task) {
+    requireNonNull(schedule, "schedule");
+    requireNonNull(task, "task");
+    return catalog.add(family, key, schedule, task, schedulers.getDefault().target());
+  }
+
+  // Families.
+
+  @Override
+  public JobFamily family(String name, Consumer<String> task) {
+    requireNonNull(task, "task");
+    catalog.declareFamily(name);
+    try {
+      catalog.checkFamily(name);
+      return new DeclaredFamily(name, task, catalog, schedulers, sharedFamily(name), listeners);
+    } catch (RuntimeException failure) {
+      catalog.dropFamily(name);
+      throw failure;
+    }
+  }
+
+  public boolean isFamily(String name) {
+    return catalog.families().contains(name);
+  }
+
+  /** A family that is disabled may have no database to ask. */
+  public boolean isFamilyPaused(String name) {
+    if (catalog.settingsOf(name).disabled()) {
+      return catalog.all().stream()
+          .filter(job -> name.equals(job.sharedName()))
+          .limit(1)
+          .anyMatch(job -> job.status().pausedWithFamily());
+    }
+    Cluster.Family shared = sharedFamily(name);
+    return shared != null ? shared.isPaused() : catalog.isFamilyPaused(name);
+  }
+
+  private void setFamilyPaused(String name, boolean paused) {
+    Cluster.Family shared = sharedFamily(name);
+    if (shared != null) {
+      shared.setPaused(paused);
+    } else {
+      catalog.setFamilyPaused(name, paused);
+    }
+    report(
+        name,
+        paused ? "pause" : "resume",
+        "is " + (paused ? "paused" : "resumed") + " with all of its members",
+        "");
+  }
+
+  private Cluster.@Nullable Family sharedFamily(String name) {
+    JobSettings settings = catalog.settingsOf(name);
+    return settings.isDurable() ? cluster.get().familyOf(name, settings) : null;
+  }
+
+  // Telling of changes.
+
+  private void change(String name, Event event, String action, String description) {
+    Job job = catalog.find(name);
+    job.command(event);
+    report(job.name(), action, description, "");
+  }
+
+  private void report(String name, String action, String description, String consequence) {
+    String by =
+        user == null
+            ? ""
+            : " by user " + JobNames.quote(user).replaceAll("[\\p{Cc}\\p{Zl}\\p{Zp}]", "?");
+    LOG.info("Job " + name + " " + description + by + consequence);
+    listeners.changed(name, action, user);
+  }
+}

@@ -1,5 +1,0 @@
-/** The slots of a schedule. Nothing here reads a clock or knows a job. */
-@NullMarked
-package dev.punctual.spring.internal.timetable;
-
-import org.jspecify.annotations.NullMarked;

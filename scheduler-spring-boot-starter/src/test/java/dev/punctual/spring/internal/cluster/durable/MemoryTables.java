@@ -1,0 +1,257 @@
+package dev.punctual.spring.internal.cluster.durable;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.punctual.spring.internal.model.settings.JobName;
+import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.run.runner.RunFence;
+import dev.punctual.spring.internal.run.store.EndedRun;
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.PastRun;
+import dev.punctual.spring.testing.Node;
+import java.time.Clock;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.springframework.util.Assert;
+
+/**
+ * The tables in memory, on a clock of the test's. {@link TablesContract} holds them to what SQL
+ * does.
+ */
+final class MemoryTables implements Tables {
+  private record Stamp(String node, long change) {}
+
+  private final Clock clock;
+  private final Map<String, SeenNode> nodes = new TreeMap<>();
+  private final Map<String, JobRow> jobs = new TreeMap<>();
+  private final Map<String, JobName> names = new HashMap<>();
+  private final Map<String, Stamp> stamps = new TreeMap<>();
+  private final Map<RunKey, Optional<EndedRun>> runs = new HashMap<>();
+  private final Map<String, Group> groups = new HashMap<>();
+  private final Set<Object> locked = new HashSet<>();
+
+  boolean refusesToCommit;
+
+  MemoryTables(Clock clock) {
+    this.clock = clock;
+  }
+
+  private Instant now() {
+    return clock.instant().truncatedTo(ChronoUnit.MILLIS);
+  }
+
+  @Override
+  public void renew(Node node) {
+    nodes.merge(
+        node.id(),
+        new SeenNode(node, now(), 0),
+        (old, fresh) -> old.node().beat() < node.beat() ? fresh : old);
+  }
+
+  @Override
+  public Census census() {
+    Map<String, Long> latest = new HashMap<>();
+    stamps.values().forEach(stamp -> latest.merge(stamp.node(), stamp.change(), Math::max));
+    return new Census(
+        now(),
+        nodes.values().stream()
+            .map(
+                seen ->
+                    new SeenNode(
+                        seen.node(), seen.renewed(), latest.getOrDefault(seen.node().id(), 0L)))
+            .toList());
+  }
+
+  @Override
+  public List<JobRow> changedBy(String node, long after) {
+    return stamps.entrySet().stream()
+        .filter(each -> each.getValue().node().equals(node) && each.getValue().change() > after)
+        .map(each -> jobs.get(each.getKey()))
+        .toList();
+  }
+
+  @Override
+  public List<JobRow> read(Collection<String> ids) {
+    return ids.stream().map(jobs::get).filter(Objects::nonNull).toList();
+  }
+
+  @Override
+  public void create(List<NewJob> made, long steadyNanos) {
+    made.forEach(job -> jobs.putIfAbsent(job.row().id(), job.row()));
+    made.forEach(job -> names.putIfAbsent(job.row().id(), job.name()));
+  }
+
+  @Override
+  public <T> T inTransaction(Function<Transaction, T> work) {
+    Open open = new Open();
+    try {
+      T result = work.apply(open);
+      Assert.state(!refusesToCommit, "The commit fails");
+      open.writes.forEach(Runnable::run);
+      return result;
+    } finally {
+      locked.removeAll(open.mine);
+    }
+  }
+
+  private final class Open implements Transaction {
+    final Set<Object> mine = new HashSet<>();
+    final List<Runnable> writes = new ArrayList<>();
+
+    private boolean lock(Object row) {
+      return mine.contains(row) || (locked.add(row) && mine.add(row));
+    }
+
+    @Override
+    public List<JobRow> lockJobs(Collection<String> ids) {
+      return read(ids).stream().filter(row -> lock(row.id())).toList();
+    }
+
+    @Override
+    public Map<RunKey, Optional<Outcome>> lockRuns(Collection<RunKey> keys) {
+      return existingRuns(keys).stream()
+          .filter(this::lock)
+          .collect(Collectors.toMap(key -> key, key -> runs.get(key).map(EndedRun::outcome)));
+    }
+
+    @Override
+    public EndedRun endOf(RunKey run) {
+      return endedRuns(List.of(run)).get(run);
+    }
+
+    @Override
+    public Set<String> existingJobs(Collection<String> ids) {
+      return ids.stream().filter(jobs::containsKey).collect(Collectors.toSet());
+    }
+
+    @Override
+    public Set<RunKey> existingRuns(Collection<RunKey> keys) {
+      return keys.stream().filter(runs::containsKey).collect(Collectors.toSet());
+    }
+
+    @Override
+    public void store(List<Edit> edits, String node, long change) {
+      edits.forEach(edit -> writes.add(() -> write(edit, new Stamp(node, change))));
+    }
+  }
+
+  private void write(Edit edit, Stamp stamp) {
+    JobRow row = edit.after();
+    jobs.put(row.id(), row);
+    stamps.put(row.id(), stamp);
+    if (edit.takenBy != null) {
+      assertThat(runs.put(row.latestRun(), Optional.empty()))
+          .as("an earlier run of that number")
+          .isNull();
+    }
+    edit.ended.forEach(
+        (number, run) -> runs.replace(new RunKey(row.id(), number), Optional.of(run)));
+    edit.deleted.forEach(number -> runs.remove(new RunKey(row.id(), number)));
+  }
+
+  @Override
+  public Map<RunKey, EndedRun> endedRuns(Collection<RunKey> keys) {
+    Map<RunKey, EndedRun> ended = new HashMap<>();
+    keys.forEach(
+        key -> runs.getOrDefault(key, Optional.empty()).ifPresent(run -> ended.put(key, run)));
+    return ended;
+  }
+
+  @Override
+  public List<PastRun> history(String id) {
+    return endedRuns(runs.keySet()).entrySet().stream()
+        .filter(run -> run.getKey().job().equals(id))
+        .sorted(Comparator.comparing(run -> -run.getKey().number()))
+        .<PastRun>map(run -> run.getValue().withoutStackTrace())
+        .toList();
+  }
+
+  @Override
+  public Group group(String id) {
+    return groups.computeIfAbsent(id, any -> new Group(id, 0, null, null));
+  }
+
+  @Override
+  public boolean replace(Group group) {
+    boolean follows = group(group.id()).revision() == group.revision() - 1;
+    if (follows) {
+      groups.put(group.id(), group);
+    }
+    return follows;
+  }
+
+  @Override
+  public Names names() {
+    Names found = new Names(new HashMap<>(), new HashMap<>(), new HashSet<>(), Map.of());
+    jobs.forEach(
+        (id, row) -> {
+          JobName name = names.get(id);
+          if (name.family() == null) {
+            found.jobs().put(id, name.shown());
+          }
+          if (row.role().kind() == JobRow.Kind.RENAMED) {
+            found.renamed().put(id, row.role().of());
+          } else if (row.role().kind() == JobRow.Kind.STORED) {
+            found.families().add(name.family());
+          }
+        });
+    return found;
+  }
+
+  @Override
+  public List<JobRow> membersOf(String family) {
+    return jobs.values().stream()
+        .filter(
+            row ->
+                row.role().kind() == JobRow.Kind.STORED && row.role().of().startsWith(family + ":"))
+        .toList();
+  }
+
+  @Override
+  public void delete(Collection<String> ids) {
+    jobs.keySet().removeAll(ids);
+    stamps.keySet().removeAll(ids);
+    runs.keySet().removeIf(run -> ids.contains(run.job()));
+  }
+
+  /** No test that uses these tables lasts long enough for a row to be old. */
+  @Override
+  public void sweep(Collection<String> members, Instant now) {}
+
+  @Override
+  public Cluster.Location locate(Object dataSource, Node node) {
+    return Cluster.Location.STORE;
+  }
+
+  /**
+   * The transaction commits at once. One that would have to wait for the row fails, as after a
+   * timeout.
+   */
+  @Override
+  public RunFence.Hold holdRun(Object dataSource, RunKey run, Node node, EndedRun end) {
+    return hold(run, end) ? RunFence.Hold.HELD : RunFence.Hold.TAKEN_OVER;
+  }
+
+  private boolean hold(RunKey run, EndedRun success) {
+    Assert.state(!locked.contains(run), "The row of the run is locked");
+    Optional<EndedRun> stored = runs.get(run);
+    if (!runs.containsKey(run) || stored.isPresent()) {
+      return success == null && runs.containsKey(run) && stored.get().outcome() == Outcome.SUCCESS;
+    }
+    runs.put(run, Optional.ofNullable(success));
+    return true;
+  }
+}

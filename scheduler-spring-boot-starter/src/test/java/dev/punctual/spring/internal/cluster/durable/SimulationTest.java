@@ -1,0 +1,437 @@
+package dev.punctual.spring.internal.cluster.durable;
+
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.SECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import dev.punctual.Scheduler;
+import dev.punctual.VirtualTime;
+import dev.punctual.spring.internal.model.agenda.Event;
+import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.model.timetable.CronTimetable;
+import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
+import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.runner.Run;
+import dev.punctual.spring.internal.run.runner.RunFence;
+import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobRun;
+import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.PastRun;
+import dev.punctual.spring.testing.Apps;
+import dev.punctual.spring.testing.Node;
+import dev.punctual.spring.testing.Seeds;
+import dev.punctual.spring.testing.Settings;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.slf4j.LoggerFactory;
+import org.springframework.util.Assert;
+
+/**
+ * Three to five nodes run the real code on one thread, from a seed. For some minutes their calls
+ * fail, and they die, freeze, are deployed and take commands. Then the storm ends, and the books
+ * must balance.
+ */
+@SuppressWarnings("FutureReturnValueIgnored")
+class SimulationTest {
+  private static final int STORM_SECONDS = 240;
+
+  @Test
+  @Timeout(1_200)
+  void everySlotEndsAsOneCommitOrInAGap() {
+    Map<String, Integer> seen = new TreeMap<>();
+    Logger root = (Logger) LoggerFactory.getLogger(Logger.ROOT_LOGGER_NAME);
+    Level usual = root.getLevel();
+    root.setLevel(Level.OFF);
+    try {
+      Seeds.each(300, seed -> new World(seed, seen).play());
+    } finally {
+      root.setLevel(usual);
+    }
+    System.out.println("The simulation saw " + seen);
+    if (Long.getLong("seed") == null) {
+      assertThat(seen)
+          .containsKeys(
+              "commit",
+              "fenced",
+              "NodeLost",
+              "death after a commit",
+              "pause that held",
+              "repair",
+              "new schedule",
+              "run in a group",
+              "run with a fixed delay");
+    }
+  }
+
+  private static final class World {
+    private final Map<String, Integer> seen;
+    private final Random random;
+    private final VirtualTime time = Apps.midnight();
+    private final Scheduler fate = Scheduler.builder().timeSource(time).build();
+    private final MemoryTables database = new MemoryTables(time.clock());
+    private final List<SimulatedNode> nodes = new ArrayList<>();
+    private final List<Books> jobs = new ArrayList<>();
+    private final List<String> violations = new ArrayList<>();
+    private boolean stormy = true;
+    private final boolean hasGroup;
+    private int inGroup;
+
+    /** How many nodes had been launched when a release with other schedules came out. */
+    private int oldNodes = Integer.MAX_VALUE;
+
+    /** What the world knows of one job. */
+    private final class Books {
+      final String id = "job" + jobs.size();
+      final int period = Seeds.oneOf(random, 15, 30);
+      final JobSettings settings = Settings.drawn(random, true);
+      final boolean isFixedDelay = random.nextInt(5) == 0;
+      final Set<Instant> begun = new TreeSet<>();
+      final Set<Instant> askedFor = new HashSet<>();
+      final List<JobRun> commits = new ArrayList<>();
+
+      /**
+       * The gaps of a fixed delay that a repair may have split, at times that are only evenly
+       * spaced.
+       */
+      final List<Gap> split = new ArrayList<>();
+
+      int commands;
+      int unanswered;
+      boolean surelyPaused;
+
+      /** The new release has every other slot of the old. */
+      int lastPeriod() {
+        return oldNodes == Integer.MAX_VALUE ? period : 2 * period;
+      }
+
+      Timetable schedule() {
+        return isFixedDelay
+            ? IntervalTimetable.delay(0, SECONDS.toNanos(lastPeriod()))
+            : CronTimetable.of(
+                lastPeriod() == 60 ? "0 * * * * *" : "*/" + lastPeriod() + " * * * * *",
+                ZoneOffset.UTC);
+      }
+    }
+
+    World(long seed, Map<String, Integer> seen) {
+      this.random = new Random(seed * 0x9E3779B97F4A7C15L);
+      this.seen = seen;
+      this.hasGroup = random.nextInt(4) == 0;
+    }
+
+    private Instant now() {
+      return time.clock().instant();
+    }
+
+    private void saw(String event) {
+      seen.merge(event, 1, Integer::sum);
+    }
+
+    private void after(long millis, Runnable action) {
+      fate.execute(
+          () ->
+              fate.schedule(
+                  () -> {
+                    try {
+                      action.run();
+                    } catch (RuntimeException failure) {
+                      violations.add(failure.toString());
+                    }
+                  },
+                  millis,
+                  MILLISECONDS));
+    }
+
+    void play() {
+      for (int job = random.nextInt(3); job >= 0; job--) {
+        jobs.add(new Books());
+      }
+      for (int node = 3 + random.nextInt(3); node > 0; node--) {
+        launch();
+      }
+      for (int event = 0; event < 14; event++) {
+        after(5_000 + random.nextInt((STORM_SECONDS - 5) * 1_000), this::strike);
+      }
+      after(
+          STORM_SECONDS * 1_000L,
+          () -> {
+            stormy = false;
+            nodes.forEach(node -> node.stormy = false);
+            nodes.stream()
+                .limit(oldNodes < Integer.MAX_VALUE ? oldNodes : 0)
+                .filter(node -> !node.dead && !node.closing)
+                .toList()
+                .forEach(this::deploy);
+          });
+      time.advance(Duration.between(now(), Node.at(STORM_SECONDS + 100)));
+      jobs.forEach(job -> command(nodes.get(nodes.size() - 1), job, Event.RESUME));
+      time.advance(Duration.ofSeconds(134));
+      Thread.interrupted();
+      assertThat(violations).isEmpty();
+      jobs.forEach(this::balance);
+    }
+
+    private void launch() {
+      SimulatedNode node = new SimulatedNode("node" + nodes.size(), time, database, random);
+      node.stormy = stormy;
+      nodes.add(node);
+      for (Books job : jobs) {
+        node.add(job.id, job.settings, job.schedule(), hasGroup, () -> runInTurn(node, job));
+      }
+      node.store.ready();
+    }
+
+    private void replace(SimulatedNode node) {
+      if (!node.dead) {
+        node.kill();
+        after(random.nextInt(20_000), this::launch);
+      }
+    }
+
+    private void strike() {
+      List<SimulatedNode> up =
+          nodes.stream().filter(node -> !node.dead && !node.closing && !node.isFrozen()).toList();
+      if (up.isEmpty()) {
+        return;
+      }
+      SimulatedNode node = up.get(random.nextInt(up.size()));
+      Books job = jobs.get(random.nextInt(jobs.size()));
+      switch (random.nextInt(9)) {
+        case 5 -> backfill(node, job);
+        case 0 -> replace(node);
+        case 1 -> freeze(node);
+        case 2 -> node.cutOffUntil = now().plusMillis(random.nextInt(60_000));
+        case 3 -> {
+          Instant end = now().plusMillis(random.nextInt(60_000));
+          nodes.forEach(each -> each.cutOffUntil = end);
+        }
+        case 4 -> {
+          oldNodes = random.nextInt(5) == 0 ? Math.min(oldNodes, nodes.size()) : oldNodes;
+          deploy(node);
+        }
+        default ->
+            command(
+                node,
+                job,
+                Seeds.oneOf(random, Event.PAUSE, Event.RESUME, Event.REQUEST, Event.STOP));
+      }
+    }
+
+    private void deploy(SimulatedNode node) {
+      node.close();
+      after(3_000, node.store::leave);
+      after(5_000, () -> replace(node));
+    }
+
+    /** Two nodes ask for the same slots, the second when they may well have been repaired. */
+    private void backfill(SimulatedNode node, Books job) {
+      for (JobRow row : database.read(List.of(job.id))) {
+        List<Instant> slots = row.state().gaps().stream().map(Gap::first).toList();
+        job.askedFor.addAll(slots);
+        new Commands(node.stores.get(job.id)).repair(slots);
+        after(
+            random.nextInt(30_000),
+            () ->
+                new Commands(nodes.get(random.nextInt(nodes.size())).stores.get(job.id))
+                    .repair(slots));
+      }
+    }
+
+    /** Once no lease lapses any more, no two runs of the group overlap. */
+    private void runInTurn(SimulatedNode node, Books job) {
+      boolean counts = hasGroup && now().isAfter(Node.at(STORM_SECONDS + 100));
+      if (counts) {
+        saw("run in a group");
+        if (inGroup++ > 0) {
+          violations.add("Two runs of the group overlap at " + now());
+        }
+      }
+      try {
+        run(node, job);
+      } finally {
+        inGroup -= counts ? 1 : 0;
+      }
+    }
+
+    private void freeze(SimulatedNode node) {
+      node.freeze();
+      after(random.nextInt(80_000), node::thaw);
+    }
+
+    private void command(SimulatedNode node, Books job, Event event) {
+      int number = ++job.commands;
+      boolean alone = job.unanswered++ == 0;
+      job.surelyPaused &= event != Event.RESUME;
+      // A command that fails may yet take effect, and so stays unanswered.
+      new Commands(node.stores.get(job.id))
+          .send(event)
+          .thenRun(
+              () -> {
+                job.unanswered--;
+                if (event == Event.PAUSE && alone && number == job.commands) {
+                  job.surelyPaused = true;
+                  saw("pause that held");
+                }
+              });
+    }
+
+    /** The body of a transactional job, whose work is its entry in the books. */
+    private void run(SimulatedNode node, Books job) {
+      Run run = Run.current();
+      JobRun identity = run.identity();
+      if (now().plusMillis(2).isBefore(identity.slot())) {
+        violations.add(identity + " began at " + now());
+      }
+      if (!identity.onRequest()) {
+        job.begun.add(identity.slot());
+      }
+      if (job.surelyPaused && !identity.onRequest() && !job.askedFor.contains(identity.slot())) {
+        violations.add(identity + " began in a pause, at " + now());
+      }
+      if (stormy && random.nextInt(20) == 0) {
+        freeze(node);
+      }
+      time.advance(
+          Duration.ofMillis(random.nextInt(stormy && random.nextInt(8) == 0 ? 45_000 : 500)));
+      while (node.isFrozen()) {
+        time.advance(Duration.ofSeconds(1));
+      }
+      Assert.state(!node.dead && !(stormy && random.nextInt(6) == 0), "It fails");
+
+      if (job.isFixedDelay && job.askedFor.contains(identity.slot())) {
+        database.read(List.of(job.id)).get(0).state().gaps().stream()
+            .filter(gap -> gap.slots() > 2 && spans(gap, identity.slot()))
+            .forEach(job.split::add);
+      }
+      boolean held;
+      try {
+        held = run.fence().hold(database, run.asSuccess()) == RunFence.Hold.HELD;
+      } catch (IllegalStateException lost) {
+        // Either the call or only its answer was lost. The work went with the success.
+        if (isStoredAsSuccess(job, identity, run.asSuccess().start())) {
+          job.commits.add(identity);
+        }
+        throw lost;
+      }
+      saw(held ? "commit" : "fenced");
+      Assert.state(held, "It has been taken over");
+      job.commits.add(identity);
+
+      if (job.askedFor.contains(identity.slot())) {
+        saw("repair");
+      }
+      if (stormy && random.nextInt(25) == 0) {
+        saw("death after a commit");
+        replace(node);
+      }
+    }
+
+    /**
+     * Only its start tells a first attempt from the first at the same slot that somebody has asked
+     * for.
+     */
+    private boolean isStoredAsSuccess(Books job, JobRun identity, Instant start) {
+      return database.history(job.id).stream()
+          .anyMatch(
+              run ->
+                  run.outcome() == Outcome.SUCCESS
+                      && run.slot().equals(identity.slot())
+                      && run.attempt() == identity.attempt()
+                      && run.start().toEpochMilli() == start.toEpochMilli()
+                      && run.onRequest() == identity.onRequest());
+    }
+
+    private static boolean spans(Gap gap, Instant slot) {
+      return !slot.isBefore(gap.first()) && !slot.isAfter(gap.last());
+    }
+
+    private void balance(Books job) {
+      JobRow row = database.read(List.of(job.id)).get(0);
+      List<PastRun> history = database.history(job.id);
+      List<Gap> gaps = row.state().gaps();
+      history.stream()
+          .filter(run -> run.error() != null && run.error().type().equals("NodeLost"))
+          .forEach(run -> saw("NodeLost"));
+
+      assertThat(job.commits)
+          .map(run -> List.of(run.slot(), run.onRequest()))
+          .doesNotHaveDuplicates();
+      assertThat(history)
+          .filteredOn(run -> run.outcome() == Outcome.SUCCESS)
+          .map(PastRun::slot)
+          .containsExactlyInAnyOrderElementsOf(job.commits.stream().map(JobRun::slot).toList());
+      Set<Instant> committed =
+          job.commits.stream()
+              .filter(run -> !run.onRequest())
+              .map(JobRun::slot)
+              .collect(Collectors.toSet());
+      Set<Instant> known = new TreeSet<>(job.begun);
+      for (long second = 0; !job.isFixedDelay && second < 1_000; second += job.lastPeriod()) {
+        known.add(Node.at(second));
+      }
+      assertThat(row.state().configured().isSameAs(job.schedule()))
+          .as("the last schedule holds in %s", row)
+          .isTrue();
+      saw(
+          job.lastPeriod() != job.period
+              ? "new schedule"
+              : job.isFixedDelay ? "run with a fixed delay" : "plain job");
+      for (Gap whole : job.split) {
+        long repaired = committed.stream().filter(slot -> spans(whole, slot)).count();
+        long left =
+            gaps.stream()
+                .filter(gap -> spans(whole, gap.first()) || spans(gap, whole.first()))
+                .mapToLong(Gap::slots)
+                .sum();
+        assertThat(repaired + left)
+            .as("the slots of %s in %s", whole, row)
+            .isGreaterThanOrEqualTo(whole.slots()); // It may have grown since.
+        known.removeIf(
+            slot -> spans(whole, slot) && !committed.contains(slot) && !slot.equals(whole.last()));
+      }
+      for (Instant slot :
+          known.stream().filter(each -> each.plusSeconds(30).isBefore(now())).toList()) {
+        long ends =
+            gaps.stream().filter(gap -> spans(gap, slot)).count()
+                + (committed.contains(slot) ? 1 : 0);
+        if (ends != 1 && slot.isAfter(row.state().since())) {
+          throw new AssertionError(
+              slot
+                  + " has "
+                  + ends
+                  + " ends in "
+                  + row
+                  + " under "
+                  + job.settings
+                  + " after "
+                  + history);
+        }
+      }
+      assertThat(committed)
+          .as("runs after the storm")
+          .anyMatch(slot -> slot.plusSeconds(75).isAfter(now()));
+      for (SimulatedNode node : nodes) {
+        if (!node.dead) {
+          assertThat(node.jobs.get(job.id).status())
+              .returns(gaps, JobStatus::gaps)
+              .returns(null, JobStatus::storeError);
+        }
+      }
+    }
+  }
+}

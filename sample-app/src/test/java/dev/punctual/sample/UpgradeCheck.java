@@ -20,12 +20,10 @@ import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
-import org.springframework.core.io.ClassPathResource;
-import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
 
 /**
- * A rolling update from 0.2.0, and back. {@code -Dprevious=} names a checkout of that release that
- * has been packaged.
+ * An upgrade from nodes of 0.2.0 that have been stopped. {@code -Dprevious=} names a checkout of
+ * that release that has been packaged.
  */
 @Execution(ExecutionMode.CONCURRENT)
 class UpgradeCheck {
@@ -56,10 +54,15 @@ class UpgradeCheck {
     return Stream.concat(released, others).collect(Collectors.joining(File.pathSeparator));
   }
 
-  private BillingNode launch(String classPath) throws IOException {
+  private BillingNode start(String classPath) throws IOException {
     BillingNode node =
         new BillingNode(logs.resolve("node" + all.size()), database.url(), classPath);
     all.add(node);
+    return node;
+  }
+
+  private BillingNode launch(String classPath) throws IOException {
+    BillingNode node = start(classPath);
     node.awaitReady();
     return node;
   }
@@ -84,30 +87,22 @@ class UpgradeCheck {
     List<BillingNode> old = List.of(launch(previous()), launch(previous()));
     long first = awaitRuns(1);
 
-    BillingNode canary = launch(CURRENT);
-    awaitRuns(15);
-    assertThat(canary.slotsOf(CHARGE)).isEmpty();
-    old.get(0).closeCleanly();
-    BillingNode second = launch(CURRENT);
-    old.get(1).closeCleanly();
+    for (BillingNode node : old) {
+      node.closeCleanly();
+    }
+
+    // They start together, so both find the old tables unmoved.
+    List<BillingNode> upgraded = List.of(start(CURRENT), start(CURRENT));
+    upgraded.forEach(BillingNode::awaitReady);
     awaitRuns(3);
     assertThat(database.sql().queryForList("select slot from punctual_job_run", Long.class))
         .as("the history")
         .contains(first * 1_000);
 
     BillingNode straggler = launch(previous());
-    awaitRuns(3);
-    assertThat(straggler.slotsOf(CHARGE)).isEmpty();
-
-    canary.closeCleanly();
-    second.closeCleanly();
-    new ResourceDatabasePopulator(new ClassPathResource("dev/punctual/store/rollback-2-to-1.sql"))
-        .execute(database.sql().getDataSource());
-    awaitRuns(3);
-
-    launch(CURRENT);
-    straggler.closeCleanly();
     List<Long> slots = LongStream.rangeClosed(first, awaitRuns(3)).boxed().toList();
+
+    assertThat(straggler.slotsOf(CHARGE)).as("an old node that comes back").isEmpty();
 
     assertThat(BillingNode.bookings(database)).filteredOn(slots::contains).isEqualTo(slots);
     assertThat(all.stream().flatMap(node -> node.slotsOf(CHARGE).stream()).sorted())

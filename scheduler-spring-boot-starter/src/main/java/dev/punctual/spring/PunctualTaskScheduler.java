@@ -13,8 +13,8 @@ import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.runner.Listeners;
 import dev.punctual.spring.internal.run.runner.Platform;
 import dev.punctual.spring.internal.run.runner.Runner;
-import dev.punctual.spring.internal.spring.discovery.Booking;
 import dev.punctual.spring.internal.spring.discovery.JobCatalog;
+import dev.punctual.spring.internal.spring.discovery.TaskRegistration;
 import dev.punctual.spring.internal.spring.scheduler.ExecutorView;
 import dev.punctual.spring.internal.spring.scheduler.ManagedScheduler;
 import dev.punctual.spring.internal.spring.scheduler.OneShot;
@@ -190,7 +190,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
         .getBeanProvider(VirtualTime.class)
         .ifAvailable(
             virtual -> {
-              platform = Platform.byHand(virtual);
+              platform = Platform.onVirtualTime(virtual);
               setClock(virtual.clock());
             });
   }
@@ -306,25 +306,25 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
 
   @Override
   public @Nullable ScheduledFuture<?> schedule(Runnable task, Trigger trigger) {
-    Booking booking = Booking.take(task, trigger);
-    if (booking == null) {
+    TaskRegistration registration = TaskRegistration.take(task, trigger);
+    if (registration == null) {
       checkUnbooked(task);
     }
     return accept(
         () ->
-            booking != null && booking.isJobOn(trigger)
-                ? booking.startCron(asTarget(), task)
+            registration != null && registration.isJobOn(trigger)
+                ? registration.startCron(asTarget(), task)
                 : runner().repeat(task, trigger, errorHandler));
   }
 
   @Override
   public ScheduledFuture<?> schedule(Runnable task, Instant startTime) {
-    Booking booking = Booking.take(task, null);
-    long delayNanos = nanosUntil(startTime, booking);
-    if (booking != null && booking.isJob()) {
-      return accept(() -> booking.start(asTarget(), task, IntervalTimetable.once(delayNanos)));
+    TaskRegistration registration = TaskRegistration.take(task, null);
+    long delayNanos = nanosUntil(startTime, registration);
+    if (registration != null && registration.isJob()) {
+      return accept(() -> registration.start(asTarget(), task, IntervalTimetable.once(delayNanos)));
     }
-    if (booking == null && task instanceof SchedulingAwareRunnable) {
+    if (registration == null && task instanceof SchedulingAwareRunnable) {
       checkUnbooked(task);
     }
     return scheduleOnce(task, delayNanos);
@@ -451,16 +451,16 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
       @Nullable Instant startTime,
       Duration period,
       BiFunction<Long, Long, Timetable> kind) {
-    Booking booking = Booking.take(task, period);
-    long firstDelayNanos = startTime == null ? 0 : nanosUntil(startTime, booking);
+    TaskRegistration registration = TaskRegistration.take(task, period);
+    long firstDelayNanos = startTime == null ? 0 : nanosUntil(startTime, registration);
     Timetable timetable = kind.apply(firstDelayNanos, NANOSECONDS.convert(period));
-    if (booking == null) {
+    if (registration == null) {
       checkUnbooked(task);
     }
     return accept(
         () ->
-            booking != null && booking.isJob()
-                ? booking.start(asTarget(), task, timetable)
+            registration != null && registration.isJob()
+                ? registration.start(asTarget(), task, timetable)
                 : runner().repeat(task, timetable, errorHandler));
   }
 
@@ -493,9 +493,9 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
     }
   }
 
-  private long nanosUntil(Instant time, @Nullable Booking booking) {
-    return booking != null
-        ? booking.initialDelayNanos()
+  private long nanosUntil(Instant time, @Nullable TaskRegistration registration) {
+    return registration != null
+        ? registration.initialDelayNanos()
         : Timebase.nanosBetween(getClock().instant(), time);
   }
 

@@ -116,6 +116,19 @@ class ArchitectureTest {
   }
 
   @Test
+  void shedLockCouldBeDeletedWithItsPackageAndItsConfiguration() {
+    noClasses()
+        .that()
+        .resideOutsideOfPackage(INTERNAL + "cluster.shedlock")
+        .and()
+        .doNotHaveSimpleName("WithShedLock")
+        .should()
+        .dependOnClassesThat()
+        .resideInAnyPackage(INTERNAL + "cluster.shedlock", "net.javacrumbs..")
+        .check(CLASSES);
+  }
+
+  @Test
   void noPackageHasALargeCycle() {
     Map<String, Set<String>> uses = new HashMap<>();
     for (JavaClass type : CLASSES) {

@@ -20,7 +20,7 @@ public final class Bare {
   }
 
   public static Runner runner(VirtualTime time, Clock clock) {
-    return runner(Platform.byHand(time), clock, null);
+    return runner(Platform.onVirtualTime(time), clock, null);
   }
 
   public static Runner runner(Platform platform, Clock clock, TaskDecorator decorator) {

@@ -1,7 +1,11 @@
 package dev.punctual.spring.internal.autoconfigure;
 
 import dev.punctual.VirtualTime;
+import dev.punctual.spring.internal.cluster.common.ClusterLocks;
+import dev.punctual.spring.internal.cluster.common.StoredIds;
 import dev.punctual.spring.internal.cluster.database.Database;
+import dev.punctual.spring.internal.cluster.shedlock.LockStoreFinder;
+import dev.punctual.spring.internal.cluster.shedlock.ShedLockGates;
 import dev.punctual.spring.internal.spring.properties.JobConfiguration;
 import dev.punctual.spring.internal.spring.properties.PropertyReader;
 import dev.punctual.spring.internal.spring.scheduler.Schedulers;
@@ -39,34 +43,29 @@ final class ClusterConfiguration {
 
   @Bean
   @Lazy(false)
-  ClusterParts punctualClusterParts(
+  ClusterWiring punctualClusterWiring(
       JobConfiguration configuration,
-      Schedulers schedulers,
       StoreThreads threads,
-      ObjectProvider<Locking> locking,
+      ObjectProvider<ClusterLocks> locks,
       Environment environment,
       ConfigurableListableBeanFactory beans) {
-    return new ClusterParts(
-        applicationOf(configuration, schedulers, environment, beans),
+    boolean isSlice =
+        !environment.getProperty(
+            EnableAutoConfiguration.ENABLED_OVERRIDE_PROPERTY, Boolean.class, true);
+    return new ClusterWiring(
+        new ClusterWiring.Application(
+            idsOf(environment, beans), configuration, () -> databaseIn(beans), isSlice),
         beans,
         threads,
-        locking.getIfAvailable());
+        locks.getIfAvailable());
   }
 
-  private static ClusterParts.Application applicationOf(
-      JobConfiguration configuration,
-      Schedulers schedulers,
-      Environment environment,
-      ConfigurableListableBeanFactory beans) {
+  private static StoredIds idsOf(Environment environment, ConfigurableListableBeanFactory beans) {
     String name = environment.getProperty("spring.application.name", "");
     if (name.isBlank() && AutoConfigurationPackages.has(beans)) {
       name = AutoConfigurationPackages.get(beans).stream().sorted().findFirst().orElse("");
     }
-    boolean isSlice =
-        !environment.getProperty(
-            EnableAutoConfiguration.ENABLED_OVERRIDE_PROPERTY, Boolean.class, true);
-    return new ClusterParts.Application(
-        name, configuration, () -> databaseIn(beans), isSlice, schedulers::runDecorated);
+    return new StoredIds(name);
   }
 
   private static @Nullable Database databaseIn(ConfigurableListableBeanFactory beans) {
@@ -82,7 +81,7 @@ final class ClusterConfiguration {
   @ConditionalOnClass(name = "net.javacrumbs.shedlock.core.LockProvider")
   static final class WithShedLock {
     @Bean
-    ShedLocking punctualLocking(
+    ShedLockGates punctualClusterLocks(
         JobConfiguration configuration,
         Schedulers schedulers,
         StoreThreads threads,
@@ -93,11 +92,16 @@ final class ClusterConfiguration {
           ClassUtils.isPresent(
               "net.javacrumbs.shedlock.provider.jdbctemplate.JdbcTemplateLockProvider",
               beans.getBeanClassLoader());
-      return new ShedLocking(
-          applicationOf(configuration, schedulers, environment, beans),
-          providers,
-          canMakeProvider,
-          threads);
+      LockStoreFinder.Application application =
+          new LockStoreFinder.Application(
+              idsOf(environment, beans),
+              providers,
+              () -> databaseIn(beans),
+              canMakeProvider,
+              schedulers::runDecorated);
+      return new ShedLockGates(
+          new LockStoreFinder(application, threads.newCalls(), threads.isOnVirtualTime()),
+          configuration::hasLockedJobInGroup);
     }
   }
 

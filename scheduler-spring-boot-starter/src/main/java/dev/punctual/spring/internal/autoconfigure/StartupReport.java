@@ -2,8 +2,8 @@ package dev.punctual.spring.internal.autoconfigure;
 
 import dev.punctual.spring.internal.model.settings.JobNames;
 import dev.punctual.spring.internal.model.settings.JobSettings;
-import dev.punctual.spring.internal.run.runner.Assurance;
 import dev.punctual.spring.internal.run.runner.Job;
+import dev.punctual.spring.internal.run.runner.JobGuarantee;
 import dev.punctual.spring.internal.spring.discovery.JobCatalog;
 import dev.punctual.spring.internal.spring.discovery.JobProcessor;
 import dev.punctual.spring.internal.spring.discovery.ScheduledMethods;
@@ -142,17 +142,17 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
 
   /** Jobs with the same guarantee for the same reason share a line, and a family counts as one. */
   private void reportGuarantees() {
-    Map<String, Assurance> byName = new TreeMap<>();
-    catalog.families().forEach(family -> byName.put(family, catalog.assuranceOfFamily(family)));
-    catalog.all().forEach(job -> byName.putIfAbsent(job.sharedName(), job.assurance()));
+    Map<String, JobGuarantee> byName = new TreeMap<>();
+    catalog.families().forEach(family -> byName.put(family, catalog.guaranteeOfFamily(family)));
+    catalog.all().forEach(job -> byName.putIfAbsent(job.sharedName(), job.guarantee()));
     catalog.all().stream()
         .filter(job -> job.settings().disabled())
         .forEach(job -> byName.remove(job.sharedName()));
-    Map<Assurance, List<String>> alike = new LinkedHashMap<>();
+    Map<JobGuarantee, List<String>> alike = new LinkedHashMap<>();
     byName.forEach(
-        (name, assurance) -> alike.computeIfAbsent(assurance, any -> new ArrayList<>()).add(name));
+        (name, promised) -> alike.computeIfAbsent(promised, any -> new ArrayList<>()).add(name));
     alike.forEach(
-        (assurance, names) ->
+        (promised, names) ->
             LOG.info(
                 "The guarantee of "
                     + String.join(", ", names.subList(0, Math.min(names.size(), MOST_NAMED)))
@@ -160,9 +160,9 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
                         ? " and " + (names.size() - MOST_NAMED) + " more"
                         : "")
                     + " is "
-                    + Words.of(assurance.guarantee()).replace('-', ' ')
+                    + Words.of(promised.guarantee()).replace('-', ' ')
                     + ". "
-                    + assurance.reason()));
+                    + promised.reason()));
   }
 
   private String whyElsewhere(Collection<ScheduledAnnotationBeanPostProcessor> processors) {

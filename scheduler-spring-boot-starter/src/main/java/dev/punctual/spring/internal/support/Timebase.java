@@ -71,7 +71,7 @@ public final class Timebase {
   }
 
   /** Returns what the wall clock would show at a monotonic time, if it had never been set. */
-  public Instant steadyInstant(long nanos) {
+  public Instant monotonicInstant(long nanos) {
     return origin.plusNanos(nanos);
   }
 

@@ -35,6 +35,7 @@ import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.boot.test.system.CapturedOutput;
 import org.springframework.boot.test.system.OutputCaptureExtension;
 import org.springframework.context.annotation.Bean;
+import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
 import org.springframework.scheduling.annotation.Scheduled;
 
@@ -180,7 +181,7 @@ class StoreSetUpTest {
           "sync", key, JobSchedule.fixedRate(Duration.ofHours(1)), members.get(key)::record);
     }
 
-    node.to(7_280); // The nodes that wrote it get some seconds to show that they are still there.
+    node.to(7_280); // The node that had a run gets some seconds to show that it is still there.
     assertThat(node.jobs.history(Node.JOB))
         .extracting(PastRun::slot, PastRun::outcome)
         .containsExactly(
@@ -202,6 +203,33 @@ class StoreSetUpTest {
       assertThat(node.jobs.gaps("failed"))
           .containsExactly(new Gap(Node.at(7_210), Node.at(7_210), 1, Gap.Reason.FAILED));
     }
+  }
+
+  @Test
+  void aJobThatWasMovedFromVersionOneAndThenForgottenDoesNotComeBack() {
+    nodes.database.sql().execute("runscript from 'classpath:/stored/version-1.sql'");
+    String[] settings = {"spring.application.name=shop", "punctual.jobs.other.durable=true"};
+    try (Node node = nodes.startAt(7_260, settings)) {
+      assertThat(node.jobs.orphans()).containsExactly(Node.JOB);
+      node.jobs.forget(Node.JOB);
+    }
+
+    assertThat(nodes.startAt(7_300, settings).jobs.orphans()).isEmpty();
+  }
+
+  @Test
+  void aJobOfVersionOneThatCannotBeReadStopsStartUpAndStaysAsItWas() {
+    JdbcTemplate sql = nodes.database.sql();
+    sql.execute("runscript from 'classpath:/stored/version-1.sql'");
+    sql.update("update punctual_job set configured_schedule = 'nonsense' where name = 'sync:lost'");
+
+    onDatabase(DURABLE, "spring.application.name=shop")
+        .run(
+            context ->
+                assertThat(Apps.failureOf(context))
+                    .contains("Job sync:lost cannot be moved", "punctual_job"));
+    assertThat(sql.queryForList("select id from punctual_job where run_node like 'moved%'"))
+        .isEmpty();
   }
 
   @ParameterizedTest

@@ -7,6 +7,7 @@ import dev.punctual.Scheduler;
 import dev.punctual.TaskFuture;
 import dev.punctual.TimeSource;
 import dev.punctual.spring.internal.model.settings.Durations;
+import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.internal.support.Uninterruptibly;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -15,7 +16,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeoutException;
@@ -84,10 +84,9 @@ public final class StoreCalls {
   }
 
   /** Waits for an answer by this clock, which for a test's means advancing it. */
-  @SuppressWarnings("FutureReturnValueIgnored")
   public <T> T await(CompletableFuture<T> answer) {
     Thread waiter = Thread.currentThread();
-    answer.whenComplete((done, failure) -> time.unpark(waiter));
+    Futures.whenDone(answer, (done, failure) -> time.unpark(waiter));
     boolean interrupted = false;
     while (!answer.isDone() && !timers.isShutdown()) {
       interrupted |= Thread.interrupted();
@@ -112,42 +111,53 @@ public final class StoreCalls {
     }
   }
 
-  /** As {@link #after}, for a task that no run waits for, such as a poll. */
+  /** Runs a quick task later, but not while the application is stopped. No run may wait for it. */
   public Pending afterWhileStarted(Duration delay, Runnable task) {
-    return new Pending(timersWhileStarted.schedule(task, NANOSECONDS.convert(delay), NANOSECONDS));
+    return new Pending(timersWhileStarted, delay, task);
   }
 
   public long nowNanos() {
     return time.nanoTime();
   }
 
-  /** Returns how long to wait under a lease. A lock that took longer would have little left. */
-  public static Duration patienceFor(Duration lease) {
+  /**
+   * Returns how long to wait for a call under a lease. A lock that took longer would have little
+   * left.
+   */
+  public static Duration timeoutFor(Duration lease) {
     return Collections.min(List.of(lease.dividedBy(2), LONGEST_WAIT));
   }
 
   /** Makes a call after those that are waiting. */
-  public <T extends @Nullable Object> CompletableFuture<T> inOrder(
-      Duration patience, Supplier<T> call) {
-    return submit(new Call<>(others, patience, call));
+  public <T extends @Nullable Object> CompletableFuture<T> call(
+      Duration timeout, Supplier<T> call) {
+    return submit(new Call<>(others, timeout, call));
   }
 
-  /** Makes a call that keeps or ends something, apart from those that would start something new. */
-  public <T extends @Nullable Object> CompletableFuture<T> urgently(
-      Duration patience, Supplier<T> call) {
-    return submit(new Call<>(urgent, patience, call));
+  /** Makes a call that keeps or ends something. Ordinary calls cannot keep it waiting. */
+  public <T extends @Nullable Object> CompletableFuture<T> callWithPriority(
+      Duration timeout, Supplier<T> call) {
+    return submit(new Call<>(urgent, timeout, call));
   }
 
   /** Runs a quick task later, unless this has been closed by then. */
   public Pending after(Duration delay, Runnable task) {
-    return new Pending(timers.schedule(task, NANOSECONDS.convert(delay), NANOSECONDS));
+    return new Pending(timers, delay, task);
   }
 
-  /** Returns the exception of a call itself, where a stage has wrapped it. */
-  public static Throwable causeOf(Throwable failure) {
-    return failure instanceof CompletionException && failure.getCause() != null
-        ? failure.getCause()
-        : failure;
+  /** Fails a future that is not done in time. The work behind it goes on. */
+  public <T extends @Nullable Object> CompletableFuture<T> failAfter(
+      Duration timeout, CompletableFuture<T> answer) {
+    if (!answer.isDone()) {
+      Pending limit = after(timeout, () -> answer.completeExceptionally(noAnswerIn(timeout)));
+      Futures.whenDone(answer, (result, failure) -> limit.cancel());
+    }
+    return answer;
+  }
+
+  private static TimeoutException noAnswerIn(Duration timeout) {
+    return new TimeoutException(
+        "The store did not answer in " + Durations.describe(timeout.toNanos()));
   }
 
   /**
@@ -227,8 +237,10 @@ public final class StoreCalls {
   public static final class Pending {
     private final TaskFuture<?> task;
 
-    private Pending(TaskFuture<?> task) {
-      this.task = task;
+    private Pending(Scheduler timers, Duration delay, Runnable step) {
+      this.task =
+          timers.schedule(
+              () -> Futures.runLoggingFailure(step), NANOSECONDS.convert(delay), NANOSECONDS);
     }
 
     /** Returns whether the task will now never start. */
@@ -241,22 +253,22 @@ public final class StoreCalls {
     final CompletableFuture<T> answer = new CompletableFuture<>();
     final Supplier<T> body;
     private final Lane lane;
-    private final Duration patience;
+    private final Duration timeout;
     private final long queuedAtNanos = nowNanos();
 
     /** Guarded by the outer monitor. */
     private boolean vacated;
 
-    Call(Lane lane, Duration patience, Supplier<T> body) {
+    Call(Lane lane, Duration timeout, Supplier<T> body) {
       this.lane = lane;
-      this.patience = patience;
+      this.timeout = timeout;
       this.body = body;
     }
 
     @Override
     public void run() {
       Thread thread = Thread.currentThread();
-      Pending limit = after(patience, () -> giveUp(thread));
+      Pending limit = after(timeout, () -> giveUp(thread));
       try {
         T result = body.get();
         vacate(false);
@@ -281,15 +293,13 @@ public final class StoreCalls {
       timeOut();
       // Those that have waited as long behind it would each wait for their own call to hang.
       long nowNanos = time.nanoTime();
-      dequeue(call -> call.lane == lane && nowNanos - call.queuedAtNanos >= call.patience.toNanos())
+      dequeue(call -> call.lane == lane && nowNanos - call.queuedAtNanos >= call.timeout.toNanos())
           .forEach(Call::timeOut);
       dispatch();
     }
 
     private void timeOut() {
-      answer.completeExceptionally(
-          new TimeoutException(
-              "The store did not answer in " + Durations.describe(patience.toNanos())));
+      answer.completeExceptionally(noAnswerIn(timeout));
     }
 
     void vacate(boolean hung) {

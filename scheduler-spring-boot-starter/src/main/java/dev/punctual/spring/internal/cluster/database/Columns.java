@@ -16,7 +16,7 @@ import dev.punctual.spring.internal.model.agenda.Span;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.store.EndedRun;
-import dev.punctual.spring.internal.run.store.Lapse;
+import dev.punctual.spring.internal.run.store.GuaranteeLapse;
 import dev.punctual.spring.internal.support.Failures;
 import dev.punctual.spring.internal.support.Words;
 import dev.punctual.spring.jobs.Gap;
@@ -97,7 +97,7 @@ final class Columns {
   static List<@Nullable Object> of(JobRow row) {
     JobState state = row.state();
     JobRow.Holder holder = row.holder();
-    Lapse lapse = row.past().lapse();
+    GuaranteeLapse lapse = row.past().lapse();
     return Arrays.asList(
         row.revision(),
         Words.of(row.role().kind()),
@@ -238,15 +238,16 @@ final class Columns {
     return new Span(instant(fields[0]), instant(fields[1]));
   }
 
-  private static @Nullable Lapse lapseOf(@Nullable String text) {
+  private static @Nullable GuaranteeLapse lapseOf(@Nullable String text) {
     String[] fields = text == null ? null : text.split(" ", -1);
     return fields == null
         ? null
-        : new Lapse(Words.parse(Lapse.Cause.class, fields[0]), instant(fields[1]));
+        : new GuaranteeLapse(
+            Words.parse(GuaranteeLapse.Cause.class, fields[0]), instant(fields[1]));
   }
 
   static JobRow.Past pastOf(
-      ResultSet result, @Nullable Instant lastSuccessfulSlot, @Nullable Lapse lapse)
+      ResultSet result, @Nullable Instant lastSuccessfulSlot, @Nullable GuaranteeLapse lapse)
       throws SQLException {
     return new JobRow.Past(
         result.getLong("last_run"),

@@ -21,6 +21,7 @@ import java.util.concurrent.Semaphore;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.datasource.AbstractDataSource;
+import org.springframework.jdbc.datasource.DelegatingDataSource;
 import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
 import org.springframework.jdbc.support.JdbcUtils;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
@@ -65,7 +66,7 @@ final class Connections extends AbstractDataSource {
   }
 
   private final DataSource application;
-  private final Semaphore places = new Semaphore(MOST_AT_ONCE, true);
+  private final Semaphore sharedPlaces = new Semaphore(MOST_AT_ONCE, true);
 
   // Written by any borrower. A value that is out of date costs only a wait or a query.
   private volatile @Nullable SetUp known;
@@ -124,6 +125,21 @@ final class Connections extends AbstractDataSource {
    */
   @Override
   public Connection getConnection() throws SQLException {
+    return borrow(sharedPlaces);
+  }
+
+  /** Returns the same connections, of which as many more can be in use at once. */
+  DataSource withOwnLimit() {
+    Semaphore ownPlaces = new Semaphore(MOST_AT_ONCE, true);
+    return new DelegatingDataSource(this) {
+      @Override
+      public Connection getConnection() throws SQLException {
+        return borrow(ownPlaces);
+      }
+    };
+  }
+
+  private Connection borrow(Semaphore places) throws SQLException {
     Deque<Undo> undo = new ArrayDeque<>();
     // A router may choose by these two, and must take each call for one that writes.
     boolean wasActive = TransactionSynchronizationManager.isActualTransactionActive();

@@ -11,7 +11,6 @@ import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.dao.DataAccessException;
-import org.springframework.jdbc.core.JdbcTemplate;
 
 /** The application's database, as Punctual uses it. Nothing connects to it before it is needed. */
 public final class Database implements AopInfrastructureBean {
@@ -42,7 +41,7 @@ public final class Database implements AopInfrastructureBean {
     return connections().reachesPool();
   }
 
-  /** Returns the tables of an application's durable jobs, having checked them. */
+  /** Returns the tables of an application's durable jobs, having checked and migrated them. */
   public Tables tablesOf(String application) {
     if (connections().lacksRoute()) {
       throw new SetUpException(
@@ -51,7 +50,9 @@ public final class Database implements AopInfrastructureBean {
     try {
       Dialect dialect = schema().requireJobTables();
 
-      return new SqlTables(connections(), dialect, application, hasEarlierTables());
+      SqlTables tables = new SqlTables(connections(), dialect, application);
+      tables.migrateVersionOne(application);
+      return tables;
     } catch (DataAccessException down) {
       throw StoreFailures.advise(
           down,
@@ -59,14 +60,12 @@ public final class Database implements AopInfrastructureBean {
     }
   }
 
-  /** Tells whether nodes of an earlier release may be using this database. */
-  public boolean hasEarlierTables() {
-    return VersionOne.isIn(new JdbcTemplate(connections()));
-  }
-
-  /** Returns connections that commit each statement, and never join a caller's transaction. */
-  public DataSource dataSource() {
-    return connections();
+  /**
+   * Returns connections that commit each statement, and never join a caller's transaction. They are
+   * limited apart from those of the durable jobs, so that calls which hang take none of theirs.
+   */
+  public DataSource newDataSource() {
+    return connections().withOwnLimit();
   }
 
   private synchronized Connections connections() {

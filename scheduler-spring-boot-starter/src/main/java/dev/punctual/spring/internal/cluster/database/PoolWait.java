@@ -19,10 +19,9 @@ final class PoolWait {
   private boolean ended;
   private boolean cutShort;
 
-  PoolWait(Pool pool, Duration patience) {
+  PoolWait(Pool pool, Duration timeout) {
     this.pool = pool;
-    this.later =
-        CompletableFuture.delayedExecutor(patience.toMillis(), MILLISECONDS, Runnable::run);
+    this.later = CompletableFuture.delayedExecutor(timeout.toMillis(), MILLISECONDS, Runnable::run);
     later.execute(this::check);
   }
 

@@ -61,22 +61,23 @@ final class SqlTables implements Tables, Tables.Transaction {
   private final FenceSql fence;
   private final String application;
 
-  /** Null unless the tables of an earlier release are there. */
-  private final @Nullable VersionOne earlier;
-
   /**
    * Whether the database has refused a letter that its encoding lacks, which must not hold up a
    * job.
    */
   private volatile boolean onlyAscii;
 
-  SqlTables(Connections connections, Dialect dialect, String application, boolean hasVersionOne) {
+  SqlTables(Connections connections, Dialect dialect, String application) {
 
     this.sql = new Sql(connections, dialect);
     this.jdbc = sql.jdbc;
     this.fence = new FenceSql(connections, sql);
     this.application = Columns.text(application.isEmpty() ? "application" : application, 255);
-    this.earlier = hasVersionOne ? new VersionOne(sql, application, this::insert) : null;
+  }
+
+  /** Takes over what release 0.2.0 has stored for an application, if anything. */
+  void migrateVersionOne(String name) {
+    new VersionOne(sql, this::insert).migrate(name);
   }
 
   // Nodes.
@@ -119,7 +120,7 @@ final class SqlTables implements Tables, Tables.Transaction {
   }
 
   @Override
-  public Census census() {
+  public NodeList listNodes() {
     List<SeenNode> nodes = new ArrayList<>();
     AtomicLong nowMillis = new AtomicLong();
     RowCallbackHandler collect =
@@ -149,7 +150,7 @@ final class SqlTables implements Tables, Tables.Transaction {
             + " from (select 1 as one) anchor left join punctual_node n on n.application = ?",
         collect,
         application);
-    return new Census(Instant.ofEpochMilli(nowMillis.get()), nodes);
+    return new NodeList(Instant.ofEpochMilli(nowMillis.get()), nodes);
   }
 
   // Jobs.
@@ -179,16 +180,12 @@ final class SqlTables implements Tables, Tables.Transaction {
   }
 
   @Override
-  public void create(List<NewJob> jobs, long steadyNanos) {
+  public void create(List<NewJob> jobs) {
     // Nodes that make the same rows do so in the same order, so neither waits for ever.
     List<NewJob> sorted =
         jobs.stream().sorted(Comparator.comparing(job -> job.row().id())).toList();
     try {
-      if (earlier != null) {
-        earlier.create(sorted, steadyNanos);
-      } else {
-        sql.inTransaction(() -> insert(sorted));
-      }
+      sql.inTransaction(() -> insert(sorted));
     } catch (DuplicateKeyException | ConcurrencyFailureException raced) {
       // Another node has made some of them. The caller reads those, and asks again for the rest.
     }
@@ -428,12 +425,7 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   @Override
   public Names names() {
-    Names names =
-        new Names(
-            new HashMap<>(),
-            new HashMap<>(),
-            new HashSet<>(),
-            earlier == null ? Map.of() : earlier.notYetMoved());
+    Names names = new Names(new HashMap<>(), new HashMap<>(), new HashSet<>());
     RowCallbackHandler collect =
         row -> {
           if (row.getString("id") == null) {

@@ -33,7 +33,9 @@ final class Commands {
   List<PastRun> history() {
     return await(
         "its history cannot be read",
-        () -> store.calls.urgently(store.members.patience(), () -> store.tables.history(job.id())));
+        () ->
+            store.calls.callWithPriority(
+                store.members.timeout(), () -> store.tables.history(job.id())));
   }
 
   void apply(Event event) {
@@ -85,7 +87,7 @@ final class Commands {
                       requireNonNullElse(
                           job.storeError(),
                           job.row() == null
-                              ? "It has no row yet, because no worker has it or because it has yet to move from the tables of 0.2.0. That happens some 10 s after the last such node has gone"
+                              ? "It has no row yet, because no worker has it"
                               : "Its row is locked"));
               return pauses
                   ? until(LONGEST_WAIT, this::hasNoRunThatMayStart)
@@ -105,7 +107,7 @@ final class Commands {
     }
     return store
         .calls
-        .urgently(store.members.patience(), () -> store.tables.read(List.of(job.id())))
+        .callWithPriority(store.members.timeout(), () -> store.tables.read(List.of(job.id())))
         .thenApply(
             rows -> {
               rows.forEach(job::see);
@@ -114,7 +116,6 @@ final class Commands {
   }
 
   /** Asks again and again, and answers false if the time is up first. */
-  @SuppressWarnings("FutureReturnValueIgnored")
   CompletableFuture<Boolean> until(Duration left, Supplier<CompletableFuture<Boolean>> question) {
     long startNanos = store.calls.nowNanos();
     return question

@@ -9,8 +9,9 @@ import dev.punctual.spring.internal.model.agenda.Step;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.run.runner.RunFence;
 import dev.punctual.spring.internal.run.store.EndedRun;
-import dev.punctual.spring.internal.run.store.Lapse;
+import dev.punctual.spring.internal.run.store.GuaranteeLapse;
 import dev.punctual.spring.internal.support.Backoff;
+import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.jobs.Outcome;
 import java.time.Duration;
 import java.time.Instant;
@@ -44,7 +45,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   private volatile long takenAtNanos;
   private volatile StoreCalls.@Nullable Pending notice;
   private volatile boolean ending;
-  private volatile Lapse.@Nullable Cause lapse;
+  private volatile GuaranteeLapse.@Nullable Cause lapse;
 
   DurableAttempt(RowCopy job, Step.Plan plan, Instant joinedAt, Runnable whenEnded) {
     this.joinedAt = joinedAt;
@@ -103,7 +104,6 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   }
 
   @Override
-  @SuppressWarnings("FutureReturnValueIgnored") // It only shortens the wait of a pause.
   public void started(long waitedForThreadNanos) {
     Writer.Operation say =
         (edit, run) -> {
@@ -111,7 +111,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
             edit.holder = new JobRow.Holder(store.members.self().id(), true);
           }
         };
-    notice = store.calls.after(START_NOTICE, () -> job.write(false, say));
+    notice = store.calls.after(START_NOTICE, () -> job.writeOnce(say));
   }
 
   @Override
@@ -126,19 +126,19 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   }
 
   @Override
-  public @Nullable Lapse earlierLapse() {
+  public @Nullable GuaranteeLapse earlierLapse() {
     JobRow row = job.row();
     return row == null ? null : row.past().lapse();
   }
 
   @Override
-  public boolean isFromBeforeStart(Lapse earlier) {
+  public boolean isFromBeforeStart(GuaranteeLapse earlier) {
     return earlier.seenAt().isBefore(joinedAt);
   }
 
   @Override
-  public void noteLapse(Lapse.Cause cause) {
-    if (cause != Lapse.Cause.CALLED_AGAIN) {
+  public void noteLapse(GuaranteeLapse.Cause cause) {
+    if (cause != GuaranteeLapse.Cause.CALLED_AGAIN) {
       lapse = requireNonNullElse(lapse, cause);
       return;
     }
@@ -168,13 +168,18 @@ final class DurableAttempt implements Gate.Pass, RunFence {
             (edit, stored) -> {
               if (isIn(edit.holder, edit.runs())) {
                 found.set(true);
-                end(edit, lapse == Lapse.Cause.CALLED_AGAIN ? null : stored, result, ended, time);
+                end(
+                    edit,
+                    lapse == GuaranteeLapse.Cause.CALLED_AGAIN ? null : stored,
+                    result,
+                    ended,
+                    time);
               }
             })
         .thenRun(
             () -> {
               if (!found.get()) {
-                LossLog.LOG.warn(
+                DurableLog.LOG.warn(
                     "The end of the run of job "
                         + job.name.shown()
                         + " for "
@@ -192,7 +197,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
       Instant time) {
     boolean succeeded =
         ended != null && (committed == Outcome.SUCCESS || result == Result.SUCCEEDED);
-    Lapse.Cause seen = lapse;
+    GuaranteeLapse.Cause seen = lapse;
     if (seen != null) {
       edit.noteLapse(seen);
     } else if (succeeded) {
@@ -238,17 +243,16 @@ final class DurableAttempt implements Gate.Pass, RunFence {
    * Tries for as long as it takes. The node's lease is renewed meanwhile, so that no other takes
    * over.
    */
-  @SuppressWarnings("FutureReturnValueIgnored")
   private void record(Writer.Operation operation, int tries, CompletableFuture<Void> recorded) {
-    job.write(true, operation)
-        .whenComplete(
-            (answer, failure) -> {
-              if (failure != null || (answer != Writer.Answer.DONE && job.row() != null)) {
-                store.calls.after(RETRY.after(tries), () -> record(operation, tries + 1, recorded));
-              } else {
-                whenEnded.run();
-                recorded.complete(null);
-              }
-            });
+    Futures.whenDone(
+        job.write(true, operation),
+        (answer, failure) -> {
+          if (failure != null || (answer != Writer.Answer.DONE && job.row() != null)) {
+            store.calls.after(RETRY.after(tries), () -> record(operation, tries + 1, recorded));
+          } else {
+            whenEnded.run();
+            recorded.complete(null);
+          }
+        });
   }
 }

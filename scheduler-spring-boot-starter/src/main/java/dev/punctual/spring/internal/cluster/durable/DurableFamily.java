@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * in line first, and so does each node that has the member. A pause therefore reaches members that
  * are added later, or that only another node has.
  */
-final class DurableFamily extends PlainRow implements Cluster.Family {
+final class DurableFamily extends RowWithoutRuns implements Cluster.Family {
   private final Function<JobName, String> ids;
   private volatile @Nullable StoredMembers stored;
 
@@ -42,13 +42,13 @@ final class DurableFamily extends PlainRow implements Cluster.Family {
 
   /** A node that is about to forget the family asks first whether any other has it. */
   @Override
-  boolean needsUpkeep(JobRow known) {
+  boolean needsRepair(JobRow known) {
     return known.challenge().challenger() != null;
   }
 
   @Override
-  void keepUp(JobRow known) {
-    if (needsUpkeep(known)) {
+  void repairInBackground(JobRow known) {
+    if (needsRepair(known)) {
       writeInBackground(false, (edit, run) -> edit.challenge = JobRow.Challenge.NONE);
     }
   }

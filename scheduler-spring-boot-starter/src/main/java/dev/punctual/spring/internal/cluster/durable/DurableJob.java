@@ -17,8 +17,8 @@ import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.run.store.EndedRun;
+import dev.punctual.spring.internal.run.store.GuaranteeLapse;
 import dev.punctual.spring.internal.run.store.JobStore;
-import dev.punctual.spring.internal.run.store.Lapse;
 import dev.punctual.spring.internal.run.store.SeriesStore;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.JobStatus;
@@ -223,8 +223,8 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
       edit.recorded.forEach(told::recorded);
       edit.changes.forEach(told::applied);
     }
-    edit.changes.forEach(change -> store.losses.report(name, change, store.calls.nowNanos()));
-    store.losses.report(name, edit);
+    edit.changes.forEach(change -> store.log.report(name, change, store.calls.nowNanos()));
+    store.log.report(name, edit);
   }
 
   @Override
@@ -251,7 +251,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   // The changes that no run of this node stands for.
 
   @Override
-  boolean needsUpkeep(JobRow known) {
+  boolean needsRepair(JobRow known) {
     if (closed) {
       return store.has(this);
     }
@@ -272,7 +272,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   /** It tries the changes on the copy first, so that a row that needs none costs no transaction. */
   @Override
-  void keepUp(JobRow known) {
+  void repairInBackground(JobRow known) {
     Edit trial = edit(known);
     repair(trial, null, known.runs());
     if (trial.changesAnything()) {
@@ -363,7 +363,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   }
 
   @Override
-  public @Nullable Lapse lapse() {
+  public @Nullable GuaranteeLapse lapse() {
     JobRow known = row();
     return known == null ? null : known.past().lapse();
   }

@@ -10,6 +10,7 @@ import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.run.runner.RunQueue;
 import dev.punctual.spring.internal.run.store.JobStore;
+import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.internal.support.Timebase;
 import java.time.Clock;
 import java.time.Duration;
@@ -27,7 +28,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 
 /** The durable jobs of one application on this node. */
 public final class DurableStore {
@@ -79,15 +79,13 @@ public final class DurableStore {
    * Returns a job's gates and its store. A slot is safe in its row, so a run waits first and is
    * taken last. One that was taken and then waited would be kept from a node that has a thread for
    * it.
-   *
-   * @param before the gates of its exclusive group
    */
-  public Cluster.Parts partsOf(JobName name, JobSettings settings, List<Gate> before) {
+  public Cluster.Parts partsOf(JobName name, JobSettings settings) {
     DurableJob job = newJob(name, settings, DurableJob.Part.WORKER);
-    return new Cluster.Parts(Stream.concat(before.stream(), Stream.of(intake, job)).toList(), job);
+    return new Cluster.Parts(List.of(intake, job), job);
   }
 
-  /** As {@link Cluster#follow}. */
+  /** Follows the row of a job that is disabled on this node; see {@link Cluster#follow}. */
   public void follow(
       JobName name,
       JobSettings settings,
@@ -127,7 +125,7 @@ public final class DurableStore {
     return known;
   }
 
-  /** As {@link Cluster#locate}. It waits for the database, since this node must have its row. */
+  /** Looks for this node's row through a data source, having waited for that row to be made. */
   public Cluster.Location locate(Object dataSource) {
     members.renewIfDue();
     return copies.tables.locate(dataSource, members.self());
@@ -208,7 +206,7 @@ public final class DurableStore {
     orphans.warn(isDeclared);
   }
 
-  /** As {@link Cluster#orphans}. */
+  /** Returns the names of what is stored, and that this node does not have. */
   public List<String> orphans(boolean asksDatabase) {
     if (asksDatabase) {
       names.read();
@@ -220,7 +218,6 @@ public final class DurableStore {
     return orphans.forget(name);
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored")
   private void sweepAfter(Duration delay) {
     calls.afterWhileStarted(
         delay,
@@ -231,20 +228,20 @@ public final class DurableStore {
                   .filter(job -> job instanceof DurableJob && job.name.family() != null)
                   .toList();
           Instant now = ofFamilies.isEmpty() ? members.clock.now() : ofFamilies.get(0).now();
-          calls
-              .inOrder(
+          Futures.whenDone(
+              calls.call(
                   Duration.ofMinutes(5),
                   () -> {
                     copies.tables.sweep(ofFamilies.stream().map(RowCopy::id).toList(), now);
                     return true;
-                  })
-              .exceptionally(
-                  failure -> {
-                    LossLog.LOG.warn(
-                        "The rows of former members and nodes could not be deleted: "
-                            + StoreFailures.describe(failure));
-                    return false;
-                  });
+                  }),
+              (done, failure) -> {
+                if (failure != null) {
+                  DurableLog.LOG.warn(
+                      "The rows of former members and nodes could not be deleted: "
+                          + StoreFailures.describe(failure));
+                }
+              });
         });
   }
 

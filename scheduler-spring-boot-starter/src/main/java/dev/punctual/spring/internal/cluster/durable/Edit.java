@@ -11,7 +11,7 @@ import dev.punctual.spring.internal.model.agenda.Result;
 import dev.punctual.spring.internal.model.agenda.Step;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.store.EndedRun;
-import dev.punctual.spring.internal.run.store.Lapse;
+import dev.punctual.spring.internal.run.store.GuaranteeLapse;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -128,13 +128,13 @@ public final class Edit {
     }
   }
 
-  void noteLapse(Lapse.Cause cause) {
-    past = past.withLapse(new Lapse(cause, now));
+  void noteLapse(GuaranteeLapse.Cause cause) {
+    past = past.withLapse(new GuaranteeLapse(cause, now));
   }
 
   /** A run has succeeded with no lapse. That outweighs one from before this process had the job. */
   void forgetOldLapse() {
-    Lapse lapse = past.lapse();
+    GuaranteeLapse lapse = past.lapse();
     if (lapse != null && lapse.seenAt().isBefore(agenda.joinedAt())) {
       past = past.withLapse(null);
     }
@@ -144,9 +144,9 @@ public final class Edit {
    * Tells whether the run in progress has called its method again, after it may have stored an end.
    */
   boolean hasVoidedEnd() {
-    Lapse lapse = past.lapse();
+    GuaranteeLapse lapse = past.lapse();
     return lapse != null
-        && lapse.cause() == Lapse.Cause.CALLED_AGAIN
+        && lapse.cause() == GuaranteeLapse.Cause.CALLED_AGAIN
         && !lapse.seenAt().isBefore(requireNonNull(state.running()).time());
   }
 

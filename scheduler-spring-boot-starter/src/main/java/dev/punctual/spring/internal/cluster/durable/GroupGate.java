@@ -1,8 +1,10 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.model.settings.JobNames;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.support.Backoff;
+import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -78,23 +80,21 @@ final class GroupGate implements Gate {
               + JobNames.quote(run.run().job());
     }
 
-    @SuppressWarnings("FutureReturnValueIgnored")
     void ask(int tries) {
       if (run.unwanted().isDone()) {
-        giveBack().thenRun(() -> answer.complete(new Withdrawal()));
+        Futures.logFailure(giveBack().thenRun(() -> answer.complete(new Withdrawal())));
         return;
       }
-      store
-          .calls
-          .inOrder(store.members.patience(), this::take)
-          .whenComplete(
-              (taken, failure) -> {
-                if (Boolean.TRUE.equals(taken)) {
-                  answer.complete(this);
-                } else {
-                  store.calls.after(PAUSES.after(tries), () -> ask(tries + 1));
-                }
-              });
+      Futures.whenDone(
+          store.calls.call(store.members.timeout(), this::take),
+          (taken, failure) -> {
+            warnOf(failure);
+            if (Boolean.TRUE.equals(taken)) {
+              answer.complete(this);
+            } else {
+              store.calls.after(PAUSES.after(tries), () -> ask(tries + 1));
+            }
+          });
     }
 
     private boolean take() {
@@ -136,12 +136,11 @@ final class GroupGate implements Gate {
     }
 
     /** The run waits for one try. Further ones follow until the store has answered. */
-    @SuppressWarnings("FutureReturnValueIgnored")
     private CompletableFuture<?> leave(int tries) {
       return store
           .calls
-          .urgently(
-              store.members.patience(),
+          .callWithPriority(
+              store.members.timeout(),
               () -> {
                 Tables.Group group = store.tables.group(id);
                 String holder = ticket.equals(group.holder()) ? null : group.holder();
@@ -150,10 +149,26 @@ final class GroupGate implements Gate {
                     new Tables.Group(id, group.revision() + 1, holder, next));
               })
           .handle(
-              (left, failure) ->
-                  Boolean.TRUE.equals(left)
-                      ? null
-                      : store.calls.after(PAUSES.after(tries), () -> leave(tries + 1)));
+              (left, failure) -> {
+                warnOf(failure);
+                return Boolean.TRUE.equals(left)
+                    ? null
+                    : store.calls.after(
+                        PAUSES.after(tries), () -> Futures.logFailure(leave(tries + 1)));
+              });
+    }
+
+    /** An outage of the whole database has been reported by the poll. */
+    private void warnOf(@Nullable Throwable failure) {
+      if (failure != null && store.members.error() == null) {
+        store.log.warn(
+            run.job(),
+            "The row of the exclusive group "
+                + name
+                + " could not be reached; trying again: "
+                + StoreFailures.describe(failure),
+            store.calls.nowNanos());
+      }
     }
   }
 }

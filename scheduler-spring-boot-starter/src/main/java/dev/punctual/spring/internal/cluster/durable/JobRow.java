@@ -2,7 +2,7 @@ package dev.punctual.spring.internal.cluster.durable;
 
 import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.run.store.EndedRun;
-import dev.punctual.spring.internal.run.store.Lapse;
+import dev.punctual.spring.internal.run.store.GuaranteeLapse;
 import dev.punctual.spring.internal.run.store.RunSummary;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -90,10 +90,10 @@ public record JobRow(
       long failuresInARow,
       @Nullable Instant lastSuccess,
       @Nullable Instant lastSuccessfulSlot,
-      @Nullable Lapse lapse) {
+      @Nullable GuaranteeLapse lapse) {
     public static final Past NONE = new Past(0, 0, 0, null, null, null);
 
-    Past withLapse(@Nullable Lapse other) {
+    Past withLapse(@Nullable GuaranteeLapse other) {
       return new Past(lastRun, lastFailure, failuresInARow, lastSuccess, lastSuccessfulSlot, other);
     }
 

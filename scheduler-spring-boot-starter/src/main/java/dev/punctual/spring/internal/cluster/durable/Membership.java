@@ -51,7 +51,7 @@ final class Membership {
   private volatile long renewedAtNanos;
   private volatile long askedAtNanos;
   private volatile long answeredAtNanos;
-  private volatile long steadySinceNanos;
+  private volatile long connectedSinceNanos;
   private volatile Map<String, Tables.SeenNode> nodes = Map.of();
   private volatile Instant listedAt = Instant.EPOCH;
   private volatile @Nullable String error;
@@ -72,12 +72,12 @@ final class Membership {
   }
 
   /** This node's row is renewed often enough for the job with the shortest lease. */
-  synchronized void serve(Duration lease) {
+  synchronized void renewOftenEnoughFor(Duration lease) {
     shortestLease = Collections.min(List.of(shortestLease, lease));
   }
 
-  Duration patience() {
-    return StoreCalls.patienceFor(shortestLease);
+  Duration timeout() {
+    return StoreCalls.timeoutFor(shortestLease);
   }
 
   /** Waits for the database. */
@@ -119,14 +119,14 @@ final class Membership {
   }
 
   /** Accepts a list of the nodes, and returns whether the clock has moved by enough to matter. */
-  synchronized boolean listed(Tables.Census census, long sentNanos) {
+  synchronized boolean listed(Tables.NodeList nodeList, long sentNanos) {
     if (sentNanos - askedAtNanos < 0) {
       return false; // This call was given up on, and a later one has been answered.
     }
-    long movedNanos = clock.set(census.now(), sentNanos);
+    long movedNanos = clock.set(nodeList.now(), sentNanos);
     nodes =
-        census.nodes().stream().collect(Collectors.toMap(seen -> seen.node().id(), seen -> seen));
-    listedAt = census.now();
+        nodeList.nodes().stream().collect(Collectors.toMap(seen -> seen.node().id(), seen -> seen));
+    listedAt = nodeList.now();
     firstMissed.keySet().removeIf(nodes::containsKey);
     return Math.abs(movedNanos) > MILLISECONDS.toNanos(2);
   }
@@ -135,7 +135,7 @@ final class Membership {
   synchronized void polled(long sentNanos) {
     long nowNanos = calls.nowNanos();
     if (error != null || nowNanos - answeredAtNanos > SILENCE_NANOS) {
-      steadySinceNanos = nowNanos;
+      connectedSinceNanos = nowNanos;
     }
     askedAtNanos = sentNanos;
     answeredAtNanos = nowNanos;
@@ -146,7 +146,7 @@ final class Membership {
   synchronized void warnOfClock() {
     if (!warnedOfClock && Math.abs(clock.errorMillis()) > TOLERATED_ERROR_MILLIS) {
       warnedOfClock = true;
-      LossLog.LOG.warn(
+      DurableLog.LOG.warn(
           "The clock of node "
               + identity.name()
               + " is "
@@ -171,10 +171,10 @@ final class Membership {
   }
 
   /** Returns for how long the polls have been answered with no break. */
-  long steadyNanos() {
+  private long connectedForNanos() {
     return error != null || calls.nowNanos() - answeredAtNanos > SILENCE_NANOS
         ? 0
-        : answeredAtNanos - steadySinceNanos;
+        : answeredAtNanos - connectedSinceNanos;
   }
 
   /** Tells whether no other node can yet have found this one lost. */
@@ -195,7 +195,7 @@ final class Membership {
     Instant renewed =
         seen != null ? seen.renewed() : firstMissed.computeIfAbsent(node, any -> listedAt);
     return !node.equals(identity.id())
-        && steadyNanos() >= RECOVERY_NANOS
+        && connectedForNanos() >= RECOVERY_NANOS
         && renewed.plus(lease).isBefore(listedAt);
   }
 

@@ -2,8 +2,10 @@ package dev.punctual.spring.internal.cluster.durable;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -40,20 +42,22 @@ final class Orphans {
    *
    * @param declared tells whether a name is a method's, whose bean may not have been made yet
    */
-  @SuppressWarnings("FutureReturnValueIgnored") // It is only advice.
   void warn(Predicate<String> declared) {
     isDeclared = declared;
-    names
-        .readSoon()
-        .thenRun(
-            () -> {
-              if (!list().isEmpty()) {
-                LossLog.LOG.warn(
-                    "These durable jobs are stored, but this node has none of them: "
-                        + list()
-                        + ". If one was renamed, set punctual.jobs.<new name>.renamed-from to keep its pause, schedule and owed slots. If it is gone, forget it on the page or through Jobs");
-              }
-            });
+    Futures.whenDone(
+        names.readSoon(),
+        (read, failure) -> {
+          if (failure != null) {
+            DurableLog.LOG.warn(
+                "The stored jobs could not be compared with this node's: "
+                    + StoreFailures.describe(failure));
+          } else if (!list().isEmpty()) {
+            DurableLog.LOG.warn(
+                "These durable jobs are stored, but this node has none of them: "
+                    + list()
+                    + ". If one was renamed, set punctual.jobs.<new name>.renamed-from to keep its pause, schedule and owed slots. If it is gone, forget it on the page or through Jobs");
+          }
+        });
   }
 
   /** Goes by the names as they were last read. */
@@ -98,7 +102,7 @@ final class Orphans {
     String id = found.get();
     Assert.state(
         !isWantedElsewhere(
-            new PlainRow(store, id, new JobName(name, name, null), JobSettings.NONE, null)),
+            new RowWithoutRuns(store, id, new JobName(name, name, null), JobSettings.NONE, null)),
         () ->
             "Another node still has "
                 + name
@@ -107,7 +111,7 @@ final class Orphans {
         store,
         "The database of the durable jobs is down, so " + name + " may not have been forgotten: ",
         () ->
-            store.calls.inOrder(
+            store.calls.call(
                 Duration.ofMinutes(5),
                 () -> {
                   Stream<String> others =
@@ -125,7 +129,7 @@ final class Orphans {
    * Writes the challenge of a node that has the job switched off, which any worker that has it
    * answers.
    */
-  private boolean isWantedElsewhere(PlainRow copy) {
+  private boolean isWantedElsewhere(RowWithoutRuns copy) {
     String self = store.members.self().id();
     Commands commands = new Commands(copy);
     store.add(copy);
@@ -147,8 +151,8 @@ final class Orphans {
                       commands.until(
                           TIME_TO_ANSWER,
                           () ->
-                              store.calls.urgently(
-                                  store.members.patience(),
+                              store.calls.callWithPriority(
+                                  store.members.timeout(),
                                   () ->
                                       store.tables.read(List.of(copy.id())).stream()
                                           .anyMatch(row -> !row.challenge().equals(asked)))));

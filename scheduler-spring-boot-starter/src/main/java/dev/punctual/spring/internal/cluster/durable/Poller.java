@@ -1,9 +1,11 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.HOURS;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
+import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.Map;
@@ -98,7 +100,6 @@ final class Poller {
    * Goes on as a new node, unless a run holds the old one's lease. The monitor keeps a run from
    * being taken meanwhile.
    */
-  @SuppressWarnings("FutureReturnValueIgnored") // A row that is not closed loses its lease in time.
   void restartAs(String id, String name) {
     Tables.Node former;
     synchronized (this) {
@@ -109,12 +110,25 @@ final class Poller {
     }
     // No clock tells for how long an image has lain, and the rows of its time may have been swept.
     reader.missedChanges();
-    calls.urgently(
-        INTERVAL,
-        () -> {
-          members.write(former, true);
-          return true;
-        });
+    Futures.logFailure(sayClosed(() -> members.write(former, true)));
+  }
+
+  /** Marks a node's row as closed. If that fails, the row loses its lease in time. */
+  private CompletableFuture<?> sayClosed(Runnable write) {
+    return calls
+        .callWithPriority(
+            INTERVAL,
+            () -> {
+              write.run();
+              return true;
+            })
+        .exceptionally(
+            failure -> {
+              DurableLog.LOG.info(
+                  "The other nodes could not be told that this one has closed: "
+                      + StoreFailures.describe(failure));
+              return false;
+            });
   }
 
   /**
@@ -124,14 +138,7 @@ final class Poller {
   CompletableFuture<?> leave() {
     started = false;
     return isInTouch() && openAttempts.get() == 0
-        ? calls
-            .urgently(
-                INTERVAL,
-                () -> {
-                  members.renew(true);
-                  return true;
-                })
-            .exceptionally(failure -> false)
+        ? sayClosed(() -> members.renew(true))
         : CompletableFuture.completedFuture(null);
   }
 
@@ -160,7 +167,6 @@ final class Poller {
     nextPoll = calls.after(delay, this::poll);
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored")
   private void poll() {
     synchronized (this) {
       isPollNear = false;
@@ -170,20 +176,19 @@ final class Poller {
       polling = true;
     }
     long sentNanos = calls.nowNanos();
-    calls
-        .urgently(members.patience(), this::readChanges)
-        .whenComplete(
-            (clockMoved, failure) -> {
-              try {
-                if (failure == null) {
-                  answered(sentNanos, clockMoved);
-                } else {
-                  failed(failure);
-                }
-              } finally {
-                planNext(sentNanos, failure != null);
-              }
-            });
+    Futures.whenDone(
+        calls.callWithPriority(members.timeout(), this::readChanges),
+        (clockMoved, failure) -> {
+          try {
+            if (failure == null) {
+              answered(sentNanos, requireNonNull(clockMoved));
+            } else {
+              failed(failure);
+            }
+          } finally {
+            planNext(sentNanos, failure != null);
+          }
+        });
   }
 
   private synchronized void planNext(long sentNanos, boolean hasFailed) {
@@ -198,10 +203,10 @@ final class Poller {
   private boolean readChanges() {
     members.renewIfDue();
     long sentNanos = calls.nowNanos();
-    Tables.Census census = tables.census();
-    boolean clockMoved = members.listed(census, sentNanos);
+    Tables.NodeList nodeList = tables.listNodes();
+    boolean clockMoved = members.listed(nodeList, sentNanos);
     Set<String> listed = new HashSet<>();
-    for (Tables.SeenNode seen : census.nodes()) {
+    for (Tables.SeenNode seen : nodeList.nodes()) {
       String node = seen.node().id();
       long upTo = readUpTo.getOrDefault(node, 0L);
       listed.add(node);
@@ -226,16 +231,15 @@ final class Poller {
     members.polled(sentNanos);
     hasPolled = true;
     if (wasDown) {
-      LossLog.LOG.info("The database of the durable jobs is back");
+      DurableLog.LOG.info("The database of the durable jobs is back");
     }
     reader.polled(wasDown || clockMoved);
   }
 
   private void failed(Throwable failure) {
     if (members.error() == null) {
-      LossLog.LOG.error(
-          "The database of the durable jobs is down. Their runs wait until it is back",
-          StoreCalls.causeOf(failure));
+      DurableLog.LOG.error(
+          "The database of the durable jobs is down. Their runs wait until it is back", failure);
     }
     members.failed(StoreFailures.describe(failure));
   }

@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.cluster.durable;
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.run.store.EndedRun;
+import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Collections;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The rows that this node follows. It reads them in batches, makes those that are missing, and
- * after each poll attends to those that need it.
+ * after each poll maintains those that need it.
  */
 final class RowCopies implements Poller.Reader {
   private static final int MOST_IN_A_BATCH = 1_000;
@@ -33,7 +34,7 @@ final class RowCopies implements Poller.Reader {
   final Membership members;
   final Writer writer;
   final Poller poller;
-  final LossLog losses = new LossLog();
+  final DurableLog log = new DurableLog();
 
   private final Map<String, RowCopy> copies = new ConcurrentHashMap<>();
 
@@ -66,7 +67,7 @@ final class RowCopies implements Poller.Reader {
   void markReady() {
     if (!ready.getAndSet(true)) {
       all().forEach(RowCopy::changed);
-      attendToWatched();
+      maintainWatched();
     }
   }
 
@@ -76,7 +77,7 @@ final class RowCopies implements Poller.Reader {
 
   void add(RowCopy copy) {
     copies.put(copy.id(), copy);
-    members.serve(copy.settings.lease());
+    members.renewOftenEnoughFor(copy.settings.lease());
     unread.add(copy);
     poller.begin();
     readSome();
@@ -139,7 +140,7 @@ final class RowCopies implements Poller.Reader {
     if (all().stream().limit(2).anyMatch(RowCopy::goesByDatabaseClock)) {
       members.warnOfClock();
     }
-    attendToWatched();
+    maintainWatched();
   }
 
   @Override
@@ -147,24 +148,23 @@ final class RowCopies implements Poller.Reader {
     return !watched.isEmpty();
   }
 
-  private void attendToWatched() {
+  private void maintainWatched() {
     boolean requeues = unread.isEmpty() && !reading.get();
     for (RowCopy copy : watched()) {
       watched.remove(copy);
       removeIfDone(copy);
-      if (has(copy) && copy.needsAttention()) {
+      if (has(copy) && copy.needsMaintenance()) {
         watched.add(copy);
         if (requeues && (copy.row() == null || copy.isBehind())) {
           unread.add(copy);
         }
-        copy.attend();
+        copy.maintain();
       }
     }
     readSome();
   }
 
   /** Works through the copies that need their row or their latest runs read, a batch at a time. */
-  @SuppressWarnings("FutureReturnValueIgnored")
   private void readSome() {
     if (!poller.isInTouch() || unread.isEmpty() || !reading.compareAndSet(false, true)) {
       return;
@@ -176,19 +176,18 @@ final class RowCopies implements Poller.Reader {
             .filter(this::has)
             .distinct()
             .toList();
-    calls
-        .inOrder(StoreCalls.LONGEST_WAIT, () -> read(batch))
-        .whenComplete(
-            (done, failure) -> {
-              reading.set(false);
-              if (failure != null) {
-                batch.stream()
-                    .filter(copy -> copy.row() == null)
-                    .forEach(copy -> copy.noteFailure(StoreFailures.describe(failure)));
-                poller.pollSoon();
-              }
-              readSome();
-            });
+    Futures.whenDone(
+        calls.call(StoreCalls.LONGEST_WAIT, () -> read(batch)),
+        (done, failure) -> {
+          reading.set(false);
+          if (failure != null) {
+            batch.stream()
+                .filter(copy -> copy.row() == null)
+                .forEach(copy -> copy.noteFailure(StoreFailures.describe(failure)));
+            poller.pollSoon();
+          }
+          readSome();
+        });
   }
 
   private boolean read(List<RowCopy> batch) {
@@ -207,7 +206,7 @@ final class RowCopies implements Poller.Reader {
             .filter(Objects::nonNull)
             .toList();
     if (!missing.isEmpty()) {
-      tables.create(missing, members.steadyNanos());
+      tables.create(missing);
       tables.read(missing.stream().map(job -> job.row().id()).toList()).forEach(this::deliver);
     }
     Map<RowCopy, JobRow.Past> behind = new HashMap<>();

@@ -10,6 +10,7 @@ import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.run.store.RunSummary;
 import dev.punctual.spring.internal.support.Backoff;
+import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -61,10 +62,10 @@ abstract class RowCopy implements Writer.Subject {
   abstract boolean needsRow();
 
   /** Tells whether the row needs something of this node that no run of it will do. */
-  abstract boolean needsUpkeep(JobRow known);
+  abstract boolean needsRepair(JobRow known);
 
-  /** Does that, without waiting for the database. */
-  abstract void keepUp(JobRow known);
+  /** Gives the row what it needs of this node, without waiting for the database. */
+  abstract void repairInBackground(JobRow known);
 
   /** Tells whether this node has no more use for the row. */
   abstract boolean isDone();
@@ -105,7 +106,7 @@ abstract class RowCopy implements Writer.Subject {
 
   final Tables.NewJob newRow(JobRow.Role role, Timetable schedule, @Nullable Instant firstSlot) {
     JobState state = JobState.startingAt(schedule, now().truncatedTo(ChronoUnit.MILLIS), firstSlot);
-    return new Tables.NewJob(name, settings.lease(), JobRow.of(id, role, state));
+    return new Tables.NewJob(name, JobRow.of(id, role, state));
   }
 
   // Reading.
@@ -175,7 +176,7 @@ abstract class RowCopy implements Writer.Subject {
 
   /** The row, or something else that bears on what this node does with it, has changed. */
   void changed() {
-    if (needsAttention()) {
+    if (needsMaintenance()) {
       store.watch(this);
     }
   }
@@ -205,20 +206,20 @@ abstract class RowCopy implements Writer.Subject {
     return known == null ? RunSummary.NONE : known.past().summary(lastRun, lastFailure);
   }
 
-  // What the polls attend to.
+  // What is seen to after each poll.
 
-  final synchronized boolean needsAttention() {
+  final synchronized boolean needsMaintenance() {
     JobRow known = row;
     if (known == null) {
       return needsRow() || !lookedUp;
     }
-    return known.unreadable() == null && (error != null || isBehind() || needsUpkeep(known));
+    return known.unreadable() == null && (error != null || isBehind() || needsRepair(known));
   }
 
-  final void attend() {
+  final void maintain() {
     JobRow known = row;
     if (known != null && known.unreadable() == null) {
-      keepUp(known);
+      repairInBackground(known);
       if (error != null) {
         // A transaction that failed may have been stored, which only another one can find out.
         writeInBackground(false, (edit, run) -> {});
@@ -228,13 +229,19 @@ abstract class RowCopy implements Writer.Subject {
 
   // Writing.
 
-  /** As {@link Writer#write}. */
+  /**
+   * Asks the {@link Writer} for a change. One that fails is logged, and holds the next ones off.
+   */
   final CompletableFuture<Writer.Answer> write(boolean locksRun, Writer.Operation operation) {
     return store.writer.write(this, locksRun, operation).whenComplete(this::noteAnswer);
   }
 
+  /** Tries a change that may as well be lost. Its failure shows as the job's store error. */
+  final void writeOnce(Writer.Operation operation) {
+    Futures.whenDone(store.writer.write(this, false, operation), this::noteAnswer);
+  }
+
   /** Makes a change that nobody waits for, unless one is on its way or changes are held off. */
-  @SuppressWarnings("FutureReturnValueIgnored")
   final void writeInBackground(boolean locksRun, Writer.Operation operation) {
     synchronized (this) {
       if (heldOffUntil().isAfter(now())) {
@@ -242,12 +249,13 @@ abstract class RowCopy implements Writer.Subject {
       }
       writingInBackground = true;
     }
-    write(locksRun, operation)
-        .whenComplete(
-            (answer, failure) -> {
-              writingInBackground = false;
-              changed();
-            });
+    // A failure has become the job's store error by then.
+    Futures.whenDone(
+        write(locksRun, operation),
+        (answer, failure) -> {
+          writingInBackground = false;
+          changed();
+        });
   }
 
   /**
@@ -284,7 +292,7 @@ abstract class RowCopy implements Writer.Subject {
       error = cause;
     }
     if (warns) {
-      store.losses.warn(
+      store.log.warn(
           name,
           "The store of job " + name.shown() + " failed; its run waits: " + cause,
           store.calls.nowNanos());

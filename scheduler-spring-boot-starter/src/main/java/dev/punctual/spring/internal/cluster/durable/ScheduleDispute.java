@@ -147,7 +147,7 @@ final class ScheduleDispute {
       return;
     }
     warnedOf = stored.schedule();
-    LossLog.LOG.warn(
+    DurableLog.LOG.warn(
         "The nodes disagree on the schedule of job "
             + name.shown()
             + ". It stays "

@@ -3,11 +3,13 @@ package dev.punctual.spring.internal.cluster.durable;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.DAYS;
 
+import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.support.Failures;
+import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -65,21 +67,27 @@ final class StoredMembers implements Cluster.Members {
   }
 
   /** Reads the members again, without waiting for that. */
-  @SuppressWarnings("FutureReturnValueIgnored")
   void reload() {
-    read()
-        .whenComplete(
-            (rows, failure) -> {
-              if (failure == null) {
-                rows.forEach(this::arrived);
-              } else {
-                store.calls.after(TIME_TO_READ, this::reload);
-              }
-            });
+    Futures.whenDone(
+        read(),
+        (rows, failure) -> {
+          if (failure == null) {
+            requireNonNull(rows).forEach(this::arrived);
+          } else {
+            store.log.warn(
+                family.name,
+                "The members of family "
+                    + family.name.shown()
+                    + " could not be read; trying again: "
+                    + StoreFailures.describe(failure),
+                store.calls.nowNanos());
+            store.calls.after(TIME_TO_READ, this::reload);
+          }
+        });
   }
 
   private CompletableFuture<List<JobRow>> read() {
-    return store.calls.inOrder(TIME_TO_READ, () -> store.tables.membersOf(family.name.shown()));
+    return store.calls.call(TIME_TO_READ, () -> store.tables.membersOf(family.name.shown()));
   }
 
   private static boolean isMember(@Nullable JobRow row) {
@@ -93,7 +101,7 @@ final class StoredMembers implements Cluster.Members {
       try {
         start(name, row.unreadable() == null ? row.state().configured() : STAND_IN);
       } catch (RuntimeException refused) {
-        store.losses.warn(
+        store.log.warn(
             family.name,
             "Job " + name + " is stored, but cannot run on this node: " + Failures.rootOf(refused),
             store.calls.nowNanos());
@@ -160,8 +168,8 @@ final class StoredMembers implements Cluster.Members {
           .await(
               "the member is not removed",
               () ->
-                  store.calls.urgently(
-                      store.members.patience(), () -> store.tables.read(List.of(idOf(name)))))
+                  store.calls.callWithPriority(
+                      store.members.timeout(), () -> store.tables.read(List.of(idOf(name)))))
           .forEach(this::arrived);
     }
     RowCopy member = copyOf(name);

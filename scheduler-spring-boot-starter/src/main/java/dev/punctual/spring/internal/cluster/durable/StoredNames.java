@@ -12,7 +12,6 @@ import dev.punctual.spring.internal.model.settings.SetUpException;
 import java.util.Comparator;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The names that are stored, by which a job that was renamed finds its row. */
@@ -29,7 +28,8 @@ final class StoredNames {
   }
 
   CompletableFuture<Tables.Names> readSoon() {
-    return store.calls.urgently(StoreCalls.LONGEST_WAIT, () -> names = store.tables.names());
+    return store.calls.callWithPriority(
+        StoreCalls.LONGEST_WAIT, () -> names = store.tables.names());
   }
 
   Tables.Names read() {
@@ -63,7 +63,7 @@ final class StoredNames {
         && id.equals(own)
         && !names.jobs().isEmpty()
         && !names.jobs().containsKey(own)) {
-      LossLog.LOG.warn(
+      DurableLog.LOG.warn(
           "Job "
               + name.shown()
               + " starts afresh. Its renamed-from is "
@@ -91,7 +91,7 @@ final class StoredNames {
   /** The name is matched as in a property. */
   private @Nullable String rowNamed(String former) {
     Tables.Names known = names;
-    return Stream.concat(known.jobs().entrySet().stream(), known.notYetMoved().entrySet().stream())
+    return known.jobs().entrySet().stream()
         .filter(job -> JobNames.key(job.getValue()).equals(JobNames.key(former)))
         .min(Comparator.comparing(job -> !job.getValue().equals(former)))
         .map(job -> known.renamed().getOrDefault(job.getKey(), job.getKey()))
@@ -109,21 +109,21 @@ final class StoredNames {
   private boolean link(String own, String id, JobName name, JobSettings settings) {
     JobRow.Role renamed = new JobRow.Role(JobRow.Kind.RENAMED, id);
     boolean merges = names.jobs().containsKey(id);
-    JobRow row = change(new PlainRow(store, own, name, settings, renamed), (edit, run) -> {});
+    JobRow row = change(new RowWithoutRuns(store, own, name, settings, renamed), (edit, run) -> {});
     if (row.role().equals(renamed) || row.holder() != null) {
       return row.holder() == null;
     }
     Consumer<JobRow> merge =
         other ->
             change(
-                new PlainRow(store, id, name, settings, null),
+                new RowWithoutRuns(store, id, name, settings, null),
                 (edit, run) -> edit.apply(new Event.Merge(other.state())));
     if (merges) {
       merge.accept(row);
     }
     row =
         change(
-            new PlainRow(store, own, name, settings, renamed),
+            new RowWithoutRuns(store, own, name, settings, renamed),
             (edit, run) -> edit.role = edit.holder == null ? renamed : edit.role);
     if (merges && row.role().equals(renamed)) {
       merge.accept(row);
@@ -131,7 +131,7 @@ final class StoredNames {
     return row.role().equals(renamed);
   }
 
-  private JobRow change(PlainRow copy, Writer.Operation operation) {
+  private JobRow change(RowWithoutRuns copy, Writer.Operation operation) {
     store.add(copy);
     try {
       new Commands(copy).apply(operation);

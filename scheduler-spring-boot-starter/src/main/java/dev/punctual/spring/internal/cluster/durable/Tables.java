@@ -6,7 +6,6 @@ import dev.punctual.spring.internal.run.runner.RunFence;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
@@ -47,13 +46,13 @@ public interface Tables {
   record SeenNode(Node node, Instant renewed, long lastChange) {}
 
   /** All nodes, and the database's time when it listed them. */
-  record Census(Instant now, List<SeenNode> nodes) {}
+  record NodeList(Instant now, List<SeenNode> nodes) {}
 
   /** Names the row of a run. */
   record RunKey(String job, long number) {}
 
   /** A job that has no row yet. */
-  record NewJob(JobName name, Duration lease, JobRow row) {}
+  record NewJob(JobName name, JobRow row) {}
 
   /**
    * The names that are stored.
@@ -61,14 +60,9 @@ public interface Tables {
    * @param jobs those of the jobs that are in no family, by their ids
    * @param renamed for each of those that is a new name, the id of the row that its job has
    * @param families those that have stored members
-   * @param notYetMoved as {@code jobs}, for those that an earlier release may still have
    */
-  record Names(
-      Map<String, String> jobs,
-      Map<String, String> renamed,
-      Set<String> families,
-      Map<String, String> notYetMoved) {
-    static final Names NONE = new Names(Map.of(), Map.of(), Set.of(), Map.of());
+  record Names(Map<String, String> jobs, Map<String, String> renamed, Set<String> families) {
+    static final Names NONE = new Names(Map.of(), Map.of(), Set.of());
   }
 
   /** The node that has an exclusive group, and the one that is next. */
@@ -99,20 +93,15 @@ public interface Tables {
   void renew(Node node);
 
   /** Lists the nodes, of which the caller has written one. */
-  Census census();
+  NodeList listNodes();
 
   /** Returns the rows that a node was the last to change, after its change of a number. */
   List<JobRow> changedBy(String node, long after);
 
   List<JobRow> read(Collection<String> ids);
 
-  /**
-   * Gives jobs their rows, unless another node does so first. It may leave out one that another
-   * release is still running.
-   *
-   * @param steadyNanos for how long this node has been in touch with the database
-   */
-  void create(List<NewJob> jobs, long steadyNanos);
+  /** Gives jobs their rows, unless another node does so first. */
+  void create(List<NewJob> jobs);
 
   <T> T inTransaction(Function<Transaction, T> work);
 

@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.cluster.durable;
 import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
+import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.jobs.Outcome;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -109,7 +110,6 @@ final class Writer {
   }
 
   /** This loops where a call that is answered at once would otherwise make it recurse. */
-  @SuppressWarnings("FutureReturnValueIgnored")
   private void writeBatches() {
     while (true) {
       List<Request> batch = new ArrayList<>();
@@ -127,7 +127,7 @@ final class Writer {
       AtomicBoolean givenUp = new AtomicBoolean();
       CompletableFuture<?> answered =
           calls
-              .urgently(members.patience(), () -> transact(batch, change, givenUp))
+              .callWithPriority(members.timeout(), () -> transact(batch, change, givenUp))
               .handle(
                   (found, failure) -> {
                     givenUp.set(true);
@@ -140,8 +140,9 @@ final class Writer {
                     }
                     return true;
                   });
+      Futures.logFailure(answered);
       if (!answered.isDone()) {
-        answered.whenComplete((done, failure) -> writeBatches());
+        Futures.whenDone(answered, (done, logged) -> writeBatches());
         return;
       }
     }
@@ -221,7 +222,7 @@ final class Writer {
     if (found == null) {
       batch.forEach(
           request ->
-              request.answer().completeExceptionally(StoreCalls.causeOf(requireNonNull(failure))));
+              request.answer().completeExceptionally(Futures.causeOf(requireNonNull(failure))));
       return;
     }
     found.stored().forEach(inDoubt::remove);
@@ -231,11 +232,10 @@ final class Writer {
       Edit edit = found.edits().get(id);
       if (told.add(id)) {
         boolean stored = edit != null && found.stored().contains(id);
-        request
-            .job()
-            .written(
-                edit == null ? found.unreadable().get(id) : stored ? edit.after() : edit.before,
-                stored ? edit : null);
+        JobRow row =
+            edit == null ? found.unreadable().get(id) : stored ? edit.after() : edit.before;
+        // What one job throws must not leave the rest of the batch waiting for an answer.
+        Futures.runLoggingFailure(() -> request.job().written(row, stored ? edit : null));
       }
       request
           .answer()

@@ -66,6 +66,14 @@ record Claim(String schedule, int row, Instant end, Instant lastChance, boolean 
     return new Claim(period.toString(), 0, end, due.plus(period), false);
   }
 
+  /**
+   * Returns the lock that says, for as long as this claim is held, that a durable node has taken
+   * it.
+   */
+  Claim marker() {
+    return new Claim("durable " + schedule, row, end, lastChance, isOfCron);
+  }
+
   /** A run that is a whole period behind must still keep the other nodes out for a while. */
   Duration holdFrom(Instant now) {
     Duration hold =

@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.cluster.shedlock;
 
-import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.jobs.SkipReason;
 import java.time.Clock;
@@ -8,7 +7,6 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -35,13 +33,12 @@ final class ClaimWait extends LockWait {
   /** Whether this node may have the whole hold without knowing it. Written by one try at a time. */
   private volatile boolean askedForWholeHold;
 
-  ClaimWait(
-      Gate.Applicant run, JobLocks locks, JobSettings settings, Locks store, Executor context) {
-    super(run, store, settings.lease(), context);
+  ClaimWait(Gate.Applicant run, JobLocks locks, Locks store) {
+    super(run, store, Need.REQUIRED);
     this.locks = locks;
     this.clock = run.time().clock();
     this.claim = locks.claimOf(run);
-    this.retries = new LockRetries(locks, settings.lease(), clock, claim);
+    this.retries = new LockRetries(locks, run.settings().lease(), clock, claim);
     this.inTwoSteps = claim != null && locks.canConfirm(claim, clock);
     this.askedForWholeHold = !inTwoSteps;
   }

@@ -5,6 +5,7 @@ import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.cluster.database.Database;
 import dev.punctual.spring.internal.cluster.database.Schema;
 import dev.punctual.spring.internal.model.settings.SetUpException;
+import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Set;
@@ -19,7 +20,7 @@ import org.springframework.boot.jdbc.DatabaseDriver;
 import org.springframework.util.function.SingletonSupplier;
 
 /** ShedLock's locks in the application's database. It is loaded only where there is ShedLock. */
-public final class DatabaseLocks {
+final class DatabaseLocks {
   /** The databases whose clock ShedLock can use. */
   private static final Set<DatabaseDriver> WITH_CLOCK =
       Set.of(
@@ -46,19 +47,19 @@ public final class DatabaseLocks {
   private final Set<String> prefixes = ConcurrentHashMap.newKeySet();
   private final AtomicBoolean sweeping = new AtomicBoolean();
 
-  public DatabaseLocks(Database database) {
+  DatabaseLocks(Database database) {
     this.schema = database.schema();
-    this.source = database.dataSource();
+    this.source = database.newDataSource();
     this.table = new LockTable(schema, source);
   }
 
   /** Tells whether the database has the usual table of locks. This waits for it. */
-  public boolean hasTable() {
+  boolean hasTable() {
     return table.exists();
   }
 
   /** Returns Punctual's own locks. Their table is checked as soon as the database answers. */
-  public LockSource own() {
+  LockSource own() {
     Supplier<LockProvider> provider =
         SingletonSupplier.of(
             () -> {
@@ -89,7 +90,7 @@ public final class DatabaseLocks {
   }
 
   /** Returns the locks of an application's provider, which may well be in this database. */
-  public LockSource of(LockProvider provider) {
+  LockSource of(LockProvider provider) {
     return new LockSource.Plain(provider) {
       @Override
       public void checkTableOf(String lockName) {
@@ -117,31 +118,29 @@ public final class DatabaseLocks {
   }
 
   /** Deletes, from time to time, the expired locks whose names start with that of a family. */
-  public void sweep(String prefix, StoreCalls calls) {
+  void sweep(String prefix, StoreCalls calls) {
     prefixes.add(prefix);
     if (sweeping.compareAndSet(false, true)) {
       sweepAfter(FIRST_SWEEP, calls);
     }
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored")
   private void sweepAfter(Duration delay, StoreCalls calls) {
     calls.afterWhileStarted(
         delay,
         () ->
-            calls
-                .inOrder(Duration.ofMinutes(1), this::sweepNow)
-                .whenComplete(
-                    (goesOn, failure) -> {
-                      if (failure != null) {
-                        LOG.warn(
-                            "The locks of former members of families could not be deleted: "
-                                + StoreFailures.describe(failure));
-                      }
-                      if (failure != null || goesOn) {
-                        sweepAfter(SWEEP, calls);
-                      }
-                    }));
+            Futures.whenDone(
+                calls.call(Duration.ofMinutes(1), this::sweepNow),
+                (goesOn, failure) -> {
+                  if (failure != null) {
+                    LOG.warn(
+                        "The locks of former members of families could not be deleted: "
+                            + StoreFailures.describe(failure));
+                  }
+                  if (!Boolean.FALSE.equals(goesOn)) {
+                    sweepAfter(SWEEP, calls);
+                  }
+                }));
   }
 
   private boolean sweepNow() {

@@ -1,12 +1,14 @@
 package dev.punctual.spring.internal.cluster.shedlock;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.support.Backoff;
+import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
@@ -29,28 +31,23 @@ final class GroupWait extends LockWait {
   private int tries;
   private boolean warned;
 
-  GroupWait(
-      Gate.Applicant run,
-      Locks locks,
-      LockNames names,
-      String name,
-      Duration lease,
-      Executor context) {
-    super(run, locks, lease, context);
+  GroupWait(Gate.Applicant run, Locks locks, Need need) {
+    super(run, locks, need);
+    String name = requireNonNull(run.settings().group());
+    Duration lease = run.settings().lease();
     String owner = "the exclusive group " + name;
 
     this.nextInLine =
-        new HeldLock.Terms(owner, names.nextInGroup(name), lease, Duration.ZERO, context);
-    this.group = new HeldLock.Terms(owner, names.group(name), lease, Duration.ZERO, context);
+        new HeldLock.Terms(owner, locks.names.nextInGroup(name), lease, Duration.ZERO, context);
+    this.group = new HeldLock.Terms(owner, locks.names.group(name), lease, Duration.ZERO, context);
   }
 
   @Override
-  @SuppressWarnings("FutureReturnValueIgnored")
   Optional<Gate.Verdict> tryOnce() {
     if (turn.get() == null && !(take(place, nextInLine) && take(turn, group))) {
       return Optional.empty();
     }
-    release(place);
+    Futures.logFailure(release(place));
     return Optional.of(this);
   }
 

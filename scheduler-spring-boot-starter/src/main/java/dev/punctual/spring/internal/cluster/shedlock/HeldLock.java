@@ -4,6 +4,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
+import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.jobs.JobRun;
 import java.time.Duration;
 import java.util.Collections;
@@ -20,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * <p>ShedLock may know a holder only by its host name, so two processes on one host could renew or
  * release each other's locks. Hence a lock is left alone once its lease may have run out.
  */
-public final class HeldLock {
+final class HeldLock {
   private static final int RENEWALS_PER_LEASE = 3;
   private static final Duration RETRY = Duration.ofMillis(500);
 
@@ -43,7 +44,8 @@ public final class HeldLock {
   private volatile boolean lost;
 
   /**
-   * Whether the context has yet to make the last call, as one that lets in one thread at a time.
+   * Whether the task decorator has not let the last call through. One that admits one thread at a
+   * time blocks during the run, so later calls go around it.
    */
   private volatile boolean contextBlocks;
 
@@ -65,7 +67,7 @@ public final class HeldLock {
   }
 
   /** Tells whether no other node can have the lock. */
-  public boolean isHeld() {
+  boolean isHeld() {
     return lock != null
         && (locks.renewsByItself()
             || locks.calls.nowNanos() - renewedAtNanos < NANOSECONDS.convert(lease));
@@ -88,7 +90,7 @@ public final class HeldLock {
   }
 
   /** Makes {@code LockAssert} hold on the calling thread. This is its only public way in. */
-  public static JobRun.Scope announce() {
+  static JobRun.Scope makeLockAssertHold() {
     try {
       LockAssert.assertLocked();
       return () -> {};
@@ -99,7 +101,7 @@ public final class HeldLock {
   }
 
   /** Unlocks, which leaves the lock held for its least time. If the store fails, it tries again. */
-  public CompletableFuture<Void> release() {
+  CompletableFuture<Void> release() {
     return end(this::unlock, true);
   }
 
@@ -117,7 +119,6 @@ public final class HeldLock {
         true);
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored")
   private CompletableFuture<Void> end(Runnable how, boolean first) {
     synchronized (this) {
       wanted = false;
@@ -139,7 +140,7 @@ public final class HeldLock {
                           + " could not be released; trying again until it expires: "
                           + StoreFailures.describe(failure));
                 }
-                locks.calls.after(RETRY, () -> end(how, false));
+                locks.calls.after(RETRY, () -> Futures.logFailure(end(how, false)));
               }
               return null;
             });
@@ -152,28 +153,25 @@ public final class HeldLock {
   }
 
   /** Each pause counts from the start of the call, so one that hung is tried again at once. */
-  @SuppressWarnings("FutureReturnValueIgnored")
   private void renew() {
     long startNanos = locks.calls.nowNanos();
     Duration usual = terms.atMost().dividedBy(RENEWALS_PER_LEASE);
-    call(this::extendOrTakeAgain)
-        .whenComplete(
-            (done, failure) -> {
-              Throwable cause = failure == null ? null : StoreCalls.causeOf(failure);
-              if (cause instanceof UnsupportedOperationException) {
-                return; // The job has a lock-at-most-for of its own, or it would have been refused.
-              }
-              if (cause != null) {
-                Locks.LOG.warn(
-                    "The lock of "
-                        + terms.owner()
-                        + " could not be renewed; trying again: "
-                        + StoreFailures.describe(cause));
-              }
-              Duration pause =
-                  cause == null && isHeld() ? usual : usual.dividedBy(RENEWALS_PER_LEASE);
-              renewAfter(pause.minusNanos(locks.calls.nowNanos() - startNanos));
-            });
+    Futures.whenDone(
+        call(this::extendOrTakeAgain),
+        (done, cause) -> {
+          if (cause instanceof UnsupportedOperationException) {
+            return; // The job has a lock-at-most-for of its own, or it would have been refused.
+          }
+          if (cause != null) {
+            Locks.LOG.warn(
+                "The lock of "
+                    + terms.owner()
+                    + " could not be renewed; trying again: "
+                    + StoreFailures.describe(cause));
+          }
+          Duration pause = cause == null && isHeld() ? usual : usual.dividedBy(RENEWALS_PER_LEASE);
+          renewAfter(pause.minusNanos(locks.calls.nowNanos() - startNanos));
+        });
   }
 
   private void extendOrTakeAgain() {
@@ -230,10 +228,10 @@ public final class HeldLock {
       before = lastCall;
       lastCall = ended;
     }
-    Duration patience =
-        StoreCalls.patienceFor(Collections.max(List.of(terms.atMost(), Duration.ofSeconds(2))));
+    Duration timeout =
+        StoreCalls.timeoutFor(Collections.max(List.of(terms.atMost(), Duration.ofSeconds(2))));
     return before
-        .thenCompose(free -> locks.calls.urgently(patience, () -> inContext(body)))
+        .thenCompose(free -> locks.calls.callWithPriority(timeout, () -> inContext(body)))
         .whenComplete((done, failure) -> ended.complete(null));
   }
 

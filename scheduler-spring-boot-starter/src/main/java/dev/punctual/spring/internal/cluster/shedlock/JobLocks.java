@@ -1,12 +1,12 @@
 package dev.punctual.spring.internal.cluster.shedlock;
 
-import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.model.agenda.Cause;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.settings.SetUpException;
 import dev.punctual.spring.internal.model.timetable.CronTimetable;
 import dev.punctual.spring.internal.run.runner.Gate;
+import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.internal.support.Timebase;
 import java.time.Clock;
 import java.time.Duration;
@@ -30,15 +30,11 @@ final class JobLocks {
 
   private final String id;
 
-  JobLocks(JobName job, JobSettings settings, Locks locks, LockNames names) {
+  JobLocks(JobName job, JobSettings settings, Locks locks) {
     this.job = job;
     this.settings = settings;
     this.locks = locks;
-    this.id = names.runLock(job);
-  }
-
-  Duration patience() {
-    return StoreCalls.patienceFor(settings.lease());
+    this.id = locks.names.runLock(job);
   }
 
   /** Says what a run waits for while the store is slow. */
@@ -55,7 +51,7 @@ final class JobLocks {
 
   /** Finds out now, if start-up could not, whether the provider is fit for the job. */
   void requireLasting(Executor context) {
-    if (settings.lockAtMostFor() == null && locks.isKnownToLast() == null) {
+    if (settings.lockAtMostFor() == null && locks.canKeepLocksAlive() == null) {
       locks.within(context, () -> locks.tryOut(context));
     }
     refuseIfUnfit();
@@ -63,7 +59,7 @@ final class JobLocks {
 
   /** Tells whether the provider is known to let the job's lock lapse during a run. */
   boolean isUnfit() {
-    return settings.lockAtMostFor() == null && Boolean.FALSE.equals(locks.isKnownToLast());
+    return settings.lockAtMostFor() == null && Boolean.FALSE.equals(locks.canKeepLocksAlive());
   }
 
   /** Tells whether this node is still trying to give a claim back, and would find it taken. */
@@ -71,7 +67,7 @@ final class JobLocks {
     return locks.unreleased.containsKey(nameOf(claim));
   }
 
-  /** The same for the run lock. */
+  /** Tells whether this node is still trying to release the run lock, and would find it taken. */
   boolean isReleasing() {
     return locks.unreleased.containsKey(id);
   }
@@ -129,6 +125,15 @@ final class JobLocks {
     Duration atMost = exact ? hold : Collections.max(List.of(hold, settings.lease()));
     HeldLock held = take(nameOf(claim), atMost, hold, context);
     return held == null ? null : new Taken(held, exact);
+  }
+
+  /** Tells whether somebody holds a claim. ShedLock shows that only to one who asks for it. */
+  boolean isTaken(Claim claim) {
+    HeldLock free = take(nameOf(claim), settings.lease(), Duration.ZERO, Runnable::run);
+    if (free != null) {
+      Futures.logFailure(free.release());
+    }
+    return free == null;
   }
 
   private @Nullable HeldLock take(

@@ -3,7 +3,7 @@ package dev.punctual.spring.internal.cluster.shedlock;
 import net.javacrumbs.shedlock.core.LockProvider;
 
 /** Where the locks come from: a provider of the application's, or the one that Punctual makes. */
-public interface LockSource {
+interface LockSource {
   /** Returns the provider's class, which is known without a call to the store. */
   Class<? extends LockProvider> type();
 

@@ -2,8 +2,12 @@ package dev.punctual.spring.internal.cluster.shedlock;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.run.runner.Gate;
+import dev.punctual.spring.internal.support.Futures;
+import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.SkipReason;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
@@ -13,39 +17,152 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One run's wait at a gate of the cluster, which asks the store again and again until it has an
- * answer. A call that was given up on may still return, even with a lock, after the answer.
+ * One run's wait for a lock, which asks the store again and again until it has an answer. A call
+ * that was given up on may still return, even with a lock, after the answer.
  */
 abstract class LockWait implements Gate.Pass {
+  private static final Duration SHORTEST_TIMEOUT = Duration.ofSeconds(1);
+
+  /** What becomes of a run if the lock store fails. */
+  enum Need {
+    /** The run does not start without its lock. */
+    REQUIRED,
+    /** The run is durable and goes on without the lock. It may be repeated, but is not lost. */
+    BEST_EFFORT
+  }
+
   final Gate.Applicant run;
-  final CompletableFuture<Gate.Verdict> answer = new CompletableFuture<>();
-  final StoreCalls calls;
-  final Duration patience;
-  final Executor context;
   final Locks store;
+  final StoreCalls calls;
+  final Duration timeout;
+
+  /** Makes each call to the provider, inside the scheduler's task decorator if that is needed. */
+  final Executor context;
+
+  private final Need need;
+  private final CompletableFuture<Gate.Verdict> answer = new CompletableFuture<>();
   private volatile StoreCalls.@Nullable Pending pause;
   private volatile boolean gaveUp;
 
-  LockWait(Gate.Applicant run, Locks store, Duration lease, Executor context) {
+  LockWait(Gate.Applicant run, Locks store, Need need) {
     this.run = run;
     this.store = store;
-    this.context = context;
+    this.need = need;
+    this.context =
+        store.needsDecorator && !run.settings().isDurable() ? run.context() : Runnable::run;
     this.calls = store.calls;
-    this.patience = StoreCalls.patienceFor(lease);
+    this.timeout = StoreCalls.timeoutFor(run.settings().lease());
   }
 
-  static CompletableFuture<Void> done() {
-    return CompletableFuture.completedFuture(null);
+  /** Asks the store once, and returns nothing if it must be asked again. */
+  abstract Optional<Gate.Verdict> tryOnce();
+
+  /** Returns how long to wait after a try that brought no answer, or null to give up. */
+  abstract @Nullable Duration pauseAfter(@Nullable Throwable failure);
+
+  /** Gives back whatever has been taken. */
+  @Override
+  public abstract CompletableFuture<Void> giveBack();
+
+  final CompletionStage<Gate.Verdict> start() {
+    ask();
+    Futures.logFailure(run.unwanted().thenRun(this::askNowIfPausing));
+    return answer;
+  }
+
+  private void ask() {
+    if (run.unwanted().isDone()) {
+      refuse(new Gate.Withdrawal());
+      return;
+    }
+    Futures.whenDone(
+        limited(calls.call(timeout, this::tryUnlessUnwanted)),
+        (verdict, failure) -> {
+          if (failure != null || !run.unwanted().isDone()) {
+            store.noteResult(failure, context);
+          }
+          if (failure != null && need == Need.BEST_EFFORT) {
+            gaveUp = true;
+            answer.complete(new BestEffortPass());
+          } else if (verdict == null || verdict.isEmpty()) {
+            askLater(failure);
+          } else if (verdict.get() instanceof Gate.Pass pass) {
+            answer.complete(need == Need.REQUIRED ? pass : new BestEffortPass());
+          } else {
+            refuse(verdict.get());
+          }
+        });
+  }
+
+  private Optional<Gate.Verdict> tryUnlessUnwanted() {
+    try {
+      return gaveUp || run.unwanted().isDone() ? Optional.of(new Gate.Withdrawal()) : tryOnce();
+    } finally {
+      if (gaveUp) {
+        Futures.logFailure(giveBack());
+      }
+    }
+  }
+
+  private void askLater(@Nullable Throwable failure) {
+    Duration delay = pauseAfter(failure);
+    if (delay != null) {
+      pause = calls.after(delay, this::ask);
+      if (run.unwanted().isDone()) {
+        askNowIfPausing();
+      }
+    } else if (failure == null) {
+      refuse(new Gate.Refusal(SkipReason.LOCKED));
+    } else {
+      gaveUp = true;
+      Futures.logFailure(giveBack());
+      answer.completeExceptionally(failure);
+    }
+  }
+
+  private void askNowIfPausing() {
+    StoreCalls.Pending waiting = pause;
+    if (waiting != null && waiting.cancel()) {
+      ask();
+    }
+  }
+
+  private void refuse(Gate.Verdict verdict) {
+    gaveUp = true;
+    Futures.logFailure(
+        awaitedInTime(giveBack()).whenComplete((done, failure) -> answer.complete(verdict)));
+  }
+
+  /**
+   * A run that can do without its lock waits for the store for half of its period at most, so that
+   * a store that hangs does not cost it the next slot.
+   */
+  private <T extends @Nullable Object> CompletableFuture<T> limited(CompletableFuture<T> call) {
+    if (need == Need.REQUIRED) {
+      return call;
+    }
+    Duration halfPeriod = Duration.ofNanos(run.plan().schedule().nanosAfter(run.run().slot()) / 2);
+    return calls.failAfter(
+        Collections.max(List.of(SHORTEST_TIMEOUT, Collections.min(List.of(halfPeriod, timeout)))),
+        call);
+  }
+
+  /**
+   * Stops waiting for a release that takes too long. The lock itself logs that, and tries again.
+   */
+  private CompletableFuture<?> awaitedInTime(CompletionStage<?> release) {
+    CompletableFuture<Void> ended = new CompletableFuture<>();
+    Futures.logFailure(release.whenComplete((done, failure) -> ended.complete(null)));
+    return limited(ended).exceptionally(timedOut -> null);
   }
 
   /** Asks for a lock unless the place already has one, and returns whether it has one now. */
-  @SuppressWarnings("FutureReturnValueIgnored")
   final boolean hold(
       AtomicReference<@Nullable HeldLock> place, Supplier<@Nullable HeldLock> taking) {
     HeldLock held = place.get() == null ? taking.get() : null;
     // A try that was given up on may come back after a later one has passed.
     if (held != null && (answer.isDone() || !place.compareAndSet(null, held))) {
-      held.release();
+      Futures.logFailure(held.release());
     }
     return place.get() != null;
   }
@@ -60,84 +177,28 @@ abstract class LockWait implements Gate.Pass {
     return held == null ? done() : held.release();
   }
 
-  /** Asks the store once, and returns nothing if it must be asked again. */
-  abstract Optional<Gate.Verdict> tryOnce();
-
-  /** Returns how long to wait after a try that brought no answer, or null to give up. */
-  abstract @Nullable Duration pauseAfter(@Nullable Throwable failure);
-
-  /** Gives back whatever has been taken. */
-  @Override
-  public abstract CompletableFuture<Void> giveBack();
-
-  @SuppressWarnings("FutureReturnValueIgnored")
-  final CompletionStage<Gate.Verdict> start() {
-    ask();
-    run.unwanted().thenRun(this::hurry);
-    return answer;
+  static CompletableFuture<Void> done() {
+    return CompletableFuture.completedFuture(null);
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored")
-  private void ask() {
-    if (run.unwanted().isDone()) {
-      refuse(new Gate.Withdrawal());
-      return;
+  /**
+   * Lets the run start whether or not it has its locks, and end whether or not they can be
+   * released.
+   */
+  private final class BestEffortPass implements Gate.Pass {
+    @Override
+    public JobRun.Scope enter() {
+      return HeldLock.makeLockAssertHold();
     }
-    calls
-        .inOrder(patience, this::tryUnlessUnwanted)
-        .whenComplete(
-            (verdict, failure) -> {
-              if (failure != null || !run.unwanted().isDone()) {
-                store.noteResult(failure, context);
-              }
-              if (verdict == null || verdict.isEmpty()) {
-                askLater(failure == null ? null : StoreCalls.causeOf(failure));
-              } else if (verdict.get() instanceof Gate.Pass pass) {
-                answer.complete(pass);
-              } else {
-                refuse(verdict.get());
-              }
-            });
-  }
 
-  @SuppressWarnings("FutureReturnValueIgnored")
-  private Optional<Gate.Verdict> tryUnlessUnwanted() {
-    try {
-      return run.unwanted().isDone() ? Optional.of(new Gate.Withdrawal()) : tryOnce();
-    } finally {
-      if (gaveUp) {
-        giveBack();
-      }
+    @Override
+    public CompletionStage<?> release() {
+      return awaitedInTime(LockWait.this.release());
     }
-  }
 
-  @SuppressWarnings("FutureReturnValueIgnored")
-  private void askLater(@Nullable Throwable failure) {
-    Duration delay = pauseAfter(failure);
-    if (delay != null) {
-      pause = calls.after(delay, this::ask);
-      if (run.unwanted().isDone()) {
-        hurry();
-      }
-    } else if (failure == null) {
-      refuse(new Gate.Refusal(SkipReason.LOCKED));
-    } else {
-      gaveUp = true;
-      giveBack();
-      answer.completeExceptionally(failure);
+    @Override
+    public CompletionStage<?> giveBack() {
+      return awaitedInTime(LockWait.this.giveBack());
     }
-  }
-
-  private void hurry() {
-    StoreCalls.Pending waiting = pause;
-    if (waiting != null && waiting.cancel()) {
-      ask();
-    }
-  }
-
-  @SuppressWarnings("FutureReturnValueIgnored")
-  private void refuse(Gate.Verdict verdict) {
-    gaveUp = true;
-    giveBack().thenRun(() -> answer.complete(verdict));
   }
 }

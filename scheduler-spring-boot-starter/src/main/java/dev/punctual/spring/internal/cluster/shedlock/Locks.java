@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.model.settings.SetUpException;
+import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
@@ -36,6 +37,13 @@ final class Locks {
   /** A trial lock may be held by a node that is starting too, but not so many of them. */
   private static final int TRIAL_NAMES = 6;
 
+  final LockNames names;
+
+  /**
+   * Whether the provider may need what the scheduler's task decorator sets up, such as a tenant.
+   */
+  final boolean needsDecorator;
+
   final StoreCalls calls;
   final ProviderCalls providerCalls;
 
@@ -43,7 +51,6 @@ final class Locks {
   final Map<String, HeldLock> unreleased = new ConcurrentHashMap<>();
 
   private final LockSource source;
-  private final LockNames names;
 
   /** When the provider was last told to forget which rows there are. Guarded by the monitor. */
   private long forgotAtNanos = System.nanoTime() - FORGET_INTERVAL_NANOS;
@@ -56,7 +63,13 @@ final class Locks {
 
   private final AtomicBoolean rechecking = new AtomicBoolean();
 
-  Locks(LockSource source, LockNames names, StoreCalls calls, ProviderCalls providerCalls) {
+  Locks(
+      LockSource source,
+      LockNames names,
+      StoreCalls calls,
+      ProviderCalls providerCalls,
+      boolean needsDecorator) {
+    this.needsDecorator = needsDecorator;
     this.source = source;
     this.names = names;
     this.calls = calls;
@@ -156,8 +169,13 @@ final class Locks {
     return true;
   }
 
-  @Nullable Boolean isKnownToLast() {
+  @Nullable Boolean canKeepLocksAlive() {
     return lasts;
+  }
+
+  /** Says what to do if the store refuses the provider's statements. */
+  String remedy() {
+    return source.remedy();
   }
 
   /** Returns why the store cannot be reached, or null if it can. */
@@ -173,13 +191,12 @@ final class Locks {
     }
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored")
   private void recheck(Executor context) {
     rechecking.set(false);
     if (error != null) {
-      calls
-          .inOrder(RECHECK, () -> within(context, () -> tryOut(context)))
-          .whenComplete((done, failure) -> noteResult(failure, context));
+      Futures.whenDone(
+          calls.call(RECHECK, () -> within(context, () -> tryOut(context))),
+          (done, failure) -> noteResult(failure, context));
     }
   }
 

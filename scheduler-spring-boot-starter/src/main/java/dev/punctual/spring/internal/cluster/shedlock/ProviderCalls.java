@@ -7,7 +7,7 @@ import net.javacrumbs.shedlock.core.LockProvider;
 import net.javacrumbs.shedlock.core.SimpleLock;
 
 /** How the calls to a lock provider are made. Tests on virtual time have a way of their own. */
-public interface ProviderCalls {
+interface ProviderCalls {
   /** On the calling thread, with locks that end by the store's clock. */
   ProviderCalls DIRECT = new ProviderCalls() {};
 

@@ -1,5 +1,6 @@
 package dev.punctual.spring.internal.cluster.shedlock;
 
+import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.model.agenda.Cause;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.run.runner.Gate;
@@ -10,7 +11,6 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 
@@ -25,11 +25,10 @@ final class RunLockWait extends LockWait {
   private final LockRetries retries;
   private final AtomicReference<@Nullable HeldLock> running = new AtomicReference<>();
 
-  RunLockWait(
-      Gate.Applicant run, JobLocks locks, JobSettings settings, Locks store, Executor context) {
-    super(run, store, settings.lease(), context);
+  RunLockWait(Gate.Applicant run, JobLocks locks, Locks store) {
+    super(run, store, Need.REQUIRED);
     this.locks = locks;
-    this.settings = settings;
+    this.settings = run.settings();
     this.clock = run.time().clock();
     this.retries = new LockRetries(locks, settings.lease(), clock, locks.claimOf(run));
   }
@@ -66,7 +65,7 @@ final class RunLockWait extends LockWait {
 
   @Override
   public JobRun.Scope enter() {
-    return HeldLock.announce();
+    return HeldLock.makeLockAssertHold();
   }
 
   @Override
@@ -76,7 +75,18 @@ final class RunLockWait extends LockWait {
 
   @Override
   public CompletionStage<?> release() {
-    return claimDelay().exceptionally(failure -> null).thenCompose(claimed -> giveBack());
+    return claimDelay()
+        .exceptionally(this::warnOfUnclaimedDelay)
+        .thenCompose(claimed -> giveBack());
+  }
+
+  private @Nullable Void warnOfUnclaimedDelay(Throwable failure) {
+    Locks.LOG.warn(
+        "The lock store of job "
+            + locks.job.shown()
+            + " failed, so another node may run it before its delay has passed: "
+            + StoreFailures.describe(failure));
+    return null;
   }
 
   /** A run that outlasted its claim takes a new one, or another node would start with no delay. */
@@ -86,8 +96,8 @@ final class RunLockWait extends LockWait {
     }
     Claim delay = locks.claimOf(run, clock.instant(), settings.lockAtLeastFor());
     return calls
-        .urgently(
-            patience,
+        .callWithPriority(
+            timeout,
             () ->
                 Optional.ofNullable(locks.take(delay, clock, context, false))
                     .map(JobLocks.Taken::keep))

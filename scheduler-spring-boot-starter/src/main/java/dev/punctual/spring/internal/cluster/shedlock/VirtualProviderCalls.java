@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.cluster.shedlock;
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.cluster.common.StorePool;
 import dev.punctual.spring.internal.support.Failures;
+import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
@@ -24,14 +25,14 @@ import net.javacrumbs.shedlock.core.SimpleLock;
  * <p>The test's own thread advances the time, and may be in a transaction that a provider would
  * commit. So each call is made on another thread, for which the test's waits.
  */
-public final class VirtualProviderCalls implements ProviderCalls {
+final class VirtualProviderCalls implements ProviderCalls {
   private static final Duration SHORTEST_REAL_HOLD = Duration.ofSeconds(30);
 
   private final StoreCalls calls;
   private final StorePool threads = new StorePool();
   private final Set<VirtualLock> held = ConcurrentHashMap.newKeySet();
 
-  public VirtualProviderCalls(StoreCalls calls) {
+  VirtualProviderCalls(StoreCalls calls) {
     this.calls = calls;
   }
 
@@ -41,7 +42,7 @@ public final class VirtualProviderCalls implements ProviderCalls {
       try {
         CompletableFuture.runAsync(() -> context.execute(call), threads).join();
       } catch (CompletionException failure) {
-        Failures.<RuntimeException>rethrow(StoreCalls.causeOf(failure));
+        Failures.<RuntimeException>rethrow(Futures.causeOf(failure));
       }
     };
   }

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * next slot. A past slot that was asked for runs while none of those is due, and after each run
  * that it has waited for, so that a job which is always behind still gets to it. A pause holds back
  * all of these but what was asked for. Slots that are passed over go into a gap in the same change,
- * so none leaves the books.
+ * so none leaves the accounting.
  */
 public final class Agenda {
   /** A run that keeps killing its node must not go round the cluster for ever. */
@@ -120,7 +120,7 @@ public final class Agenda {
 
   /** Returns the state after an event. */
   public Change apply(JobState state, Event event, Instant now) {
-    Transition transition = new Transition(state, policy, now);
+    EventApplier transition = new EventApplier(state, policy, now);
     if (event instanceof Event.Take take) {
       if (allows(state, take.plan())) {
         transition.take(take.plan());
@@ -254,7 +254,7 @@ public final class Agenda {
     return isPastStartLimit(slot, now) ? now : slot.plus(policy.settings.lease());
   }
 
-  private void settle(JobState state, Transition transition, Instant now) {
+  private void settle(JobState state, EventApplier transition, Instant now) {
     Instant slot = state.nextSlot();
     if (isAheadOfTime(state, now)) {
       transition.correctClock();

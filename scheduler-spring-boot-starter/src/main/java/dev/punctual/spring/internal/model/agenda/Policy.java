@@ -38,7 +38,9 @@ public final class Policy {
     this.firstDelayNanos = firstDelayNanos;
   }
 
-  /** Returns what becomes of the slots that a job falls behind by, or null if it has no rhythm. */
+  /**
+   * Returns what becomes of the slots that a job falls behind by, or null if it cannot miss any.
+   */
   public static @Nullable MissedRuns missedRuns(JobSettings settings, Timetable schedule) {
     MissedRuns usual = schedule.usualPolicy();
     return usual == null

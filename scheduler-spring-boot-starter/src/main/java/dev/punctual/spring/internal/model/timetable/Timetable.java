@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The slots of one schedule. It is a value, and two are equal if they were written alike.
  *
- * <p>A rate and a cron have a <em>rhythm</em>: their slots are known in advance, and so can be
- * missed. The next slot of a fixed delay depends on the run before it.
+ * <p>The slots of a rate and of a cron are known in advance, and so can be missed. The next slot of
+ * a fixed delay depends on the run before it.
  */
 public sealed interface Timetable permits IntervalTimetable, CronTimetable {
   /**
@@ -71,7 +71,7 @@ public sealed interface Timetable permits IntervalTimetable, CronTimetable {
   /** Returns a slot and those that follow it, up to and including a limit. */
   Stretch upTo(Instant slot, Instant limit);
 
-  /** Returns the policy of a rhythm whose job sets none, or null if there is no rhythm. */
+  /** Returns what becomes of missed slots by default, or null if none can be missed. */
   @Nullable MissedRuns usualPolicy();
 
   /** Tells whether another timetable has the same slots, whenever its first one is. */

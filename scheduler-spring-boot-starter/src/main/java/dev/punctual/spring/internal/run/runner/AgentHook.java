@@ -48,7 +48,7 @@ final class AgentHook extends ThreadPoolTaskScheduler {
     return catcher;
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored")
+  @SuppressWarnings("FutureReturnValueIgnored") // Nothing is scheduled, so there is no future.
   private synchronized Runnable passThrough(Runnable task) {
     scheduleAtFixedRate(task, Duration.ofSeconds(1));
     Runnable wrapped = requireNonNull(passedOn);

@@ -45,8 +45,11 @@ public interface Cluster {
       Clock clock,
       Consumer<JobStore> follower);
 
-  /** Tells whether a durable job or family gets a store, which it does not in a slice of a test. */
-  boolean hasStore(String name, JobSettings settings);
+  /**
+   * Opens the store for a durable job or family. Returns false where it gets none, as in a slice of
+   * a test.
+   */
+  boolean openStoreFor(String name, JobSettings settings);
 
   /** Where a data source leads. */
   enum Location {

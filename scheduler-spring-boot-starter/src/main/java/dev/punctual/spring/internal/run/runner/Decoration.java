@@ -78,7 +78,7 @@ final class Decoration {
   /**
    * Calls the decorated task. Either {@code over} or {@code none} follows, once and on any thread.
    */
-  @SuppressWarnings("FutureReturnValueIgnored") // The end of a run logs its own failures.
+  @SuppressWarnings("FutureReturnValueIgnored") // The housekeeper logs what its task throws.
   void perform(Calls calls, long periodNanos) {
     Passage passage = new Passage(calls);
     latest = passage;

@@ -1,5 +1,6 @@
 package dev.punctual.spring.internal.run.runner;
 
+import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.jobs.JobRun;
 import java.util.List;
 import java.util.Objects;
@@ -70,14 +71,16 @@ final class GateChain {
     return () -> scopes.forEach(JobRun.Scope::close);
   }
 
-  /** Goes back out, the last gate first. A gate logs its own failures. */
+  /** Goes back out, the last gate first. One that throws keeps no other from being left. */
   CompletableFuture<?> leave(Function<Gate.Pass, CompletionStage<?>> exit) {
     List<Gate.Pass> held = passes;
     passes = List.of();
     CompletableFuture<?> left = CompletableFuture.completedFuture(null);
     for (int i = held.size() - 1; i >= 0; i--) {
       Gate.Pass pass = held.get(i);
-      left = left.thenCompose(done -> exit.apply(pass)).handle((done, failure) -> true);
+      CompletableFuture<?> leftGate = left.thenCompose(done -> exit.apply(pass));
+      Futures.logFailure(leftGate);
+      left = leftGate.handle((done, logged) -> true);
     }
     return left;
   }

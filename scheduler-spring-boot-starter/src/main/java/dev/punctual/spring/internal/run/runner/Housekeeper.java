@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import dev.punctual.Scheduler;
 import dev.punctual.TaskFuture;
 import dev.punctual.TimeSource;
+import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.internal.support.Uninterruptibly;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ThreadFactory;
@@ -36,9 +37,10 @@ final class Housekeeper {
     return daemons;
   }
 
-  /** Runs a task later, and aside. */
+  /** Runs a task later, and aside. What it throws is logged, so its future never fails. */
   TaskFuture<?> after(long delayNanos, Runnable task) {
-    return timers.schedule(() -> runAside(task), delayNanos, NANOSECONDS);
+    return timers.schedule(
+        () -> runAside(() -> Futures.runLoggingFailure(task)), delayNanos, NANOSECONDS);
   }
 
   /** If no thread can be started, the task runs here, so that a timeout is never lost. */
@@ -51,9 +53,11 @@ final class Housekeeper {
   }
 
   /** Repeats a quick check on the housekeeper's own thread. */
-  @SuppressWarnings("FutureReturnValueIgnored") // It ends with the housekeeper.
+  @SuppressWarnings(
+      "FutureReturnValueIgnored") // Its task logs what it throws, and so never ends it.
   void every(long intervalNanos, Runnable check) {
-    timers.scheduleWithFixedDelay(check, intervalNanos, intervalNanos, NANOSECONDS);
+    timers.scheduleWithFixedDelay(
+        () -> Futures.runLoggingFailure(check), intervalNanos, intervalNanos, NANOSECONDS);
   }
 
   void abandon() {

@@ -100,8 +100,8 @@ public final class Job implements Listeners.Member {
     return store;
   }
 
-  public Assurance assurance() {
-    return Assurance.of(settings, transactions, store.lapse(), store.summary().lastSuccess());
+  public JobGuarantee guarantee() {
+    return JobGuarantee.of(settings, transactions, store.lapse(), store.summary().lastSuccess());
   }
 
   /** Shows a job that is disabled here as the other nodes run it. */

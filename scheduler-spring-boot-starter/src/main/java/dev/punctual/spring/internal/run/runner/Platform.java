@@ -25,7 +25,7 @@ public record Platform(TimeSource time, Executor aside, long watchIntervalNanos)
    * Everything happens on the thread that advances the time. No task waits for a thread, so none is
    * watched.
    */
-  public static Platform byHand(TimeSource time) {
+  public static Platform onVirtualTime(TimeSource time) {
     return new Platform(time, Runnable::run, Timebase.NEVER);
   }
 }

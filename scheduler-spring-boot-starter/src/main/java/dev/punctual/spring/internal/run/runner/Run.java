@@ -184,7 +184,7 @@ public final class Run extends OpenRun {
    * Tells whether the task of an instance has been called for this run, and has not yet got to the
    * job's code.
    */
-  boolean awaitsCallOf(Instance instance) {
+  boolean awaitsCallOf(BeanInstance instance) {
     return series.instance == instance && call == null && holdsWorker();
   }
 

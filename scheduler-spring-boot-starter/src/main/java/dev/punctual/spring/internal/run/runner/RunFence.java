@@ -1,7 +1,7 @@
 package dev.punctual.spring.internal.run.runner;
 
 import dev.punctual.spring.internal.run.store.EndedRun;
-import dev.punctual.spring.internal.run.store.Lapse;
+import dev.punctual.spring.internal.run.store.GuaranteeLapse;
 import org.jspecify.annotations.Nullable;
 
 /** Ties the transactions of a durable run to the run's row. */
@@ -23,14 +23,14 @@ public interface RunFence {
   Hold hold(Object dataSource, @Nullable EndedRun end);
 
   /** Returns what an earlier run of the job has shown on any node, or null. */
-  @Nullable Lapse earlierLapse();
+  @Nullable GuaranteeLapse earlierLapse();
 
   /** Tells whether a lapse was seen before this process started, and so perhaps in other code. */
-  boolean isFromBeforeStart(Lapse lapse);
+  boolean isFromBeforeStart(GuaranteeLapse lapse);
 
   /**
    * Notes that this run is not exactly once, for all nodes. A further call of the method voids a
    * success that the run has stored, so for that cause this waits for the database.
    */
-  void noteLapse(Lapse.Cause cause);
+  void noteLapse(GuaranteeLapse.Cause cause);
 }

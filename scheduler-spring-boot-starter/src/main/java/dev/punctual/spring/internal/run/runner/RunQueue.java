@@ -2,6 +2,7 @@ package dev.punctual.spring.internal.run.runner;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.punctual.spring.internal.support.Futures;
 import java.util.LinkedHashSet;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -50,14 +51,13 @@ public final class RunQueue implements Gate {
   }
 
   @Override
-  @SuppressWarnings("FutureReturnValueIgnored")
   public CompletionStage<Verdict> ask(Applicant run) {
     Place place = new Place(run.run().job());
     synchronized (this) {
       waiting.add(place);
     }
     grant();
-    run.unwanted().thenRun(() -> withdraw(place));
+    Futures.logFailure(run.unwanted().thenRun(() -> withdraw(place)));
     return place.answer;
   }
 

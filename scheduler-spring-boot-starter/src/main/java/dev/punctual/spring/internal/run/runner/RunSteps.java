@@ -61,11 +61,11 @@ final class RunSteps {
 
   @SuppressWarnings("FutureReturnValueIgnored") // A failure is a refusal.
   private static void askGates(Run run, GateChain gates) {
-    long patienceNanos = Timebase.sum(run.lastChanceNanos, 1 - run.openedNanos);
+    long longestWaitNanos = Timebase.sum(run.lastChanceNanos, 1 - run.openedNanos);
     Future<?> lastChance =
-        patienceNanos == Timebase.NEVER
+        longestWaitNanos == Timebase.NEVER
             ? null
-            : run.context.housekeeper.after(patienceNanos, run::reconsider);
+            : run.context.housekeeper.after(longestWaitNanos, run::reconsider);
     gates
         .passAll()
         .whenComplete(

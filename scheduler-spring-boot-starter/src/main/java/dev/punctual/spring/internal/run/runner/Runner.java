@@ -102,7 +102,7 @@ public final class Runner {
   /** Adds a series to a job. Returns null if the timetable has no slot. */
   public @Nullable RepeatingFuture start(
       Job job,
-      Instance instance,
+      BeanInstance instance,
       Runnable task,
       Timetable timetable,
       @Nullable ErrorHandler errorHandler) {

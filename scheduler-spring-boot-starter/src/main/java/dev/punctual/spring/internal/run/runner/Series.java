@@ -20,7 +20,7 @@ import org.springframework.util.ErrorHandler;
  */
 final class Series extends RepeatingFuture implements JobStore.Observer {
   final Job job;
-  final Instance instance;
+  final BeanInstance instance;
   final SeriesStore store;
 
   /** The counts that the job had when this series began, which a successor does not share. */
@@ -36,7 +36,7 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
   Series(
       SchedulerContext context,
       Job job,
-      Instance instance,
+      BeanInstance instance,
       Runnable body,
       Timetable configured,
       @Nullable ErrorHandler errorHandler) {

@@ -85,7 +85,7 @@ final class StatusView {
     List<Gap> gaps = ends.ledger().gaps().stream().map(GapEntry::gap).toList();
     RunSummary past = ends.summary();
     EndedRun last = past.lastRun();
-    Assurance assurance = job.assurance();
+    JobGuarantee promised = job.guarantee();
     String schedule =
         job.schedules().stream()
             .map(Timetable::toString)
@@ -96,8 +96,8 @@ final class StatusView {
         job.name(),
         job.scheduler,
         schedule.isEmpty() ? job.lastSchedule.toString() : schedule,
-        assurance.guarantee(),
-        assurance.reason(),
+        promised.guarantee(),
+        promised.reason(),
         state(),
         pausedItself || pausedWithFamily,
         currentRunDue,

@@ -55,7 +55,7 @@ final class TriggerTask extends UnnamedTask {
     this.trigger = requireNonNull(trigger, "trigger");
     // A PeriodicTrigger is a rate or a delay, and setting the clock must not disturb those.
     this.onWallClock = !(trigger instanceof PeriodicTrigger);
-    InstantSource steady = () -> time.steadyInstant(time.nowNanos());
+    InstantSource steady = () -> time.monotonicInstant(time.nowNanos());
     this.clock = onWallClock ? time.clock() : steady.withZone(time.clock().getZone());
     ask();
   }

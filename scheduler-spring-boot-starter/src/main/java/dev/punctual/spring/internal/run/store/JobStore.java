@@ -71,7 +71,7 @@ public interface JobStore {
   List<PastRun> history();
 
   /** Returns what the job's runs on any node have shown about its guarantee, or null. */
-  default @Nullable Lapse lapse() {
+  default @Nullable GuaranteeLapse lapse() {
     return null;
   }
 

@@ -252,7 +252,7 @@ public final class MemoryStore implements JobStore {
       this.time = time;
       this.observer = observer;
       this.wallLeadNanos = time.wallLeadNanos();
-      Instant now = time.steadyInstant(time.nowNanos() + wallLeadNanos);
+      Instant now = time.monotonicInstant(time.nowNanos() + wallLeadNanos);
       this.agenda = new Agenda(new Policy(settings, seeds.getAsLong()), now);
       since = requireNonNullElse(since, now);
       this.state = JobState.startingAt(configured, since, configured.first(now));
@@ -275,7 +275,7 @@ public final class MemoryStore implements JobStore {
 
     @Override
     public Instant now(long nowNanos) {
-      return time.steadyInstant(nowNanos + wallLeadNanos);
+      return time.monotonicInstant(nowNanos + wallLeadNanos);
     }
 
     @Override

@@ -10,7 +10,7 @@ import dev.punctual.spring.internal.run.runner.Run;
 import dev.punctual.spring.internal.run.runner.RunFence;
 import dev.punctual.spring.internal.run.runner.RunTransactions;
 import dev.punctual.spring.internal.run.store.EndedRun;
-import dev.punctual.spring.internal.run.store.Lapse;
+import dev.punctual.spring.internal.run.store.GuaranteeLapse;
 import dev.punctual.spring.internal.support.Failures;
 import dev.punctual.spring.jobs.Outcome;
 import java.util.ArrayList;
@@ -30,9 +30,10 @@ import org.springframework.transaction.TransactionExecution;
  * still this node's. The transaction that was open around the job's method also stores the run's
  * success, so that the two commit together or not at all.
  *
- * <p>Whatever breaks that is a {@link Lapse}. It is noted for all nodes to show or, if the job is
- * to be exactly once, it fails the run before the commit. The one that cannot be seen in time is a
- * further call of the method after a commit. Such a run goes on, and its stored success is voided.
+ * <p>Whatever breaks that is a {@link GuaranteeLapse}. It is noted for all nodes to show or, if the
+ * job is to be exactly once, it fails the run before the commit. The one that cannot be seen in
+ * time is a further call of the method after a commit. Such a run goes on, and its stored success
+ * is voided.
  *
  * <p>Its exceptions are no {@code TransactionException}, after which Spring would not roll back.
  */
@@ -93,9 +94,9 @@ final class CommitFence implements RunTransactions {
     this.run = run;
     this.coverage = run.jobTransactions() instanceof Coverage known ? known : null;
     this.fence = coverage == null ? null : run.fence();
-    Lapse earlier = fence == null ? null : fence.earlierLapse();
+    GuaranteeLapse earlier = fence == null ? null : fence.earlierLapse();
     this.expectsSeveralCalls =
-        earlier != null && earlier.cause() == Lapse.Cause.CALLED_AGAIN && !isDemanded();
+        earlier != null && earlier.cause() == GuaranteeLapse.Cause.CALLED_AGAIN && !isDemanded();
     if (expectsSeveralCalls) {
       ends.markLoop();
     }
@@ -134,18 +135,18 @@ final class CommitFence implements RunTransactions {
     List<Open> around = onThisThread();
     Open own = around.isEmpty() ? null : around.get(around.size() - 1);
     if (enter(own) && fence != null) {
-      requireNonNull(coverage).note(Lapse.Cause.CALLED_AGAIN, fence);
+      requireNonNull(coverage).note(GuaranteeLapse.Cause.CALLED_AGAIN, fence);
     }
     if (own == null) {
       if (isDemanded()) {
-        lapse(Lapse.Cause.NO_TRANSACTION);
+        lapse(GuaranteeLapse.Cause.NO_TRANSACTION);
       }
       return method.call();
     }
     own.sharesMethod = around.stream().anyMatch(each -> each.manager != own.manager);
     try {
       if (own.sharesMethod) {
-        lapse(Lapse.Cause.OTHER_MANAGER);
+        lapse(GuaranteeLapse.Cause.OTHER_MANAGER);
       }
       Object result = method.call();
       noteResult(result, own);
@@ -234,7 +235,7 @@ final class CommitFence implements RunTransactions {
           "The transaction is rolled back, because its durable job failed with " + methodFailure,
           methodFailure);
     }
-    Lapse.Cause lapse = lapseOf(ending, hold);
+    GuaranteeLapse.Cause lapse = lapseOf(ending, hold);
     try {
       if (lapse != null) {
         lapse(lapse);
@@ -258,20 +259,20 @@ final class CommitFence implements RunTransactions {
   }
 
   /** REQUIRES_NEW on the same database is the application's own choice, and no lapse. */
-  private static Lapse.@Nullable Cause lapseOf(Open ending, RunFence.Hold hold) {
+  private static GuaranteeLapse.@Nullable Cause lapseOf(Open ending, RunFence.Hold hold) {
     // What follows the commit of the method's work is never repeated.
     Open within =
         ending.within == null || ending.within.storedOutcome != null ? null : ending.within;
     if (within != null && within.manager != ending.manager) {
-      return Lapse.Cause.OTHER_MANAGER;
+      return GuaranteeLapse.Cause.OTHER_MANAGER;
     }
     if (hold == RunFence.Hold.ELSEWHERE && (ending.spansMethod || within != null)) {
-      return Lapse.Cause.OTHER_DATABASE;
+      return GuaranteeLapse.Cause.OTHER_DATABASE;
     }
-    return ending.leftWorkUnfinished ? Lapse.Cause.UNFINISHED : null;
+    return ending.leftWorkUnfinished ? GuaranteeLapse.Cause.UNFINISHED : null;
   }
 
-  private void lapse(Lapse.Cause cause) {
+  private void lapse(GuaranteeLapse.Cause cause) {
     if (fence != null) {
       requireNonNull(coverage).refuseOrNote(cause, fence);
     }

@@ -6,7 +6,7 @@ import dev.punctual.spring.internal.run.runner.JobTransactions;
 import dev.punctual.spring.internal.run.runner.MethodCall;
 import dev.punctual.spring.internal.run.runner.Run;
 import dev.punctual.spring.internal.run.runner.RunFence;
-import dev.punctual.spring.internal.run.store.Lapse;
+import dev.punctual.spring.internal.run.store.GuaranteeLapse;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.apache.commons.logging.Log;
@@ -98,10 +98,10 @@ final class Coverage implements JobTransactions {
     // From here on the method is watched, even if the manager joins a transaction of somebody
     // else's.
     boolean isFirstCall = !CommitFence.of(run).hasSpannedMethod();
-    Lapse earlier = fence.earlierLapse();
+    GuaranteeLapse earlier = fence.earlierLapse();
     if (isFirstCall
         && earlier != null
-        && earlier.cause() == Lapse.Cause.CALLED_AGAIN
+        && earlier.cause() == GuaranteeLapse.Cause.CALLED_AGAIN
         && !fence.isFromBeforeStart(earlier)) {
       throw refusal(earlier.cause());
     }
@@ -122,19 +122,19 @@ final class Coverage implements JobTransactions {
   @Override
   public void succeededWithoutTransaction(RunFence fence) {
     if (whyNotExactlyOnce() == null) {
-      note(Lapse.Cause.NO_TRANSACTION, fence);
+      note(GuaranteeLapse.Cause.NO_TRANSACTION, fence);
     }
   }
 
   /** Deals with a lapse that is seen before anything has been committed. */
-  void refuseOrNote(Lapse.Cause cause, RunFence fence) {
+  void refuseOrNote(GuaranteeLapse.Cause cause, RunFence fence) {
     if (demanded) {
       throw refusal(cause);
     }
     note(cause, fence);
   }
 
-  void note(Lapse.Cause cause, RunFence fence) {
+  void note(GuaranteeLapse.Cause cause, RunFence fence) {
     if (demanded) {
       LOG.error(
           "Job "
@@ -156,7 +156,7 @@ final class Coverage implements JobTransactions {
     }
   }
 
-  private IllegalStateException refusal(Lapse.Cause cause) {
+  private IllegalStateException refusal(GuaranteeLapse.Cause cause) {
     return new IllegalStateException(
         "Job "
             + job
@@ -166,7 +166,7 @@ final class Coverage implements JobTransactions {
             + remedyFor(cause));
   }
 
-  private String remedyFor(Lapse.Cause cause) {
+  private String remedyFor(GuaranteeLapse.Cause cause) {
     String remedy =
         switch (cause) {
           case CALLED_AGAIN -> "Use a family with one member for each tenant";

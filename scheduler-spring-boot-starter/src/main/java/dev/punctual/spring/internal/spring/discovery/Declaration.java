@@ -1,6 +1,6 @@
 package dev.punctual.spring.internal.spring.discovery;
 
-import dev.punctual.spring.internal.run.runner.Instance;
+import dev.punctual.spring.internal.run.runner.BeanInstance;
 import dev.punctual.spring.internal.run.runner.Run;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -15,18 +15,18 @@ final class Declaration {
   final Object bean;
 
   /** Shared by the annotations of one method of the instance. */
-  final Instance instance;
+  final BeanInstance instance;
 
   private final Supplier<JobCatalog> catalog;
 
   /** Whether a Punctual scheduler runs it. */
-  private volatile boolean booked;
+  private volatile boolean registered;
 
   Declaration(
       ScheduledMethod method,
       Scheduled annotation,
       Object bean,
-      Instance instance,
+      BeanInstance instance,
       Supplier<JobCatalog> catalog) {
     this.method = method;
     this.annotation = annotation;
@@ -39,13 +39,13 @@ final class Declaration {
     return catalog.get();
   }
 
-  void markBooked() {
-    booked = true;
+  void markRegistered() {
+    registered = true;
   }
 
   /** Tells whether the job needs the cluster's lock, and runs where nothing would take it. */
   boolean isUnlocked() {
-    return !booked && catalog().isClustered(method);
+    return !registered && catalog().isClustered(method);
   }
 
   IllegalStateException refusal() {
@@ -79,7 +79,7 @@ final class Declaration {
       return true;
     }
     if (catalog().isClustered(method)) {
-      throw booked ? Refusals.outsideRun(catalog().nameOf(method)) : refusal();
+      throw registered ? Refusals.outsideRun(catalog().nameOf(method)) : refusal();
     }
     return false;
   }

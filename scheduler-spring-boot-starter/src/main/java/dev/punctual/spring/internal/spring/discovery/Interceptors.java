@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.punctual.spring.internal.run.runner.JobCode;
 import dev.punctual.spring.internal.run.runner.MethodCall;
 import dev.punctual.spring.internal.run.runner.Run;
+import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.jobs.JobRun;
 import java.lang.ref.Cleaner;
 import java.lang.reflect.Method;
@@ -327,13 +328,12 @@ final class Interceptors {
 
     private final CompletableFuture<Optional<Throwable>> calledOff = new CompletableFuture<>();
 
-    @SuppressWarnings("FutureReturnValueIgnored")
     AsyncHandOff(Run run, MethodInvocation task) {
       this.run = run;
       run.allowOverlap();
       Run.Part detached = run.detach(() -> callOff(null));
       this.part = detached;
-      calledOff.thenAccept(cause -> detached.end(cause.orElse(null)));
+      Futures.logFailure(calledOff.thenAccept(cause -> detached.end(cause.orElse(null))));
       this.cleanable =
           DISCARDED.register(
               task,

@@ -8,11 +8,11 @@ import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.settings.SetUpException;
 import dev.punctual.spring.internal.model.timetable.CronTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
-import dev.punctual.spring.internal.run.runner.Assurance;
+import dev.punctual.spring.internal.run.runner.BeanInstance;
 import dev.punctual.spring.internal.run.runner.Cluster;
-import dev.punctual.spring.internal.run.runner.Instance;
 import dev.punctual.spring.internal.run.runner.Job;
 import dev.punctual.spring.internal.run.runner.JobCode;
+import dev.punctual.spring.internal.run.runner.JobGuarantee;
 import dev.punctual.spring.internal.run.runner.Listeners;
 import dev.punctual.spring.internal.run.runner.Run;
 import dev.punctual.spring.internal.run.runner.Runner;
@@ -78,7 +78,7 @@ public final class JobCatalog implements AopInfrastructureBean {
   private final Map<String, Event.PauseFamily> familyPauses = new ConcurrentHashMap<>();
 
   /** The instances whose annotations a schedule from the settings has replaced. */
-  private final Set<Instance> replaced = Collections.newSetFromMap(new WeakHashMap<>());
+  private final Set<BeanInstance> replaced = Collections.newSetFromMap(new WeakHashMap<>());
 
   private volatile ObservationRegistry observations = ObservationRegistry.NOOP;
 
@@ -177,9 +177,9 @@ public final class JobCatalog implements AopInfrastructureBean {
   }
 
   /** Returns what the members of a family are guaranteed, until a run of one shows otherwise. */
-  public Assurance assuranceOfFamily(String name) {
+  public JobGuarantee guaranteeOfFamily(String name) {
     JobSettings settings = settingsOf(name);
-    return Assurance.of(
+    return JobGuarantee.of(
         settings, maker.transactionsOf(name, settings, () -> JobCode.TASK), null, null);
   }
 
@@ -249,7 +249,7 @@ public final class JobCatalog implements AopInfrastructureBean {
           start(
               job,
               zone,
-              new Instance(SkipReason.DECLINED),
+              new BeanInstance(SkipReason.DECLINED),
               observed(names.shared(), task),
               timetable,
               target);
@@ -367,7 +367,7 @@ public final class JobCatalog implements AopInfrastructureBean {
   private @Nullable ScheduledFuture<?> start(
       Job job,
       @Nullable ZoneId zone,
-      Instance instance,
+      BeanInstance instance,
       Runnable task,
       Timetable timetable,
       Target target) {

@@ -65,11 +65,11 @@ final class JobMaker {
   }
 
   static void check(JobConfiguration.OfJob settings, Timetable timetable) {
-    boolean rhythm = timetable.usualPolicy() != null;
-    boolean rate = rhythm && timetable.periodNanos() != Timebase.NEVER;
+    boolean canMissRuns = timetable.usualPolicy() != null;
+    boolean rate = canMissRuns && timetable.periodNanos() != Timebase.NEVER;
     settings.checkAgainstSchedule(
         timetable.followsWallClock(),
-        rhythm,
+        canMissRuns,
         rate ? Duration.ofNanos(timetable.periodNanos()) : null);
   }
 
@@ -131,7 +131,9 @@ final class JobMaker {
   JobTransactions transactionsOf(String name, JobSettings settings, Supplier<JobCode> code) {
     Transactions all = settings.isDurable() ? transactions.get() : null;
     Cluster nodes = all == null ? null : cluster.get();
-    return all == null || nodes == null || !(settings.disabled() || nodes.hasStore(name, settings))
+    return all == null
+            || nodes == null
+            || !(settings.disabled() || nodes.openStoreFor(name, settings))
         ? JobTransactions.NONE
         : all.of(name, settings, code.get(), nodes::locate);
   }

@@ -3,7 +3,7 @@ package dev.punctual.spring.internal.spring.discovery;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.punctual.spring.internal.run.runner.Instance;
+import dev.punctual.spring.internal.run.runner.BeanInstance;
 import io.micrometer.observation.ObservationRegistry;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
@@ -40,7 +40,7 @@ public final class JobProcessor extends ScheduledAnnotationBeanPostProcessor {
   private static final class Owner {
     final Object bean;
     final List<ScheduledMethod> methods;
-    final Map<ScheduledMethod, Instance> instances = new HashMap<>();
+    final Map<ScheduledMethod, BeanInstance> instances = new HashMap<>();
     final List<Runnable> whenDestroyed = new ArrayList<>();
 
     /** What {@link #createRunnable} is to give Spring next. */
@@ -134,8 +134,8 @@ public final class JobProcessor extends ScheduledAnnotationBeanPostProcessor {
             .filter(each -> each.method.getName().equals(method.getName()))
             .findAny()
             .orElseThrow();
-    Instance instance =
-        owner.instances.computeIfAbsent(known, any -> new Instance(known.whenDeclined()));
+    BeanInstance instance =
+        owner.instances.computeIfAbsent(known, any -> new BeanInstance(known.whenDeclined()));
     Declaration declaration = new Declaration(known, annotation, bean, instance, catalog);
     owner.declaration = declaration;
     owner.reactive = null;

@@ -23,8 +23,8 @@ import org.springframework.scheduling.config.Task;
 import org.springframework.scheduling.config.TriggerTask;
 
 /**
- * Hands tasks to their scheduler as Spring's registrar does, each with a {@link Booking}. Spring
- * passes each task through here when it is declared, and again once there is a scheduler.
+ * Hands tasks to their scheduler as Spring's registrar does, each with a {@link TaskRegistration}.
+ * Spring passes each task through here when it is declared, and again once there is a scheduler.
  */
 final class JobRegistrar extends ScheduledTaskRegistrar {
   private static final Log LOG = LogFactory.getLog(JobRegistrar.class);
@@ -119,7 +119,7 @@ final class JobRegistrar extends ScheduledTaskRegistrar {
 
   private @Nullable ScheduledTask book(
       Task task,
-      @Nullable Object rhythm,
+      @Nullable Object triggerOrPeriod,
       Duration initialDelay,
       Supplier<@Nullable ScheduledTask> scheduling) {
     Declaration fresh = DECLARING.get();
@@ -130,12 +130,13 @@ final class JobRegistrar extends ScheduledTaskRegistrar {
       return scheduling.get();
     }
     Declaration declaration = waiting.getOrDefault(task, fresh);
-    if (declaration == null && rhythm != null) {
+    if (declaration == null && triggerOrPeriod != null) {
       warnIfThoughtClustered(task);
     }
-    Booking booking = new Booking(declaration, task.getRunnable(), rhythm, initialDelay);
-    ScheduledTask scheduled = booking.during(scheduling);
-    TaskInForce job = booking.started();
+    TaskRegistration registration =
+        new TaskRegistration(declaration, task.getRunnable(), triggerOrPeriod, initialDelay);
+    ScheduledTask scheduled = registration.during(scheduling);
+    TaskInForce job = registration.started();
     if (job != null) {
       jobs.put(task, job);
     }

@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.spring.discovery;
 import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.internal.run.runner.Run;
+import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.jobs.JobRun;
 import io.micrometer.observation.ObservationRegistry;
 import java.lang.reflect.Method;
@@ -190,15 +191,13 @@ final class ReactiveMethod implements SchedulingAwareRunnable {
     private final CompletableFuture<Subscription> subscription = new CompletableFuture<>();
     private final CompletableFuture<Optional<Throwable>> end = new CompletableFuture<>();
 
-    @SuppressWarnings("FutureReturnValueIgnored")
     void whenEnded(Consumer<@Nullable Throwable> action) {
-      end.thenAccept(failure -> action.accept(failure.orElse(null)));
+      Futures.logFailure(end.thenAccept(failure -> action.accept(failure.orElse(null))));
     }
 
     /** A publisher that has not yet answered is cancelled when it does. */
-    @SuppressWarnings("FutureReturnValueIgnored")
     void cancel() {
-      subscription.thenAccept(Subscription::cancel);
+      Futures.logFailure(subscription.thenAccept(Subscription::cancel));
       onError(new Cancelled());
     }
 

@@ -57,7 +57,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
 
   // A job's annotation may switch these on after the properties have been read.
   private volatile boolean clusteredAnywhere;
-  private volatile boolean hasOnlyOncePerCluster;
+  private final Set<String> groupsWithLockedJob = ConcurrentHashMap.newKeySet();
 
   /**
    * The settings of one job.
@@ -73,7 +73,8 @@ public final class JobConfiguration implements AopInfrastructureBean {
      *
      * @param rate the job's period, if all it has is a fixed rate
      */
-    public void checkAgainstSchedule(boolean hasCron, boolean hasRhythm, @Nullable Duration rate) {
+    public void checkAgainstSchedule(
+        boolean hasCron, boolean canMissRuns, @Nullable Duration rate) {
       String prefix = JOBS + name;
       if (own.zone() != null && !hasCron) {
         throw invalid(
@@ -82,7 +83,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
             own.zone(),
             "Only a cron has a zone. Remove the zone or set it to be empty, or set a cron.");
       }
-      if (own.missedRuns() != null && !hasRhythm) {
+      if (own.missedRuns() != null && !canMissRuns) {
         throw invalid(
             prefix,
             "missed-runs",
@@ -126,8 +127,9 @@ public final class JobConfiguration implements AopInfrastructureBean {
     if (settings.clustered()) {
       clusteredAnywhere = true;
     }
-    if (settings.isOnlyOncePerCluster()) {
-      hasOnlyOncePerCluster = true;
+    String group = settings.group();
+    if (settings.isOnlyOncePerCluster() && group != null) {
+      groupsWithLockedJob.add(JobNames.key(group));
     }
   }
 
@@ -138,7 +140,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
     return blamingAnnotation(job, annotated, () -> read(job, typed -> true, annotated));
   }
 
-  /** Returns the same for a method that has no annotation of Punctual's. */
+  /** Returns the settings of a method that has no annotation of Punctual's. */
   public OfJob of(String job) {
     return of(job, AnnotatedSettings.NONE);
   }
@@ -208,9 +210,11 @@ public final class JobConfiguration implements AopInfrastructureBean {
     return Collections.unmodifiableList(clusteredNames);
   }
 
-  /** Tells whether a setting makes some job once per cluster, and not durable. */
-  public boolean hasOnlyOncePerCluster() {
-    return hasOnlyOncePerCluster;
+  /**
+   * Tells whether the settings put a job that is once per cluster, and not durable, into a group.
+   */
+  public boolean hasLockedJobInGroup(String group) {
+    return groupsWithLockedJob.contains(JobNames.key(group));
   }
 
   /** Tells whether any job at all may be once per cluster. */

@@ -27,7 +27,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -478,29 +477,6 @@ class DurableTest {
     node.to(25).database.down = false;
     assertThat(history(node.to(29))).containsExactly("20#1 SUCCESS", "10#1 SUCCESS");
     assertThat(node.job.runs()).isEqualTo(2);
-  }
-
-  @ParameterizedTest
-  @ValueSource(strings = {"cron=*/10 * * * * *", "fixed-rate=10s"})
-  void noSlotRunsTwiceWhileSomeNodesAreStillOnlyOncePerCluster(String schedule) {
-    Node plain = nodes.startAt(0, schedule, "durable=false", "once-per-cluster=true");
-    Node durable = nodes.startAt(0, schedule, "missed-runs=catch-up");
-    for (long slot = 0; slot <= 200; slot += 10) {
-      // The claims of both end in their own time, so both come to the brink of each slot first.
-      for (Node node : slot == 0 ? List.<Node>of() : List.of(plain, durable)) {
-        node.time.advance(Duration.ofMillis(8_899));
-      }
-      for (Node node : slot % 30 == 0 ? List.of(durable, plain) : List.of(plain, durable)) {
-        node.to(slot);
-      }
-      durable.time.advance(
-          Duration.ofMillis(1_100)); // It waits a second for a claim to be given back.
-      plain.time.advance(Duration.ofMillis(1_100));
-    }
-    assertThat(durable.job.runs()).isPositive();
-    assertThat(Stream.of(plain, durable).flatMap(node -> node.job.attempts().stream()))
-        .doesNotHaveDuplicates()
-        .hasSize(schedule.startsWith("cron") ? 20 : 21);
   }
 
   @Test

@@ -15,8 +15,8 @@ import dev.punctual.spring.internal.model.settings.SchemaMode;
 import dev.punctual.spring.internal.model.timetable.CronTimetable;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.runner.BeanInstance;
 import dev.punctual.spring.internal.run.runner.Cluster;
-import dev.punctual.spring.internal.run.runner.Instance;
 import dev.punctual.spring.internal.run.runner.Job;
 import dev.punctual.spring.internal.run.runner.JobTransactions;
 import dev.punctual.spring.internal.run.store.MemoryStore;
@@ -45,7 +45,7 @@ import org.springframework.util.Assert;
 class LocalAndDurableTest {
   private static final JobName NAME = new JobName("job", "job", null);
 
-  private record Books(List<String> runs, List<Gap> gaps, JobStatus.Counts counts) {}
+  private record SlotAccounting(List<String> runs, List<Gap> gaps, JobStatus.Counts counts) {}
 
   @Test
   void theyMakeTheSameRunsAndLeaveTheSameGaps() {
@@ -68,7 +68,7 @@ class LocalAndDurableTest {
         .orElse(Event.REQUEST);
   }
 
-  private static Books play(long seed, boolean durable) {
+  private static SlotAccounting play(long seed, boolean durable) {
     Random random = new Random(seed);
     VirtualTime time = Apps.midnight();
     JobSettings settings = Settings.drawn(random, true);
@@ -85,7 +85,7 @@ class LocalAndDurableTest {
                         Clock.systemUTC(),
                         DurableStore.POLL,
                         any -> "id"))
-                .partsOf(NAME, settings, List.of())
+                .partsOf(NAME, settings)
             : new Cluster.Parts(List.of(), new MemoryStore(settings, "id"::hashCode));
     Job job =
         new Job(
@@ -101,7 +101,11 @@ class LocalAndDurableTest {
         };
     Bare.runner(time)
         .start(
-            job, new Instance(SkipReason.DECLINED), Bare.asCall(body), draw(random), failure -> {});
+            job,
+            new BeanInstance(SkipReason.DECLINED),
+            Bare.asCall(body),
+            draw(random),
+            failure -> {});
     // The commands come from a scheduler of their own, and so also during a run.
     try (Scheduler operator = Scheduler.builder().timeSource(time).build()) {
       for (int command = 0; command < 12; command++) {
@@ -128,6 +132,6 @@ class LocalAndDurableTest {
     JobStatus status = job.status();
     source.destroy();
     assertThat(runs).isNotEmpty();
-    return new Books(runs, status.gaps(), status.counts());
+    return new SlotAccounting(runs, status.gaps(), status.counts());
   }
 }

@@ -62,10 +62,10 @@ final class MemoryTables implements Tables {
   }
 
   @Override
-  public Census census() {
+  public NodeList listNodes() {
     Map<String, Long> latest = new HashMap<>();
     stamps.values().forEach(stamp -> latest.merge(stamp.node(), stamp.change(), Math::max));
-    return new Census(
+    return new NodeList(
         now(),
         nodes.values().stream()
             .map(
@@ -89,7 +89,7 @@ final class MemoryTables implements Tables {
   }
 
   @Override
-  public void create(List<NewJob> made, long steadyNanos) {
+  public void create(List<NewJob> made) {
     made.forEach(job -> jobs.putIfAbsent(job.row().id(), job.row()));
     made.forEach(job -> names.putIfAbsent(job.row().id(), job.name()));
   }
@@ -195,7 +195,7 @@ final class MemoryTables implements Tables {
 
   @Override
   public Names names() {
-    Names found = new Names(new HashMap<>(), new HashMap<>(), new HashSet<>(), Map.of());
+    Names found = new Names(new HashMap<>(), new HashMap<>(), new HashSet<>());
     jobs.forEach(
         (id, row) -> {
           JobName name = names.get(id);

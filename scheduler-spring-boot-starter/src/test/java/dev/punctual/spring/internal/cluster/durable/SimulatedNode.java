@@ -8,9 +8,9 @@ import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.runner.BeanInstance;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.Gate;
-import dev.punctual.spring.internal.run.runner.Instance;
 import dev.punctual.spring.internal.run.runner.Job;
 import dev.punctual.spring.internal.run.runner.JobTransactions;
 import dev.punctual.spring.internal.run.runner.RunQueue;
@@ -131,21 +131,17 @@ final class SimulatedNode {
 
   void add(String id, JobSettings settings, Timetable schedule, boolean inGroup, Runnable body) {
     JobName job = new JobName(id, id, null);
-    Cluster.Parts parts =
-        store.partsOf(
-            job,
-            settings,
-            inGroup
-                ? List.of(group, store.groupGate("group", "group", settings.lease()))
-                : List.of());
+    Cluster.Parts parts = store.partsOf(job, settings);
+    List<Gate> gates = new ArrayList<>(parts.gates());
+    if (inGroup) {
+      gates.addAll(0, List.of(group, store.groupGate("group", "group", settings.lease())));
+    }
     jobs.put(
-        id,
-        new Job(
-            job, settings, parts.gates(), parts.store(), JobTransactions.NONE, true, idle -> {}));
+        id, new Job(job, settings, gates, parts.store(), JobTransactions.NONE, true, idle -> {}));
     stores.put(id, (DurableJob) parts.store());
     runner.start(
         jobs.get(id),
-        new Instance(SkipReason.DECLINED),
+        new BeanInstance(SkipReason.DECLINED),
         Bare.asCall(body),
         schedule,
         failure -> {});

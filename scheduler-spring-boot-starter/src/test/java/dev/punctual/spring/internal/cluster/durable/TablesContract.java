@@ -27,7 +27,7 @@ import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.runner.RunFence;
 import dev.punctual.spring.internal.run.store.EndedRun;
-import dev.punctual.spring.internal.run.store.Lapse;
+import dev.punctual.spring.internal.run.store.GuaranteeLapse;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
@@ -114,7 +114,12 @@ public abstract class TablesContract {
             new JobRow.Holder("a", true),
             new JobRow.Challenge("b", "fixed-rate PT1S", "c", true),
             new JobRow.Past(
-                8, 7, 2, slots.get(5), slots.get(6), new Lapse(Lapse.Cause.OTHER_DATABASE, NOW)),
+                8,
+                7,
+                2,
+                slots.get(5),
+                slots.get(6),
+                new GuaranteeLapse(GuaranteeLapse.Cause.OTHER_DATABASE, NOW)),
             null);
     JobRow renamed =
         JobRow.of(
@@ -124,19 +129,15 @@ public abstract class TablesContract {
     create(tables, 1);
     tables.create(
         List.of(
-            new Tables.NewJob(new JobName("sync:größe", "", "sync"), Duration.ZERO, member),
-            new Tables.NewJob(new JobName("New.name", "", null), Duration.ZERO, renamed)),
-        0);
+            new Tables.NewJob(new JobName("sync:größe", "", "sync"), member),
+            new Tables.NewJob(new JobName("New.name", "", null), renamed)));
 
     assertThat(tables.read(List.of("member", "new"))).containsExactlyInAnyOrder(member, renamed);
     assertThat(tables.membersOf("sync")).containsExactly(member);
     assertThat(tables.names())
         .isEqualTo(
             new Tables.Names(
-                Map.of("job", "job", "new", "New.name"),
-                Map.of("new", "job"),
-                Set.of("sync"),
-                Map.of()));
+                Map.of("job", "job", "new", "New.name"), Map.of("new", "job"), Set.of("sync")));
     change(tables, 1, this::take);
     change(tables, 2, edit -> edit.end(Result.FAILED, ended(Outcome.FAILURE), NOW));
     tables.delete(List.of("job", "member"));
@@ -150,9 +151,7 @@ public abstract class TablesContract {
             "job",
             JobRow.Role.JOB,
             JobState.startingAt(IntervalTimetable.rate(0, HOURS.toNanos(hours)), NOW, NOW));
-    tables.create(
-        List.of(new Tables.NewJob(new JobName("job", "job", null), Duration.ofSeconds(30), row)),
-        0);
+    tables.create(List.of(new Tables.NewJob(new JobName("job", "job", null), row)));
     return tables.read(List.of("job", "absent")).get(0);
   }
 
@@ -187,7 +186,7 @@ public abstract class TablesContract {
   void aLateRenewalAndASecondCreationChangeNothing() {
     tables.renew(NODE);
     tables.renew(new Tables.Node("a", "host", "1", true, 1, 0, true));
-    assertThat(tables.census().nodes()).map(Tables.SeenNode::node).containsExactly(NODE);
+    assertThat(tables.listNodes().nodes()).map(Tables.SeenNode::node).containsExactly(NODE);
     create(tables, 1);
     assertThat(create(tables, 2).state().configured()).hasToString("fixed-rate 1h");
   }
@@ -197,7 +196,7 @@ public abstract class TablesContract {
     tables.renew(NODE);
     long revision = create(tables, 1).revision();
     change(tables, 7, this::take);
-    assertThat(tables.census().nodes()).map(Tables.SeenNode::lastChange).containsExactly(7L);
+    assertThat(tables.listNodes().nodes()).map(Tables.SeenNode::lastChange).containsExactly(7L);
     assertThat(tables.changedBy("a", 7)).isEmpty();
     assertThat(tables.changedBy("a", 6))
         .singleElement()
@@ -209,8 +208,7 @@ public abstract class TablesContract {
   void rowsThatChangeInDifferentWaysAreStoredTogether() {
     JobRow row = create(tables, 1);
     JobRow other = JobRow.of("other", JobRow.Role.JOB, row.state());
-    tables.create(
-        List.of(new Tables.NewJob(new JobName("other", "other", null), Duration.ZERO, other)), 0);
+    tables.create(List.of(new Tables.NewJob(new JobName("other", "other", null), other)));
     List<JobRow> meant =
         tables.inTransaction(
             transaction -> {

@@ -23,13 +23,16 @@ import dev.punctual.spring.testing.Apps;
 import dev.punctual.spring.testing.Logs;
 import dev.punctual.spring.testing.Node;
 import dev.punctual.spring.testing.Nodes;
+import dev.punctual.spring.testing.Outage;
 import dev.punctual.spring.testing.Probe;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.ZoneOffset;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.function.Function;
+import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -215,22 +218,6 @@ class WorkersTest {
   }
 
   @Test
-  void aSlotThatANodeWhichIsNotYetDurableHasRunIsNotRepeatedAfterItWasGivenBack() {
-    String hourly = "cron=0 0 * * * *";
-    Node old = nodes.startAt(3_590, hourly, "durable=false", "once-per-cluster=true");
-    Node first = nodes.startAt(3_590, hourly);
-    assertThat(old.to(3_600).job.runs()).isOne();
-    first.to(3_600).context.getBean(PunctualTaskScheduler.class).stop();
-    first.to(3_602);
-    Node second = nodes.startAt(3_603, hourly).to(3_620);
-    assertThat(first.job.runs() + second.job.runs()).isZero();
-    assertThat(second.jobs.gaps(Node.JOB))
-        .map(Gap::reason)
-        .as("it cannot know")
-        .containsExactly(Gap.Reason.MISSED);
-  }
-
-  @Test
   void aFailureIsNoVerdictOnceAnotherNodeHasHadASlot() {
     VirtualTime time = Apps.midnight();
     Node first = nodes.start(time, "durable=false", "once-per-cluster=true");
@@ -243,5 +230,33 @@ class WorkersTest {
         .returns(false, JobStatus::failing)
         .returns(false, JobStatus::failedForGood)
         .returns(true, JobStatus::oncePerCluster);
+  }
+
+  @Test
+  void aJobThatIsSwitchedOffWhileItsDatabaseIsDownOwesNothingForThatTime() {
+    nodes.startAt(5, "missed-runs=catch-up").to(15).close();
+    VirtualTime time = new VirtualTime(Node.at(16).atZone(ZoneOffset.UTC));
+    Outage database = nodes.database.another();
+    database.down = true;
+    Apps.on(
+            time,
+            "punctual.jobs.cron-job.run.durable=true",
+            "punctual.jobs.cron-job.run.enabled=false")
+        .withBean(Probe.CronJob.class)
+        .withBean(DataSource.class, () -> database)
+        .run(
+            context -> {
+              time.advance(Duration.ofSeconds(5));
+              database.down = false;
+              time.advance(Duration.ofMinutes(5));
+            });
+
+    assertThat(nodes.startAt(605, "missed-runs=catch-up").to(615).job.attempts())
+        .containsExactly("610#1");
+    assertThat(logs.warnings())
+        .filteredOn(line -> line.contains("is disabled here"))
+        .singleElement()
+        .asString()
+        .contains("Connection refused");
   }
 }

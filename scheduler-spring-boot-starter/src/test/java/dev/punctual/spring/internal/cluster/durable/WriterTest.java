@@ -2,6 +2,10 @@ package dev.punctual.spring.internal.cluster.durable;
 
 import static java.util.concurrent.TimeUnit.HOURS;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.mockito.Mockito.any;
+import static org.mockito.Mockito.doThrow;
+import static org.mockito.Mockito.mock;
+import static org.mockito.Mockito.when;
 
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
@@ -17,6 +21,7 @@ import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.testing.Apps;
+import dev.punctual.spring.testing.Logs;
 import dev.punctual.spring.testing.Settings;
 import java.time.Duration;
 import java.time.Instant;
@@ -27,10 +32,13 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** The transactions of one node, on a job that has a run. */
 class WriterTest implements Writer.Subject {
   private static final Tables.Node NODE = new Tables.Node("a", "a", "1", true, 0, 0, false);
+
+  @RegisterExtension final Logs logs = new Logs();
 
   private final VirtualTime time = Apps.midnight();
   private final Instant now = time.clock().instant();
@@ -87,8 +95,7 @@ class WriterTest implements Writer.Subject {
             id(),
             JobRow.Role.JOB,
             JobState.startingAt(IntervalTimetable.rate(0, HOURS.toNanos(1)), now, now));
-    tables.create(
-        List.of(new Tables.NewJob(new JobName(id(), id(), null), Duration.ofSeconds(30), row)), 0);
+    tables.create(List.of(new Tables.NewJob(new JobName(id(), id(), null), row)));
     write((edit, run) -> edit.take((Step.Plan) agenda.next(edit.state, now), NODE)).join();
   }
 
@@ -152,5 +159,22 @@ class WriterTest implements Writer.Subject {
     assertThat(stored.confirmed).flatMap(edit -> edit.changes).flatMap(Change::lost).hasSize(1);
     write((edit, run) -> edit.apply(Event.PAUSE)).join();
     assertThat(stored.confirmed).isEmpty();
+  }
+
+  @Test
+  void aJobThatThrowsWhenItIsToldOfItsChangeKeepsNoOtherOfItsBatchFromAnAnswer() {
+    Writer.Subject broken = mock(Writer.Subject.class);
+    when(broken.id()).thenReturn("broken");
+    doThrow(new IllegalStateException("a bug")).when(broken).written(any(), any());
+    writer.write(this, false, (edit, run) -> {}); // The next two wait behind it, as one batch.
+    CompletableFuture<Writer.Answer> ofBroken = writer.write(broken, false, (edit, run) -> {});
+    CompletableFuture<Writer.Answer> ofOther = writer.write(this, false, (edit, run) -> {});
+
+    unmade.remove().run();
+    unmade.remove().run();
+
+    assertThat(ofBroken).isCompletedWithValue(Writer.Answer.NO_ROW);
+    assertThat(ofOther).isCompletedWithValue(Writer.Answer.DONE);
+    assertThat(logs.errors()).hasSize(1);
   }
 }

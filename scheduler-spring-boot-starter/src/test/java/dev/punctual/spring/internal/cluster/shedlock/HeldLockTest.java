@@ -42,7 +42,8 @@ class HeldLockTest {
             LockSource.of(provider),
             new LockNames(new StoredIds("shop")),
             new StoreCalls(time, Runnable::run),
-            ProviderCalls.DIRECT);
+            ProviderCalls.DIRECT,
+            false);
     HeldLock.take(
             locks,
             new HeldLock.Terms("job", "lock", Duration.ofSeconds(30), Duration.ZERO, Runnable::run))

@@ -23,7 +23,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /**
- * Plays random histories to the agenda, and checks its books against a plain list of every slot.
+ * Plays random histories to the agenda, and checks its accounting against a plain list of every
+ * slot.
  */
 class AgendaModelTest {
   private static final Instant START = Instant.parse("2030-01-01T00:00:00Z");

@@ -15,7 +15,7 @@ import org.apache.commons.logging.LogFactory;
 /**
  * Says in the log which slots durable jobs have lost, once a minute at most for each job or family.
  */
-final class LossLog {
+final class DurableLog {
   static final Log LOG = LogFactory.getLog("dev.punctual.spring.Jobs");
 
   private final LogLimit limit = new LogLimit();

@@ -1,25 +1,26 @@
 package dev.punctual.spring.internal.run.runner;
 
 import dev.punctual.spring.internal.model.settings.JobSettings;
-import dev.punctual.spring.internal.run.store.Lapse;
+import dev.punctual.spring.internal.run.store.GuaranteeLapse;
 import dev.punctual.spring.jobs.Guarantee;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** A job's guarantee, with one sentence on why it is not more. */
-public record Assurance(Guarantee guarantee, String reason) {
-  private static final Assurance LOCAL =
-      new Assurance(Guarantee.EVERY_NODE, "It is not durable, exactly-once or once-per-cluster.");
-  private static final Assurance LOCKED =
-      new Assurance(
+public record JobGuarantee(Guarantee guarantee, String reason) {
+  private static final JobGuarantee LOCAL =
+      new JobGuarantee(
+          Guarantee.EVERY_NODE, "It is not durable, exactly-once or once-per-cluster.");
+  private static final JobGuarantee LOCKED =
+      new JobGuarantee(
           Guarantee.AT_MOST_ONCE,
           "It is not durable, so a slot is lost if no node is up or its node dies.");
-  private static final Assurance LOCKED_WITH_RETRIES =
-      new Assurance(
+  private static final JobGuarantee LOCKED_WITH_RETRIES =
+      new JobGuarantee(
           Guarantee.AT_MOST_ONCE,
           "It is not durable, so a slot is lost if no node is up or its node dies, and that one node's retries may repeat a failed attempt's work.");
-  private static final Assurance TRANSACTIONAL =
-      new Assurance(
+  private static final JobGuarantee TRANSACTIONAL =
+      new JobGuarantee(
           Guarantee.EXACTLY_ONCE,
           "Its transaction commits together with its success; only work outside that transaction, as in a mail or under REQUIRES_NEW, can be repeated.");
 
@@ -29,10 +30,10 @@ public record Assurance(Guarantee guarantee, String reason) {
    * @param lapse what its runs have shown, if anything
    * @param lastSuccess null if it has had none, and so its runs have shown nothing
    */
-  public static Assurance of(
+  public static JobGuarantee of(
       JobSettings settings,
       JobTransactions transactions,
-      @Nullable Lapse lapse,
+      @Nullable GuaranteeLapse lapse,
       @Nullable Instant lastSuccess) {
     if (!settings.isDurable()) {
       return !settings.clustered()
@@ -44,6 +45,6 @@ public record Assurance(Guarantee guarantee, String reason) {
       cause =
           lapse != null ? lapse.cause().reason : lastSuccess == null ? transactions.doubt() : null;
     }
-    return cause == null ? TRANSACTIONAL : new Assurance(Guarantee.AT_LEAST_ONCE, cause + ".");
+    return cause == null ? TRANSACTIONAL : new JobGuarantee(Guarantee.AT_LEAST_ONCE, cause + ".");
   }
 }

@@ -17,50 +17,51 @@ import org.springframework.scheduling.support.CronTrigger;
  * What a {@link JobRegistrar} knows of the task that it is handing to a scheduler. It travels with
  * the calling thread, through whatever routes, proxies or wraps the call.
  */
-public final class Booking {
-  private static final ThreadLocal<@Nullable Booking> CURRENT = new ThreadLocal<>();
+public final class TaskRegistration {
+  private static final ThreadLocal<@Nullable TaskRegistration> CURRENT = new ThreadLocal<>();
 
   private final @Nullable Declaration declaration;
   private final Runnable task;
-  private final @Nullable Object rhythm;
+  private final @Nullable Object triggerOrPeriod;
   private final Duration initialDelay;
   private boolean taken;
   private @Nullable TaskInForce started;
 
   /**
-   * Creates a booking.
+   * Creates a registration.
    *
-   * @param rhythm the task's trigger or its period, or null if it runs once
+   * @param triggerOrPeriod the task's trigger or its period, or null if it runs once
    */
-  Booking(
+  TaskRegistration(
       @Nullable Declaration declaration,
       Runnable task,
-      @Nullable Object rhythm,
+      @Nullable Object triggerOrPeriod,
       Duration initialDelay) {
     this.declaration = declaration;
     this.task = task;
-    this.rhythm = rhythm;
+    this.triggerOrPeriod = triggerOrPeriod;
     this.initialDelay = initialDelay;
   }
 
   /**
-   * Returns the booking of a task that has reached a scheduler, if it has one. A wrapper may have
-   * changed the task or its rhythm. If both differ, it is some other task, such as one that a lazy
-   * scheduler bean starts as it is made.
+   * Returns the registration of a task that has reached a scheduler, if it has one. A wrapper may
+   * have changed the task or its triggerOrPeriod. If both differ, it is some other task, such as
+   * one that a lazy scheduler bean starts as it is made.
    */
-  public static @Nullable Booking take(Runnable task, @Nullable Object rhythm) {
-    Booking booking = CURRENT.get();
-    if (booking == null
-        || booking.taken
-        || (booking.task != task && !Objects.equals(booking.rhythm, rhythm))) {
+  public static @Nullable TaskRegistration take(Runnable task, @Nullable Object triggerOrPeriod) {
+    TaskRegistration registration = CURRENT.get();
+    if (registration == null
+        || registration.taken
+        || (registration.task != task
+            && !Objects.equals(registration.triggerOrPeriod, triggerOrPeriod))) {
       return null;
     }
-    booking.taken = true;
-    return booking;
+    registration.taken = true;
+    return registration;
   }
 
   <T> @Nullable T during(Supplier<@Nullable T> call) {
-    Booking outer = CURRENT.get();
+    TaskRegistration outer = CURRENT.get();
     CURRENT.set(this);
     try {
       return call.get();
@@ -83,7 +84,8 @@ public final class Booking {
    * trigger has no slots that could be known, so it makes the method an unnamed task.
    */
   public boolean isJobOn(Trigger trigger) {
-    if (declaration != null && !(rhythm instanceof CronTrigger && trigger.equals(rhythm))) {
+    if (declaration != null
+        && !(triggerOrPeriod instanceof CronTrigger && trigger.equals(triggerOrPeriod))) {
       declaration.catalog().refuseAsUnnamed(declaration.method);
       return false;
     }
@@ -93,7 +95,7 @@ public final class Booking {
   /** Starts the series of a job with a cron. */
   public ScheduledFuture<?> startCron(JobCatalog.Target target, Runnable arrived) {
     Declaration declared = requireNonNull(declaration);
-    String expression = ((CronTrigger) requireNonNull(rhythm)).getExpression();
+    String expression = ((CronTrigger) requireNonNull(triggerOrPeriod)).getExpression();
     return start(
         target,
         arrived,
@@ -104,7 +106,7 @@ public final class Booking {
   /** Starts the job's series. */
   public ScheduledFuture<?> start(JobCatalog.Target target, Runnable arrived, Timetable timetable) {
     Declaration declared = requireNonNull(declaration);
-    declared.markBooked();
+    declared.markRegistered();
     ScheduledFuture<?> future = declared.catalog().declare(declared, target, arrived, timetable);
     started = new TaskInForce(timetable, future, target.runner().clock().instant());
     return future;

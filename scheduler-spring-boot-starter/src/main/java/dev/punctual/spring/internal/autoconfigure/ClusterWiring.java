@@ -3,7 +3,10 @@ package dev.punctual.spring.internal.autoconfigure;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.punctual.spring.Jobs;
+import dev.punctual.spring.internal.cluster.common.ClusterLocks;
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
+import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.cluster.common.StoredIds;
 import dev.punctual.spring.internal.cluster.database.Database;
 import dev.punctual.spring.internal.cluster.durable.DurableStore;
@@ -16,18 +19,21 @@ import dev.punctual.spring.internal.run.store.JobStore;
 import dev.punctual.spring.internal.spring.discovery.ClusterGuard;
 import dev.punctual.spring.internal.spring.discovery.ScheduledMethods;
 import dev.punctual.spring.internal.spring.properties.JobConfiguration;
+import dev.punctual.spring.internal.support.Backoff;
+import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.internal.support.ThisNode;
 import java.time.Clock;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.beans.factory.DisposableBean;
@@ -47,38 +53,38 @@ import org.springframework.scheduling.concurrent.ExecutorConfigurationSupport;
  * Gives clustered jobs their gates and their store, and tries those stores. That happens as the
  * context starts, or sooner for a job that is added sooner. Its monitor guards its state.
  */
-final class ClusterParts
+final class ClusterWiring
     implements Cluster,
         SmartLifecycle,
         SmartApplicationListener,
         DisposableBean,
         AopInfrastructureBean {
-  static final String ADD_SHEDLOCK =
-      "Add net.javacrumbs.shedlock:shedlock-provider-jdbc-template and spring-boot-starter-jdbc as dependencies, and set up a DataSource";
+
+  private static final Log LOG = LogFactory.getLog(Jobs.class);
 
   /**
    * What the application has.
    *
-   * @param name keeps its jobs apart from those of other applications
+   * @param ids keep its jobs apart from those of other applications
    * @param databases gives null unless it has a data source for Punctual
    * @param isSlice whether this is a slice of a test, which may well have no store
-   * @param decorator makes a call inside the default scheduler's task decorator
    */
   record Application(
-      String name,
+      StoredIds ids,
       JobConfiguration configuration,
       Supplier<@Nullable Database> databases,
-      boolean isSlice,
-      Executor decorator) {}
+      boolean isSlice) {}
 
   private final Application application;
   private final ConfigurableListableBeanFactory beans;
   private final StoreThreads threads;
 
   /** Null if there is no ShedLock. */
-  private final @Nullable Locking locking;
+  private final @Nullable ClusterLocks locks;
 
-  private final StoredIds ids;
+  /** The calls to the database of the durable jobs. */
+  private final StoreCalls calls;
+
   private volatile @Nullable DurableStore store;
   private volatile boolean running;
 
@@ -87,16 +93,16 @@ final class ClusterParts
 
   private boolean ready;
 
-  ClusterParts(
+  ClusterWiring(
       Application application,
       ConfigurableListableBeanFactory beans,
       StoreThreads threads,
-      @Nullable Locking locking) {
+      @Nullable ClusterLocks locks) {
     this.application = application;
     this.beans = beans;
     this.threads = threads;
-    this.locking = locking;
-    this.ids = new StoredIds(application.name());
+    this.locks = locks;
+    this.calls = threads.newCalls();
   }
 
   /** Stops start-up if a property that is switched on cannot work. */
@@ -116,7 +122,7 @@ final class ClusterParts
         if (!property.endsWith(".once-per-cluster")) {
           store(property);
         } else if (application.configuration().isWorker()) {
-          locking(property).require(property);
+          locks(property).require(property);
         }
       }
     }
@@ -131,7 +137,7 @@ final class ClusterParts
 
   private void setRunning(boolean isRunning) {
     running = isRunning;
-    threads.calls.setStarted(isRunning);
+    threads.setStarted(isRunning);
     DurableStore known = store;
     if (known != null) {
       known.setStarted(isRunning);
@@ -185,37 +191,32 @@ final class ClusterParts
     }
     String property = "punctual.jobs." + job.shared() + "." + settings.clusterSwitch();
     boolean isWorker = application.configuration().isWorker();
+    List<Gate> ofGroup = new ArrayList<>(Stream.ofNullable(group).toList());
     if (!settings.isDurable()) {
       return new Parts(
-          isWorker ? locking(property).gatesFor(job, settings, group) : List.of(), null);
+          isWorker
+              ? locks(property).addLocks(job, settings, ofGroup, List.of(), any -> false)
+              : List.of(),
+          null);
     }
     DurableStore durable = store(property);
+    Parts own = durable.partsOf(job, settings);
     if (!isWorker) {
-      return durable.partsOf(job, settings, List.of());
+      return own;
     }
-    List<Gate> ofGroup = new ArrayList<>();
-    if (group != null) {
-      String name = requireNonNull(settings.group());
-      ofGroup.add(group);
-      ofGroup.add(durable.groupGate(ids.ofGroup(name), name, settings.lease()));
-      Optional.ofNullable(locking)
-          .map(it -> it.groupGateForDurable(settings))
-          .ifPresent(ofGroup::add);
+    String name = settings.group();
+    if (name != null) {
+      ofGroup.add(durable.groupGate(application.ids().ofGroup(name), name, settings.lease()));
     }
-    Parts parts = durable.partsOf(job, settings, ofGroup);
-    return locking == null
-        ? parts
-        : new Parts(
-            Stream.concat(
-                    parts.gates().stream(),
-                    Stream.of(locking.handoverGate(property, durable::isNew)))
-                .toList(),
-            parts.store());
+    return new Parts(
+        locks == null
+            ? Stream.concat(ofGroup.stream(), own.gates().stream()).toList()
+            : List.copyOf(locks.addLocks(job, settings, ofGroup, own.gates(), durable::isNew)),
+        own.store());
   }
 
   /** A job that is off needs no database, so this does what it can and stops nothing. */
   @Override
-  @SuppressWarnings("FutureReturnValueIgnored")
   public void follow(
       JobName job,
       JobSettings settings,
@@ -226,22 +227,42 @@ final class ClusterParts
     if (known != null) {
       known.follow(job, settings, switchesOff, clock, follower);
     } else if (!isTrainingRun() && application.databases().get() != null) {
-      threads.calls.inOrder(
-          StoreCalls.LONGEST_WAIT,
-          () -> {
-            store("").follow(job, settings, switchesOff, clock, follower);
-            return true;
-          });
+      keepTrying(job, 1, () -> store("").follow(job, settings, switchesOff, clock, follower));
     }
+  }
+
+  /** Until the database knows that a job is switched off, the job's slots stay owed. */
+  private void keepTrying(JobName job, int tries, Runnable following) {
+    Futures.whenDone(
+        calls.call(
+            StoreCalls.LONGEST_WAIT,
+            () -> {
+              following.run();
+              return true;
+            }),
+        (done, failure) -> {
+          if (failure == null) {
+            return;
+          }
+          if (tries == 1) {
+            LOG.warn(
+                "Job "
+                    + job.shown()
+                    + " is disabled here, but its row could not be read; trying again: "
+                    + StoreFailures.describe(failure));
+          }
+          Backoff pauses = new Backoff(Duration.ofSeconds(1), threads.idlePoll().multipliedBy(15));
+          calls.afterWhileStarted(pauses.after(tries), () -> keepTrying(job, tries + 1, following));
+        });
   }
 
   @Override
   public @Nullable Family familyOf(String name, JobSettings settings) {
-    return hasStore(name, settings) ? requireNonNull(store).familyOf(name, settings) : null;
+    return openStoreFor(name, settings) ? requireNonNull(store).familyOf(name, settings) : null;
   }
 
   @Override
-  public boolean hasStore(String name, JobSettings settings) {
+  public boolean openStoreFor(String name, JobSettings settings) {
     if (isTrainingRun() || isSliceWithoutStore()) {
       return false;
     }
@@ -285,18 +306,18 @@ final class ClusterParts
   private boolean isSliceWithoutStore() {
     return application.isSlice()
         && application.databases().get() == null
-        && (locking == null || !locking.hasOwnProvider());
+        && (locks == null || !locks.hasOwnProvider());
   }
 
-  private Locking locking(String property) {
-    if (locking == null) {
+  private ClusterLocks locks(String property) {
+    if (locks == null) {
       throw refusal(
           property,
           "It needs ShedLock. "
-              + ADD_SHEDLOCK
+              + ClusterLocks.HOW_TO_ADD
               + "; or add another of its providers, and declare a LockProvider bean.");
     }
-    return locking;
+    return locks;
   }
 
   private synchronized DurableStore store(String property) {
@@ -311,7 +332,7 @@ final class ClusterParts
           "It needs one DataSource, or one that is @PunctualDataSource or @Primary. Add spring-boot-starter-jdbc as a dependency, and set spring.datasource.url. Beside R2DBC, Boot makes none, so declare the bean yourself.");
     }
     String version =
-        requireNonNullElse(ClusterParts.class.getPackage().getImplementationVersion(), "unknown");
+        requireNonNullElse(ClusterWiring.class.getPackage().getImplementationVersion(), "unknown");
     Tables.Node identity =
         new Tables.Node(
             UUID.randomUUID().toString(),
@@ -323,9 +344,9 @@ final class ClusterParts
             false);
     DurableStore made =
         new DurableStore(
-            database.tablesOf(application.name()),
+            database.tablesOf(application.ids().application()),
             new DurableStore.Setup(
-                identity, threads.calls, Clock.systemUTC(), threads.idlePoll, ids::ofJob));
+                identity, calls, Clock.systemUTC(), threads.idlePoll(), application.ids()::ofJob));
     made.readNames();
     if (ready) {
       made.ready();
@@ -334,7 +355,7 @@ final class ClusterParts
     return made;
   }
 
-  static RuntimeException refusal(String property, String remedy) {
+  private static RuntimeException refusal(String property, String remedy) {
     return new InvalidConfigurationPropertyValueException(property, true, remedy);
   }
 

@@ -7,14 +7,14 @@ import org.jspecify.annotations.Nullable;
  * One instance of a job: a bean, of which a prototype has many. The runs of one instance do not
  * overlap, whichever of its series they belong to.
  */
-public final class Instance {
+public final class BeanInstance {
   /** How a run is counted if an aspect or a wrapper does not call the job's method. */
   final SkipReason whenDeclined;
 
   /** Null until it has a series. */
   volatile @Nullable Job job;
 
-  public Instance(SkipReason whenDeclined) {
+  public BeanInstance(SkipReason whenDeclined) {
     this.whenDeclined = whenDeclined;
   }
 

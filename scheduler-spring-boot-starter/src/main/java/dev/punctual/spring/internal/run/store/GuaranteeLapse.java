@@ -8,7 +8,7 @@ import java.time.Instant;
  *
  * @param seenAt when a run last showed it
  */
-public record Lapse(Cause cause, Instant seenAt) {
+public record GuaranteeLapse(Cause cause, Instant seenAt) {
   /** The causes, whose names are stored. */
   public enum Cause {
     CALLED_AGAIN(

@@ -1,5 +1,6 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+
 import dev.punctual.spring.internal.model.agenda.Agenda;
 import dev.punctual.spring.internal.model.agenda.Policy;
 import dev.punctual.spring.internal.model.settings.JobName;
@@ -9,7 +10,7 @@ import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** A row that this node reads and changes, but for which it runs nothing. */
-class PlainRow extends RowCopy {
+class RowWithoutRuns extends RowCopy {
   private final JobRow.@Nullable Role role;
   private volatile boolean closed;
 
@@ -18,7 +19,7 @@ class PlainRow extends RowCopy {
    *
    * @param role that of the row to be made if there is none; null to make none
    */
-  PlainRow(
+  RowWithoutRuns(
       RowCopies store, String id, JobName name, JobSettings settings, JobRow.@Nullable Role role) {
     super(store, id, name, settings);
     this.role = role;
@@ -45,12 +46,12 @@ class PlainRow extends RowCopy {
   }
 
   @Override
-  boolean needsUpkeep(JobRow known) {
+  boolean needsRepair(JobRow known) {
     return false;
   }
 
   @Override
-  void keepUp(JobRow known) {}
+  void repairInBackground(JobRow known) {}
 
   @Override
   boolean isDone() {
@@ -69,6 +70,6 @@ class PlainRow extends RowCopy {
 
   @Override
   void report(Edit edit) {
-    edit.changes.forEach(change -> store.losses.report(name, change, store.calls.nowNanos()));
+    edit.changes.forEach(change -> store.log.report(name, change, store.calls.nowNanos()));
   }
 }

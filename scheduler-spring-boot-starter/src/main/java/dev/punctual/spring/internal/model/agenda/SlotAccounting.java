@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The gaps of a job while one event is at work on them, and what that event has added to them. */
-final class Books {
+final class SlotAccounting {
   Ledger ledger;
   @Nullable Instant lastDone;
 
@@ -20,7 +20,7 @@ final class Books {
   /** False if runs are open that no state knows of, and that may lie between two gaps. */
   boolean mayMerge = true;
 
-  Books(JobState state) {
+  SlotAccounting(JobState state) {
     this.ledger = state.ledger();
     this.lastDone = state.lastDone();
   }
@@ -43,7 +43,7 @@ final class Books {
   }
 
   /** Enters a rerun with no success. A slot that has had one, or was dismissed, gets no gap. */
-  void loseAgain(Instant slot, Gap.Reason reason, JobState state) {
+  void recordFailedRerun(Instant slot, Gap.Reason reason, JobState state) {
     Optional<GapEntry> gap = ledger.gapOf(slot);
     if (gap.isPresent()
         || (state.isBeforeJob(slot)

@@ -1,5 +1,6 @@
 package dev.punctual.spring.internal.model.agenda;
 
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -19,7 +20,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One event at work on a copy of a {@link JobState}, whose components its fields are. */
-final class Transition {
+final class EventApplier {
   private static final Duration WAIT_FOR_METHOD_LOCK = Duration.ofSeconds(10);
 
   private final Policy policy;
@@ -35,11 +36,11 @@ final class Transition {
   private JobState.@Nullable Entry running;
   private boolean stopping;
   private List<JobState.Entry> pending;
-  private final Books books;
+  private final SlotAccounting accounting;
 
   private boolean correctedClock;
 
-  Transition(JobState state, Policy policy, Instant now) {
+  EventApplier(JobState state, Policy policy, Instant now) {
     this.policy = policy;
     this.now = now;
     this.configured = state.configured();
@@ -52,7 +53,7 @@ final class Transition {
     this.running = state.running();
     this.stopping = state.stopping();
     this.pending = state.pending();
-    this.books = new Books(state);
+    this.accounting = new SlotAccounting(state);
   }
 
   private JobState state() {
@@ -63,23 +64,24 @@ final class Transition {
         since,
         nextSlot,
         lastTaken,
-        books.lastDone,
+        accounting.lastDone,
         requests,
         running,
         stopping,
         pending,
-        books.ledger);
+        accounting.ledger);
   }
 
   Change result() {
-    return new Change(state(), books.lost, books.missed, books.skippedInPause, correctedClock);
+    return new Change(
+        state(), accounting.lost, accounting.missed, accounting.skippedInPause, correctedClock);
   }
 
   void apply(Event event) {
     if (event instanceof Event.End end) {
       end(end.result());
     } else if (event instanceof Event.LateEnd end) {
-      books.mayMerge = !schedule().isFixedDelay();
+      accounting.mayMerge = !schedule().isFixedDelay();
       close(end.attempt(), end.result());
     } else if (event instanceof Event.OtherRunEnded other) {
       skipSlotsOfRun(other.start(), now);
@@ -92,9 +94,9 @@ final class Transition {
     } else if (event instanceof Event.Rerun rerun) {
       askFor(rerun.slots());
     } else if (event instanceof Event.Repaired repaired) {
-      books.repair(repaired.slot(), state());
+      accounting.repair(repaired.slot(), state());
     } else if (event instanceof Event.Dismiss dismiss) {
-      books.ledger = books.ledger.dismissing(dismiss.spans());
+      accounting.ledger = accounting.ledger.dismissing(dismiss.spans());
     } else if (event instanceof Event.PauseFamily change) {
       setPause(pause.following(change));
     } else if (event instanceof Event.Merge merge) {
@@ -172,11 +174,12 @@ final class Transition {
     switch (taken.cause()) {
       case SLOT -> {
         if (Objects.equals(nextSlot, nextWhileRunning(slot))
-            && books.ledger.gaps().stream().noneMatch(entry -> entry.gap().last().isAfter(slot))) {
+            && accounting.ledger.gaps().stream()
+                .noneMatch(entry -> entry.gap().last().isAfter(slot))) {
           nextSlot = slot;
         } else {
           // Later slots have passed meanwhile, or the schedule is another.
-          books.skip(Timetable.Stretch.of(slot), reasonToPass(), state());
+          accounting.skip(Timetable.Stretch.of(slot), reasonToPass(), state());
         }
       }
       case REQUEST ->
@@ -289,9 +292,9 @@ final class Transition {
     if (attempt.isRerun()) {
       closeRerun(slot, result == Result.SUCCEEDED, reason);
     } else if (reason != null) {
-      books.lose(GapEntry.of(Timetable.Stretch.of(slot), reason, schedule()), state());
+      accounting.lose(GapEntry.of(Timetable.Stretch.of(slot), reason, schedule()), state());
     } else {
-      books.done(slot);
+      accounting.done(slot);
       if (!requests.slots().isEmpty()) {
         // It may have been asked for while it was owed.
         requests = requests.without(slot.truncatedTo(ChronoUnit.MILLIS));
@@ -301,10 +304,10 @@ final class Transition {
 
   private void closeRerun(Instant slot, boolean succeeded, Gap.@Nullable Reason reason) {
     if (succeeded) {
-      books.repair(slot, state());
+      accounting.repair(slot, state());
       requests = requests.without(slot); // It may have been asked for while it was stopping.
     } else if (reason != null) {
-      books.loseAgain(slot, reason, state());
+      accounting.recordFailedRerun(slot, reason, state());
     }
   }
 
@@ -428,7 +431,7 @@ final class Transition {
       lastTaken = taken;
       nextSlot = schedule().after(taken);
     }
-    books.addAll(other.ledger());
+    accounting.addAll(other.ledger());
     other.pending().stream().filter(entry -> !pending.contains(entry)).forEach(this::addPending);
     askFor(other.requests().slots());
     requests =
@@ -445,8 +448,8 @@ final class Transition {
     lastTaken = null;
     requests = Requests.NONE;
     pending = List.of();
-    books.ledger = Ledger.EMPTY;
-    books.lastDone = null;
+    accounting.ledger = Ledger.EMPTY;
+    accounting.lastDone = null;
   }
 
   private Gap.Reason reasonToPass() {
@@ -482,16 +485,16 @@ final class Transition {
     lastTaken = null;
 
     pending = pending.stream().filter(entry -> !entry.attempt().slot().isAfter(now)).toList();
-    books.forgetAfter(now);
+    accounting.forgetAfter(now);
     correctedClock = true;
   }
 
-  // The books.
+  // The accounting.
 
   /** Moves the next slot past some slots that get no run. A retry ends when they fall due. */
   void passOver(Timetable.Stretch slots, Gap.Reason reason) {
     giveUp(JobState.Entry::isRetryInTurn);
-    books.skip(slots, reason, state());
+    accounting.skip(slots, reason, state());
     nextSlot = schedule().after(slots.last());
   }
 

@@ -7,6 +7,7 @@ import dev.punctual.spring.internal.run.runner.Listeners;
 import dev.punctual.spring.internal.run.runner.Platform;
 import dev.punctual.spring.internal.run.runner.Run;
 import dev.punctual.spring.internal.run.runner.Runner;
+import dev.punctual.spring.internal.run.runner.Work;
 import dev.punctual.spring.jobs.JobRun;
 import java.time.Clock;
 import org.springframework.core.task.TaskDecorator;
@@ -46,8 +47,8 @@ public final class Bare {
 
   /** Makes a task tell its run that the job's code has been reached, as a job's own task does. */
   public static Runnable asCall(Runnable body) {
-    Run.Call call =
-        new Run.Call() {
+    Work.Call call =
+        new Work.Call() {
           @Override
           public JobRun.Scope enterTrace() {
             return () -> {};
@@ -62,7 +63,7 @@ public final class Bare {
           public void ended(Throwable failure) {}
         };
     return () -> {
-      Run.current().called(call);
+      Run.current().work.called(call);
       body.run();
     };
   }

@@ -208,10 +208,11 @@ class StoreSetUpTest {
   @Test
   void aJobThatWasMovedFromVersionOneAndThenForgottenDoesNotComeBack() {
     nodes.database.sql().execute("runscript from 'classpath:/stored/version-1.sql'");
+    nodes.database.sql().update("update punctual_job set name = 'Gone.run' where family is null");
     String[] settings = {"spring.application.name=shop", "punctual.jobs.other.durable=true"};
     try (Node node = nodes.startAt(7_260, settings)) {
-      assertThat(node.jobs.orphans()).containsExactly(Node.JOB);
-      node.jobs.forget(Node.JOB);
+      assertThat(node.jobs.orphans()).containsExactly("Gone.run");
+      node.jobs.forget("Gone.run");
     }
 
     assertThat(nodes.startAt(7_300, settings).jobs.orphans()).isEmpty();

@@ -478,12 +478,6 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
         || (state != null && Agenda.allows(state, plan));
   }
 
-  @Override
-  public boolean isStopping(Step.Plan plan) {
-    JobState state = state();
-    return state != null && state.isStopping(plan.attempt());
-  }
-
   /** The run's gate has taken it in the row. */
   @Override
   public boolean start(Step.Plan plan, long nowNanos) {

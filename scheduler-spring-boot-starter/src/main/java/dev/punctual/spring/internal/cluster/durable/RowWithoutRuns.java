@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.cluster.durable;
 
-
 import dev.punctual.spring.internal.model.agenda.Agenda;
 import dev.punctual.spring.internal.model.agenda.Policy;
 import dev.punctual.spring.internal.model.settings.JobName;

@@ -64,7 +64,7 @@ final class AgentHook extends ThreadPoolTaskScheduler {
     if (run == null) {
       Failures.<RuntimeException>rethrow(failure);
     } else {
-      run.callFailed(failure);
+      run.endCall(failure);
     }
   }
 }

@@ -21,12 +21,16 @@ public final class BeanInstance {
   /** Returns the run whose task has been called, and has not yet got as far as the job's code. */
   public @Nullable Run awaitingRun() {
     Run own = Run.current();
-    if (own != null && own.awaitsCallOf(this)) {
+    if (own != null && awaitsCall(own)) {
       return own;
     }
     Job known = job;
     return known == null
         ? null
-        : known.openRuns().stream().filter(run -> run.awaitsCallOf(this)).findAny().orElse(null);
+        : known.openRuns().stream().filter(this::awaitsCall).findAny().orElse(null);
+  }
+
+  private boolean awaitsCall(Run run) {
+    return run.series.instance == this && run.work.call() == null && run.holdsWorker();
   }
 }

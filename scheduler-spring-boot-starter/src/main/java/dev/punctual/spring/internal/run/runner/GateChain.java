@@ -1,35 +1,43 @@
 package dev.punctual.spring.internal.run.runner;
 
 import dev.punctual.spring.internal.support.Futures;
+import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.JobRun;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
-import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The way of one run in through its job's gates, and back out. */
 final class GateChain {
+  /** How a run leaves a gate: it releases the pass, or gives it back. */
+  interface Exit {
+    CompletionStage<?> leave(Gate.Pass pass);
+  }
+
+  /** Completes when the gates are to stop waiting. */
+  final CompletableFuture<?> unwanted = new CompletableFuture<>();
+
   private final List<Gate> gates;
-  private final Gate.Applicant applicant;
+  private final Timebase time;
 
   // Written by whoever moves the run on, and read by any thread.
   volatile @Nullable Gate gate;
   private volatile List<Gate.Pass> passes = List.of();
   private volatile long clearedNanos;
 
-  GateChain(List<Gate> gates, Gate.Applicant applicant) {
+  GateChain(List<Gate> gates, Timebase time) {
     this.gates = gates;
-    this.applicant = applicant;
+    this.time = time;
   }
 
   /**
    * Asks one gate after the other, each on whichever thread brought the answer before. Completes
    * with the first answer that is no pass, or else with the last.
    */
-  CompletableFuture<Gate.Verdict> passAll() {
+  CompletableFuture<Gate.Verdict> passAll(Gate.Applicant applicant) {
     Gate next = gates.get(passes.size());
     gate = next;
     return CompletableFuture.completedFuture(applicant)
@@ -40,9 +48,9 @@ final class GateChain {
               if (verdict instanceof Gate.Pass pass) {
                 passes = Stream.concat(passes.stream(), Stream.of(pass)).toList();
                 if (passes.size() < gates.size()) {
-                  return passAll();
+                  return passAll(applicant);
                 }
-                clearedNanos = applicant.time().nowNanos();
+                clearedNanos = time.nowNanos();
               }
               return CompletableFuture.completedFuture(verdict);
             });
@@ -50,7 +58,7 @@ final class GateChain {
 
   /** Tells the gates to stop waiting. */
   void abandon() {
-    applicant.unwanted().complete(null);
+    unwanted.complete(null);
   }
 
   boolean isValid() {
@@ -62,7 +70,7 @@ final class GateChain {
   }
 
   void started() {
-    long waitedNanos = applicant.time().nowNanos() - clearedNanos;
+    long waitedNanos = time.nowNanos() - clearedNanos;
     passes.forEach(pass -> pass.started(waitedNanos));
   }
 
@@ -72,13 +80,13 @@ final class GateChain {
   }
 
   /** Goes back out, the last gate first. One that throws keeps no other from being left. */
-  CompletableFuture<?> leave(Function<Gate.Pass, CompletionStage<?>> exit) {
+  CompletableFuture<?> leave(Exit exit) {
     List<Gate.Pass> held = passes;
     passes = List.of();
     CompletableFuture<?> left = CompletableFuture.completedFuture(null);
     for (int i = held.size() - 1; i >= 0; i--) {
       Gate.Pass pass = held.get(i);
-      CompletableFuture<?> leftGate = left.thenCompose(done -> exit.apply(pass));
+      CompletableFuture<?> leftGate = left.thenCompose(done -> exit.leave(pass));
       Futures.logFailure(leftGate);
       left = leftGate.handle((done, logged) -> true);
     }

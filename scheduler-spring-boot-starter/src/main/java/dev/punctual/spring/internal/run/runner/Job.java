@@ -46,7 +46,7 @@ public final class Job implements Listeners.Member {
   private final Consumer<Job> whenCancelled;
   private final List<Series> series = new ArrayList<>(1);
 
-  /** The one record of what this job is running in this process, the oldest first. */
+  /** The open runs, the oldest first. */
   private final List<Run> runs = new ArrayList<>(0);
 
   /** The series that have something due, and wait for a run of their instance to end. */
@@ -158,13 +158,25 @@ public final class Job implements Listeners.Member {
               + ".durable=true");
     }
     // A run can be stopped although its series has ended.
-    boolean stopsRun = event == Event.STOP && !openRuns().isEmpty();
-    if (!(hasSeries() || stopsRun) || !(store.command(event) || stopsRun)) {
+    if (event == Event.STOP && !openRuns().isEmpty()) {
+      stopRuns();
+    } else if (!hasSeries() || !store.command(event)) {
       throw inactive();
     }
-    if (stopsRun) {
-      stateChanged(); // The store tells only series, and each run asks it whether to stop.
-    }
+  }
+
+  /**
+   * The stop goes to the store, where the run in progress reads it. No state names a run that
+   * overlaps the next, or that has outlasted its series, so those are told from here.
+   */
+  private void stopRuns() {
+    List<Run> working = openRuns().stream().filter(Run::isWorking).toList();
+    store.command(Event.STOP);
+    working.stream().filter(this::isInNoState).forEach(Run::stopOnRequest);
+  }
+
+  private synchronized boolean isInNoState(Run run) {
+    return !run.holdsSeries || run.series.isRemoved();
   }
 
   /** Returns what finds the slots that can be run again. */

@@ -64,6 +64,12 @@ public final class MethodCalls {
     return repeatedByDecorator;
   }
 
+  /** Tells whether a transaction has been open around the job's method. */
+  boolean wasInTransaction() {
+    RunTransactions known = transactions;
+    return known != null && known.hasSpannedMethod();
+  }
+
   /**
    * Tells whether the run's success has been committed with its work, so that nothing undoes it.
    */

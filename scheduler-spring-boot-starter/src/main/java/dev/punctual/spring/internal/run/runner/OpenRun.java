@@ -19,9 +19,6 @@ public abstract class OpenRun {
   /** Written by whoever starts the work, and read by any thread. */
   volatile long startNanos = Timebase.NEVER;
 
-  /** Written once, under the lock that keeps the work from ending meanwhile. */
-  volatile @Nullable Exception stopCause;
-
   // Guarded by the monitor of their chain.
   OpenRuns.@Nullable Chain chain;
   @Nullable OpenRun older;
@@ -61,8 +58,11 @@ public abstract class OpenRun {
   /** Returns the name under which the run is measured. */
   abstract String sharedName();
 
-  /** The task's call has failed, which an error handler has caught before it could return. */
-  abstract void callFailed(Throwable failure);
+  /**
+   * Ends the call of the task. An agent's error handler may report a failure before the call
+   * returns.
+   */
+  abstract void endCall(@Nullable Throwable failure);
 
   /**
    * Interrupts the work, unless it has ended. Returns what must then be cancelled, or null if it
@@ -70,7 +70,10 @@ public abstract class OpenRun {
    */
   abstract @Nullable Runnable interrupt(Exception cause);
 
-  /** Drops the run if it has not started, and is no longer wanted. */
+  /**
+   * Drops a run that has not started and is no longer wanted, and stops one that somebody has
+   * stopped.
+   */
   void reconsider() {}
 
   /** Tells whether the run waits for a store to answer, and not for another run. */
@@ -99,9 +102,7 @@ public abstract class OpenRun {
   }
 
   /** Returns why the work was told to stop, or null if it was not. */
-  public final @Nullable Exception stopCause() {
-    return stopCause;
-  }
+  public abstract @Nullable Exception stopCause();
 
   /** Tells whether any thread is doing this run's work. */
   public final boolean hasThread() {

@@ -1,40 +1,37 @@
 package dev.punctual.spring.internal.run.runner;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
-import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Cause;
+import dev.punctual.spring.internal.model.agenda.JobState;
+import dev.punctual.spring.internal.model.agenda.Result;
 import dev.punctual.spring.internal.model.agenda.Step;
+import dev.punctual.spring.internal.model.settings.Durations;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.support.Failures;
+import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.JobRun;
-import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.SkipReason;
 import java.time.Duration;
 import java.time.Instant;
-import java.time.temporal.ChronoUnit;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeoutException;
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One open run of a job: what it is for, which threads are in it, and how its work has gone so far.
- * {@link RunSteps} moves it through its stages.
+ * One run of a job in this process, from the moment that it is due until its end is stored. Its six
+ * steps read from the top down, and the {@linkplain dev.punctual.spring.internal.run.runner
+ * overview} defines the words.
  *
- * <p>Its work is made of parts. The first is the call of the task, and a task that goes on
- * elsewhere {@linkplain #detach adds another}. The work ends with the last part. This object's
- * monitor guards them, and makes sure that an interrupt reaches this run and no later one.
+ * <p>This object is the one record of that run. Its job and its scheduler only list it, from step 1
+ * to step 6, and whatever they say of what is running they work out from it.
  */
 public final class Run extends OpenRun {
-
   enum Stage {
     AT_GATE,
     CLEARED,
@@ -42,372 +39,391 @@ public final class Run extends OpenRun {
     LEAVING
   }
 
-  /** The call of a job's own code, which reports what only it can see. */
-  public interface Call {
-    /** Makes the call's trace the calling thread's. */
-    JobRun.Scope enterTrace();
+  public final Work work;
 
-    /** Tells whether an aspect returned without calling the job's method. */
-    boolean wasDeclined();
-
-    /** The work has ended, and its failure has been logged. */
-    void ended(@Nullable Throwable failure);
-  }
-
-  /** A part of the work that goes on after the call has returned. */
-  public interface Part {
-    /** Ends this part. Only the first call counts. */
-    void end(@Nullable Throwable failure);
-
-    /** Does some work, and ends this part as that does. */
-    default <E extends Throwable> @Nullable Object endWith(MethodCall<E> work) throws E {
-      Throwable failure = null;
-      try {
-        return work.call();
-      } catch (Throwable thrown) {
-        failure = thrown;
-        throw thrown;
-      } finally {
-        end(failure);
-      }
-    }
-  }
-
-  /** What the job's method sees of its run. */
-  private final class Identity extends JobRun {
-    Identity(Attempt attempt) {
-      super(
-          job.name(),
-          attempt.slot().truncatedTo(ChronoUnit.MILLIS),
-          attempt.number(),
-          attempt.onRequest());
-    }
-
-    @Override
-    public boolean stopRequested() {
-      return stopCause != null || ((context.repeatsStopped || context.halted) && giveWayToClose());
-    }
-
-    @Override
-    public Optional<Instant> lastSuccessfulSlot() {
-      return Optional.ofNullable(lastSuccessfulSlot);
-    }
-  }
-
-  final SchedulerContext context;
-  final Job job;
   final Series series;
   final Step.Plan plan;
-  final JobRun identity;
-
-  /** The time on the store's clock at which the run was opened. */
-  final Instant opened;
-
-  /** When it is too late to start. */
-  final long lastChanceNanos;
-
-  /** Null if the job has none. */
-  final @Nullable GateChain gates;
 
   /**
    * Leaves CLEARED under the job's monitor. Each other step is taken by whoever moves the run on.
    */
   volatile Stage stage;
 
-  /** Written under the job's monitor. */
+  /** Whether the series must wait for this run. Written under the job's monitor. */
   volatile boolean holdsSeries = true;
 
-  // Set before the call, or by it, and read when the work has ended.
-  @Nullable Future<?> timeout;
-  volatile @Nullable Call call;
-  private @Nullable String traceId;
-  private @Nullable Instant lastSuccessfulSlot;
+  private final SchedulerContext context;
+  private final Job job;
 
-  public final MethodCalls method = new MethodCalls();
+  /** The time on the store's clock at which the run was opened. */
+  private final Instant opened;
+
+  /** When it is too late to start. */
+  private final long lastChanceNanos;
+
+  /** Null if the job has none. */
+  private final @Nullable GateChain gates;
 
   private volatile boolean cancelled;
 
-  // Touched only by the thread that makes a call. A decorator's calls take turns.
-  boolean mayOverlap;
-  boolean callEnded;
-  private boolean wasReached;
+  // Touched only by the thread that makes a call, and by the one that ends the work after it.
+  private @Nullable Future<?> timeout;
+  private boolean mayOverlap;
+  private boolean callEnded;
 
-  // Guarded by this object's monitor. Once the work has ended they no longer change.
-  private int parts = 1;
-  private @Nullable Thread caller;
-  private List<Thread> guests = List.of();
-  private @Nullable List<Runnable> cancellers;
-  private @Nullable Throwable failure;
-  private boolean failedInCall;
-
-  /** Whether a stop has interrupted it, which one that it has only asked about has not. */
-  private volatile boolean interrupted;
-
-  Run(Series series, Step.Plan plan, long openedNanos, Instant opened) {
+  private Run(Series series, Step.Plan plan, long openedNanos, Instant opened) {
     super(series.context.time, openedNanos);
     this.context = series.context;
     this.job = series.job;
     this.series = series;
     this.plan = plan;
     this.opened = opened;
-    this.identity = new Identity(plan.attempt());
     this.lastChanceNanos =
         plan.lastChance() == null
             ? Timebase.NEVER
             : Timebase.sum(openedNanos, Timebase.nanosBetween(opened, plan.lastChance()));
-    this.gates =
-        job.gates.isEmpty()
-            ? null
-            : new GateChain(
-                job.gates,
-                new Gate.Applicant(
-                    job.name,
-                    job.settings,
-                    identity,
-                    plan,
-                    time,
-                    new CompletableFuture<>(),
-                    series.decoration == null ? Runnable::run : series.decoration.forGates()));
+    this.gates = job.gates.isEmpty() ? null : new GateChain(job.gates, time);
+    this.work =
+        new Work(
+            this, context, job.name(), plan.attempt(), job.transactions, gates, this::workEnded);
     this.stage = gates == null ? Stage.CLEARED : Stage.AT_GATE;
   }
 
-  /** Returns the run of a job that the calling thread works for. */
-  public static @Nullable Run current() {
-    return CURRENT.get() instanceof Run run ? run : null;
-  }
-
-  public JobRun identity() {
-    return identity;
-  }
+  // 1. The series has found something due, and opens a run.
 
   /**
-   * Tells whether the task of an instance has been called for this run, and has not yet got to the
-   * job's code.
+   * Returns null if the run must wait for another of its bean. The caller holds the job's monitor.
    */
-  boolean awaitsCallOf(BeanInstance instance) {
-    return series.instance == instance && call == null && holdsWorker();
+  static @Nullable Run open(Series series, Step.Plan plan, long nowNanos, Instant now) {
+    Run run = new Run(series, plan, nowNanos, now);
+    if (!run.job.open(run)) {
+      return null;
+    }
+    run.context.openRuns.add(run);
+    return run;
   }
 
-  /** Records the call, from within its trace. */
-  public void called(Call call) {
-    this.call = call;
-    this.traceId = LogContext.traceId();
+  /** Takes a run that has just been opened as far as it can go, on a thread of the pool. */
+  void begin() {
+    if (gates == null) {
+      startIfCleared(openedNanos);
+    } else {
+      askGates(gates);
+      startIfCleared(time.nowNanos());
+    }
   }
 
-  public @Nullable Call call() {
-    return call;
-  }
+  // 2. It passes its gates, and holds no thread while it waits.
 
-  public JobTransactions jobTransactions() {
-    return job.transactions;
-  }
-
-  /** Calls the job's method from inside all of its aspects, which may do so more than once. */
-  public <E extends Throwable> @Nullable Object callMethod(MethodCall<E> code) throws E {
-    MethodCall<E> unlessStopped =
-        () -> {
-          // An aspect that retries would otherwise take a timeout for one more failure.
-          if (stopCause != null) {
-            throw Failures.refuseAfterStop(
-                "The method is not entered, because its run was stopped");
+  private void askGates(GateChain chain) {
+    long longestWaitNanos = Timebase.sum(lastChanceNanos, 1 - openedNanos);
+    Future<?> lastChance =
+        longestWaitNanos == Timebase.NEVER
+            ? null
+            : context.housekeeper.after(longestWaitNanos, this::reconsider);
+    Executor decorator = series.decoration == null ? Runnable::run : series.decoration.forGates();
+    Futures.whenDone(
+        chain.passAll(
+            new Gate.Applicant(
+                job.name, job.settings, work.identity, plan, time, chain.unwanted, decorator)),
+        (verdict, failure) -> {
+          if (lastChance != null) {
+            lastChance.cancel(false);
           }
-          return code.call();
-        };
-    return job.transactions.around(() -> method.call(unlessStopped));
-  }
-
-  /** Calls a task, or a method that has no aspects. */
-  public void callMethod(Runnable task) {
-    callMethod(
-        () -> {
-          task.run();
-          return null;
+          if (verdict instanceof Gate.Pass) {
+            stage = Stage.CLEARED;
+            reconsider();
+            series.rearm(); // It fires at once, and so gives the run a thread for step 3.
+          } else if (verdict instanceof Gate.Withdrawal) {
+            stage = Stage.LEAVING;
+            leave(Gate.Pass::giveBack);
+          } else {
+            refuse(
+                verdict instanceof Gate.Refusal refusal ? refusal.reason() : SkipReason.LOCK_ERROR,
+                failure);
+          }
         });
   }
 
-  /** Tells whether the schedule counts from the end of this run. */
-  public boolean hasFixedDelay() {
-    return plan.schedule().isFixedDelay();
+  /**
+   * A run that is refused has used its slot, unless a pause or the like has taken that meanwhile.
+   */
+  private void refuse(SkipReason reason, @Nullable Throwable failure) {
+    stage = Stage.LEAVING;
+    if (failure != null) {
+      work.logInContext(
+          () -> FailureLog.error(subject(), "skips a run, because its lock store failed", failure));
+    }
+    long nowNanos = time.nowNanos();
+    if (series.store.start(plan, nowNanos)) {
+      skip(reason, nowNanos, Gate.Pass::giveBack);
+    } else {
+      leave(Gate.Pass::giveBack);
+    }
   }
+
+  // 3. It starts if it is still wanted. If it is not, its slot stays in the store.
 
   /**
-   * Lets the series go on as soon as the call returns, although the work has not ended. A job whose
-   * next step depends on how this run ends, or on its gates, does not go on, and nor does a
-   * backfill.
+   * Does the work on the calling thread, which is one of the pool, if the gates have been passed.
    */
-  public void allowOverlap() {
-    mayOverlap = !isGated() && job.settings.retryCount() == 0 && !plan.attempt().isRerun();
-  }
-
-  /**
-   * Keeps this run open until the returned part is ended. Once the work has ended it does nothing.
-   *
-   * @param canceller asks that part to end, at the timeout or the end of the grace period
-   */
-  public Part detach(Runnable canceller) {
-    boolean stopped;
-    synchronized (this) {
-      if (parts == 0) {
-        return ignored -> {};
+  void startIfCleared(long nowNanos) {
+    boolean isCleared;
+    boolean starts;
+    synchronized (job) {
+      isCleared = stage == Stage.CLEARED;
+      starts = isCleared && isWanted(nowNanos) && series.store.start(plan, nowNanos);
+      if (isCleared) {
+        stage = starts ? Stage.WORKING : Stage.LEAVING;
       }
-      parts++;
-      if (cancellers == null) {
-        cancellers = new ArrayList<>(1);
-      }
-      cancellers.add(canceller);
-      stopped = interrupted;
     }
-    if (stopped) {
-      context.aside.execute(canceller);
-    }
-    AtomicBoolean ended = new AtomicBoolean();
-    return thrown -> {
-      if (ended.compareAndSet(false, true)) {
-        synchronized (this) {
-          requireNonNull(cancellers).remove(canceller);
-        }
-        endPart(thrown, false);
-      }
-    };
-  }
-
-  /** Gives the calling thread this run's {@link JobRun}, log context and trace. */
-  public JobRun.Scope enter() {
-    // First, since an observation handler may throw, and then nothing else must be left behind.
-    JobRun.Scope traced = call == null ? null : call.enterTrace();
-    OpenRun outer = CURRENT.get();
-    CURRENT.set(this);
-    JobRun.Scope named = identity.makeCurrent();
-    LogContext outerLog = LogContext.of(identity).makeCurrent();
-    JobRun.Scope granted = gates == null ? null : gates.enter();
-    return () -> {
-      try (named;
-          traced;
-          granted) {
-        CURRENT.set(outer);
-        outerLog.restore();
-      }
-    };
-  }
-
-  /** As {@link #enter}, for a thread that does a detached part and may be interrupted for it. */
-  public JobRun.Scope enterAsGuest() {
-    JobRun.Scope scope = enter();
-    synchronized (this) {
-      guests = new ArrayList<>(guests);
-      guests.add(arrive());
-    }
-    return () -> {
-      try (scope) {
-        synchronized (this) {
-          depart();
-          guests.remove(Thread.currentThread());
-        }
-      }
-    };
-  }
-
-  /**
-   * Enters from a thread that a wrapper or an aspect has taken the call to, which must also end the
-   * part. Its failure counts only if the caller no longer waits to hear of it.
-   *
-   * @return null if the work has ended
-   */
-  public @Nullable Part visit() {
-    synchronized (this) {
-      if (parts == 0) {
-        return null;
-      }
-      parts++;
-    }
-    JobRun.Scope scope;
-    try {
-      scope = enterAsGuest();
-    } catch (RuntimeException broken) {
-      endPart(broken, false);
-      throw broken;
-    }
-    return thrown -> {
-      try {
-        scope.close();
-      } finally {
-        endPart(holdsWorker() ? null : thrown, false);
-      }
-    };
-  }
-
-  /**
-   * Makes room for a decorator's further call of the task, and ends the trace of the one before.
-   */
-  void addCall() {
-    Call earlier = call;
-    Throwable earlierFailure;
-    synchronized (this) {
-      parts++;
-      earlierFailure = failure;
-    }
-    method.markRepeatedByDecorator();
-    wasReached = !wasDeclined();
-    call = null;
-    callEnded = false;
-    if (earlier != null) {
-      earlier.ended(earlierFailure);
+    if (!isCleared) {
+      dropIfUnwanted();
+    } else if (!starts) {
+      leave(Gate.Pass::giveBack);
+    } else if (series.decoration == null) {
+      startWork(nowNanos);
+      callTask();
+    } else {
+      callWithin(series.decoration);
     }
   }
 
-  /** Tells whether no call of the task has got as far as the job's code. */
-  boolean wasDeclined() {
-    Call last = call;
-    return !wasReached && (last == null || last.wasDeclined());
+  @Override
+  void reconsider() {
+    dropIfUnwanted();
+    JobState state = series.store.state();
+    if (state != null && state.isStopping(plan.attempt())) {
+      stopOnRequest();
+    }
   }
 
-  /** Tells whether a thread is in the call of the task, and no guest. */
-  public synchronized boolean isCalledBy(Thread thread) {
-    return caller == thread;
-  }
-
-  synchronized void callBegins() {
-    lastSuccessfulSlot = job.store.summary().lastSuccessfulSlot();
-    caller = arrive();
-  }
-
-  /** Returns whether the work goes on elsewhere. */
-  synchronized boolean hasDetachedPart() {
-    return parts > 1;
-  }
-
-  void endPart(@Nullable Throwable thrown, boolean inCall) {
-    synchronized (this) {
-      if (inCall) {
-        depart();
-        caller = null;
-      }
-      if (failure == null && thrown != null) {
-        failure = Failures.unwrap(thrown);
-        failedInCall = inCall;
-      }
-      if (--parts > 0) {
+  private void dropIfUnwanted() {
+    boolean isAtGate;
+    synchronized (job) {
+      Stage reached = stage;
+      isAtGate = reached == Stage.AT_GATE;
+      if ((!isAtGate && reached != Stage.CLEARED) || isWanted(time.nowNanos())) {
         return;
       }
+      if (!isAtGate) {
+        stage = Stage.LEAVING;
+      }
     }
-    RunSteps.workEnded(this, failure, failedInCall);
+    if (isAtGate) {
+      requireNonNull(gates).abandon(); // The gate then answers, and step 2 goes on.
+    } else {
+      leave(Gate.Pass::giveBack);
+    }
   }
 
-  /** Logs within the run, so that the line has its job's name and its trace. */
+  private boolean isWanted(long nowNanos) {
+    return !series.isRemoved()
+        && context.allowsStarts()
+        // A close need not wait for a run that another node can make.
+        && !(context.repeatsStopped && series.store.outlastsProcess())
+        && nowNanos <= lastChanceNanos
+        && series.store.allows(plan)
+        && (gates == null || gates.isValid());
+  }
+
+  // 4. Its task is called, inside the decorator. For an ordinary job, this is all of the work.
+
+  private void startWork(long nowNanos) {
+    startNanos = nowNanos;
+    if (job.timeoutNanos != Timebase.NEVER) {
+      timeout = context.housekeeper.after(job.timeoutNanos, this::timeOut);
+    }
+    if (plan.cause() != Cause.REQUEST) {
+      context.listeners.started(sharedName(), latenessNanos());
+    }
+    if (gates != null) {
+      gates.started();
+    }
+  }
+
   @SuppressWarnings("try")
-  void inContext(Runnable logging) {
-    try (JobRun.Scope scope = enter()) {
-      logging.run();
-    } catch (RuntimeException unprintable) {
-      FailureLog.error(subject(), "failed in a way that could not be logged", unprintable);
+  private void callTask() {
+    Throwable failure = context.host.refusal();
+    if (failure == null) {
+      try (JobRun.Scope scope = work.enter()) {
+        work.beginCall(job.store.summary().lastSuccessfulSlot());
+        series.body.run();
+      } catch (Throwable thrown) {
+        failure = thrown;
+      }
+    }
+    endCall(failure);
+  }
+
+  private void callWithin(Decoration decoration) {
+    // The work lasts until the decorator has returned, since it may call the task again.
+    Work.Part decorating = work.detach(() -> {});
+    decoration.perform(
+        new Decoration.Calls() {
+          @Override
+          public void first() {
+            startWork(time.nowNanos());
+            callTask();
+            if (plan.cause() == Cause.SLOT && plan.schedule().followsWallClock()) {
+              decoration.renew();
+            }
+          }
+
+          @Override
+          public void again() {
+            work.addCall();
+            callEnded = false;
+            callTask();
+          }
+
+          @Override
+          public void over() {
+            releaseSeriesIfOverlapping();
+            decorating.end(null);
+          }
+
+          @Override
+          public void none(@Nullable Throwable failure, long returnedNanos) {
+            if (failure == null) {
+              stage = Stage.LEAVING;
+              skip(SkipReason.DECLINED, returnedNanos, Gate.Pass::giveBack);
+            } else {
+              startWork(returnedNanos);
+              endCall(failure);
+              decorating.end(null);
+            }
+          }
+        },
+        series.periodNanos());
+  }
+
+  /** Only the first end of a call counts. */
+  @Override
+  void endCall(@Nullable Throwable failure) {
+    if (callEnded) {
+      return;
+    }
+    callEnded = true;
+    mayOverlap &= failure == null;
+    if (series.decoration == null) {
+      releaseSeriesIfOverlapping();
+    }
+    work.endCall(failure);
+    if (series.decoration != null && failure != null) {
+      // As in Spring, the error handler and the log have what the decorator has set up.
+      failures().logThrownByCall(Failures.unwrap(failure));
     }
   }
 
-  void stopAndWarn(Exception cause, String event) {
-    stop(cause, () -> inContext(() -> FailureLog.stopped(subject(), event, cause)));
+  private void releaseSeriesIfOverlapping() {
+    if (mayOverlap && work.hasDetachedPart()) {
+      synchronized (job) {
+        // A run that may overlap is kept in memory, so this is stored at once.
+        series.store.end(plan, Result.CONTINUES, null, time.nowNanos()).join();
+        job.releaseSeries(this);
+      }
+    }
   }
 
-  /** Stops the work, unless it has not begun or this has been done before. */
+  // 5. The last part of its work has ended, on whichever thread. It is logged and counted.
+
+  private void workEnded(@Nullable Throwable thrown, boolean thrownByCall) {
+    long endNanos = time.nowNanos();
+    stage = Stage.LEAVING;
+    if (timeout != null) {
+      timeout.cancel(false);
+    }
+    RunFence fence = fence();
+    Throwable failure = thrown != null ? thrown : work.method.hiddenFailure(fence != null);
+    if (failure != null && !thrownByCall) {
+      failures().log(failure);
+    } else if (failure != null && series.decoration == null) {
+      failures().logThrownByCall(failure);
+    }
+    Throwable error = work.errorAfter(failure);
+    endObservation(error);
+    if (error == null && work.wasDeclined()) {
+      skip(series.instance.whenDeclined, endNanos, Gate.Pass::release);
+      return;
+    }
+    if (error == null && fence != null && !work.method.wasInTransaction()) {
+      job.transactions.succeededWithoutTransaction(fence);
+    }
+    EndedRun ended = describeEnd(error, endNanos);
+    context.listeners.ended(
+        sharedName(), ended.outcome(), endNanos - startNanos, ended.attempt() > 1);
+    storeEnd(
+        ended.isFailure() ? failures().resultOf(requireNonNull(error)) : Result.of(ended.outcome()),
+        ended,
+        failure == null ? endNanos : time.nowNanos(),
+        Gate.Pass::release);
+  }
+
+  private void endObservation(@Nullable Throwable error) {
+    Work.Call call = work.call();
+    if (call != null) {
+      try {
+        call.ended(error);
+      } catch (RuntimeException unreported) {
+        FailureLog.error(subject(), "has ended, but its observation failed", unreported);
+      }
+    }
+  }
+
+  private void skip(SkipReason reason, long endNanos, GateChain.Exit exit) {
+    // Only a run that has started can have been refused by its method's own lock.
+    Result result =
+        reason == SkipReason.LOCKED && hasStarted() ? Result.METHOD_LOCKED : Result.of(reason);
+    storeEnd(result, null, endNanos, exit);
+    series.skipped(reason, 1);
+  }
+
+  // 6. Its end is stored, it goes back out through its gates, and it is closed.
+
+  private void storeEnd(
+      Result result, @Nullable EndedRun ended, long endNanos, GateChain.Exit exit) {
+    CompletableFuture<?> stored =
+        job.store.atomically(
+            () -> {
+              if (ended != null) {
+                series.counts.ended(ended.outcome());
+              }
+              return series.store.end(plan, result, ended, endNanos);
+            });
+    if (stored.isDone() && !stored.isCompletedExceptionally()) {
+      leave(exit);
+    } else {
+      Futures.logFailure(stored.whenComplete((done, failure) -> leave(exit)));
+    }
+  }
+
+  private void leave(GateChain.Exit exit) {
+    if (gates == null) {
+      close();
+    } else {
+      Futures.logFailure(gates.leave(exit).thenRun(this::close));
+    }
+  }
+
+  private void close() {
+    context.openRuns.remove(this);
+    job.close(this);
+  }
+
+  // What may stop it during step 4.
+
+  private void timeOut() {
+    String event = "was interrupted at its timeout of " + Durations.describe(job.timeoutNanos);
+    TimeoutException cause = new TimeoutException("The run " + event);
+    stopAndWarn(cause, event + (failures().isLastOfSeveral(cause) ? ", in its last attempt" : ""));
+  }
+
+  void stopOnRequest() {
+    cancel("was interrupted, because somebody has stopped it");
+  }
+
+  /** Stops the work, unless it has not begun or has been cancelled before. */
   void cancel(String event) {
     if (isWorking() && !cancelled) {
       cancelled = true;
@@ -415,49 +431,20 @@ public final class Run extends OpenRun {
     }
   }
 
-  /** Counts the run as stopped with no interrupt, since it is about to end by itself. */
-  private synchronized boolean giveWayToClose() {
-    if (parts > 0 && stopCause == null) {
-      stopCause =
-          new CancellationException("The run ended early, because its scheduler is closing");
-    }
-    return true;
+  private void stopAndWarn(Exception cause, String event) {
+    stop(cause, () -> work.logInContext(() -> FailureLog.stopped(subject(), event, cause)));
   }
 
-  @Override
-  synchronized @Nullable Runnable interrupt(Exception cause) {
-    if (parts == 0) {
-      return null;
-    }
-    stopCause = requireNonNullElse(stopCause, cause);
-    interrupted = true;
-    Stream.concat(Stream.ofNullable(caller), guests.stream()).forEach(Thread::interrupt);
-    List<Runnable> toCancel = cancellers == null ? List.of() : List.copyOf(cancellers);
-    return () -> toCancel.forEach(context.aside::execute);
+  // What the job's aspects and transactions ask of it.
+
+  /** Returns the run of a job that the calling thread works for. */
+  public static @Nullable Run current() {
+    return CURRENT.get() instanceof Run run ? run : null;
   }
 
-  /** Returns what ties the run's transactions to its record, or null unless it is durable. */
-  public @Nullable RunFence fence() {
-    return gates == null ? null : gates.fence();
-  }
-
-  /** Returns the run as its history would keep it, if it succeeded now. */
-  public EndedRun asSuccess() {
-    return describeEnd(null, time.nowNanos());
-  }
-
-  /** Returns the run as its history would keep it, if it failed now. */
-  public EndedRun asFailure(Throwable error) {
-    return describeEnd(error, time.nowNanos());
-  }
-
-  /** Tells whether another attempt would follow if this one failed now. */
-  public boolean wouldBeRetried(Throwable error) {
-    return RunSteps.wouldBeRetried(this, error);
-  }
-
-  boolean hasTimedOut() {
-    return stopCause instanceof TimeoutException;
+  /** Tells whether the schedule counts from the end of this run. */
+  public boolean hasFixedDelay() {
+    return plan.schedule().isFixedDelay();
   }
 
   /** Tells whether the run had to pass a gate, which protects it only while it is open. */
@@ -465,58 +452,64 @@ public final class Run extends OpenRun {
     return gates != null;
   }
 
-  /** A run on request has no time to be late for. */
-  long latenessNanos() {
-    return plan.cause() == Cause.REQUEST
-        ? 0
-        : Math.max(
-            0,
-            Timebase.nanosBetween(plan.due(), opened)
-                + (hasStarted() ? startNanos : time.nowNanos())
-                - openedNanos);
+  /**
+   * Lets the series go on as soon as the call returns, although the work has not ended. It does not
+   * if the job has gates or retries, or if the run is part of a backfill.
+   */
+  public void allowOverlap() {
+    mayOverlap = !isGated() && job.settings.retryCount() == 0 && !plan.attempt().isRerun();
   }
 
-  /** Returns the run as its job's history keeps it. */
-  EndedRun describeEnd(@Nullable Throwable error, long endNanos) {
-    Outcome outcome =
-        error == null
-            ? Outcome.SUCCESS
-            : hasTimedOut()
-                ? Outcome.TIMEOUT
-                : stopCause != null ? Outcome.STOPPED : Outcome.FAILURE;
+  /** Returns what ties the run's transactions to its record, or null unless it is durable. */
+  public @Nullable RunFence fence() {
+    return gates == null ? null : gates.fence();
+  }
+
+  /** Returns the run as its history would keep it if it ended now, with an error or with none. */
+  public EndedRun asIfEndedNow(@Nullable Throwable error) {
+    return describeEnd(error, time.nowNanos());
+  }
+
+  /** Tells whether another attempt would follow if this one failed now. */
+  public boolean wouldBeRetried(Throwable error) {
+    return failures().wouldBeRetried(error);
+  }
+
+  private RunFailures failures() {
+    return new RunFailures(series, plan.attempt(), work);
+  }
+
+  // What its job's status, the watchdog and a close ask of it.
+
+  /** A run on request has no time to be late for. */
+  long latenessNanos() {
+    long untilNanos = hasStarted() ? startNanos : time.nowNanos();
+    return plan.cause() == Cause.REQUEST
+        ? 0
+        : Math.max(0, Timebase.nanosBetween(plan.due(), opened) + untilNanos - openedNanos);
+  }
+
+  private EndedRun describeEnd(@Nullable Throwable error, long endNanos) {
     return new EndedRun(
-        identity.slot(),
+        work.identity.slot(),
         opened.plusNanos(startNanos - openedNanos),
         null,
-        identity.attempt(),
-        identity.onRequest(),
-        outcome,
+        work.identity.attempt(),
+        work.identity.onRequest(),
+        work.outcomeOf(error),
         Duration.ofNanos(endNanos - startNanos),
         Duration.ofNanos(latenessNanos()),
         error == null ? null : Failures.describe(error),
-        traceId);
+        work.traceId());
   }
 
   /** Describes the run as it is now. Taking its stack stops its thread for a moment. */
   public RunSnapshot snapshot(boolean withStack) {
     return new RunSnapshot(
-        identity,
+        work.identity,
         Duration.ofNanos(elapsedNanos()),
         hasStarted() ? null : awaited(),
         withStack ? stack().toList() : List.of());
-  }
-
-  @Override
-  void callFailed(Throwable thrown) {
-    RunSteps.endCall(this, thrown);
-  }
-
-  @Override
-  void reconsider() {
-    RunSteps.decide(this, time.nowNanos(), false);
-    if (series.store.isStopping(plan)) {
-      cancel("was interrupted, because somebody has stopped it");
-    }
   }
 
   @Override
@@ -532,6 +525,28 @@ public final class Run extends OpenRun {
   }
 
   @Override
+  boolean isWorking() {
+    return stage == Stage.WORKING;
+  }
+
+  @Override
+  long allowedNanos() {
+    return holdsSeries
+        ? series.allowedNanos()
+        : StuckRule.allowedNanos(series.periodNanos(), /* unlimited= */ true, job.timeoutNanos);
+  }
+
+  @Override
+  String adviceWhenStuck() {
+    return (holdsSeries ? ", and holds up its own next run. " : ". ")
+        + (work.hasTimedOut()
+            ? "It has ignored the interrupt at its timeout."
+            : "Lengthen its schedule, or interrupt such runs sooner with punctual.jobs."
+                + sharedName()
+                + ".timeout.");
+  }
+
+  @Override
   String subject() {
     return job.toString();
   }
@@ -542,54 +557,27 @@ public final class Run extends OpenRun {
   }
 
   @Override
-  boolean isWorking() {
-    return stage == Stage.WORKING;
+  public @Nullable Exception stopCause() {
+    return work.stopCause();
   }
 
   @Override
-  long allowedNanos() {
-    return holdsSeries
-        ? series.allowedNanos()
-        : StuckRule.allowedNanos(series.periodNanos(), true, job.timeoutNanos);
+  @Nullable Runnable interrupt(Exception cause) {
+    return work.interrupt(cause);
   }
 
   @Override
-  String adviceWhenStuck() {
-    return (holdsSeries ? ", and holds up its own next run. " : ". ")
-        + (hasTimedOut()
-            ? "It has ignored the interrupt at its timeout."
-            : "Lengthen its schedule, or interrupt such runs sooner with punctual.jobs."
-                + sharedName()
-                + ".timeout.");
+  public boolean isOn(Thread thread) {
+    return work.isOn(thread);
   }
 
   @Override
-  public synchronized boolean isOn(Thread thread) {
-    return caller == thread || guests.contains(thread);
+  boolean holdsWorker() {
+    return work.isInCall();
   }
 
   @Override
-  synchronized boolean holdsWorker() {
-    return caller != null;
-  }
-
-  @Override
-  synchronized @Nullable Thread thread() {
-    return guests.isEmpty() ? caller : guests.get(guests.size() - 1);
-  }
-
-  private Thread arrive() {
-    Thread thread = Thread.currentThread();
-    if (interrupted) {
-      thread.interrupt();
-    }
-    return thread;
-  }
-
-  /** Takes back the interrupt that a stop has left. */
-  private void depart() {
-    if (interrupted) {
-      Thread.interrupted();
-    }
+  @Nullable Thread thread() {
+    return work.latestThread();
   }
 }

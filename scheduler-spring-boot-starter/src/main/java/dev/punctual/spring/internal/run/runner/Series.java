@@ -68,14 +68,16 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
                 ? null
                 : step;
         if (due instanceof Step.Plan plan) {
-          run = RunSteps.open(new Run(this, plan, nowNanos, now));
+          run = Run.open(this, plan, nowNanos, now);
         }
       }
     }
     if (due instanceof Step.Settle) {
       store.settle();
+    } else if (run != null && due != null) {
+      run.begin();
     } else if (run != null) {
-      RunSteps.goOn(run, due != null);
+      run.startIfCleared(context.time.nowNanos());
     }
   }
 

@@ -22,6 +22,9 @@ final class TaskRun extends OpenRun {
   /** Null for a task that runs once, whose caller deals with a failure. */
   private final @Nullable RepeatingFuture owner;
 
+  /** Written once, under the monitor of the chain. */
+  private volatile @Nullable Exception stopCause;
+
   // Touched only by the run's thread.
   @Nullable Throwable failure;
   long endNanos;
@@ -44,10 +47,10 @@ final class TaskRun extends OpenRun {
       if (refusal == null) {
         task.run();
       } else {
-        callFailed(refusal);
+        endCall(refusal);
       }
     } catch (Throwable thrown) {
-      callFailed(thrown);
+      endCall(thrown);
     } finally {
       CURRENT.set(outer);
       context.openRuns.remove(this);
@@ -62,9 +65,9 @@ final class TaskRun extends OpenRun {
   }
 
   @Override
-  void callFailed(Throwable thrown) {
+  void endCall(@Nullable Throwable thrown) {
     failure = thrown;
-    if (owner != null) {
+    if (owner != null && thrown != null) {
       owner.reportFailure(Failures.unwrap(thrown), "failed");
     }
   }
@@ -80,6 +83,11 @@ final class TaskRun extends OpenRun {
       thread.interrupt();
       return () -> {};
     }
+  }
+
+  @Override
+  public @Nullable Exception stopCause() {
+    return stopCause;
   }
 
   @Override

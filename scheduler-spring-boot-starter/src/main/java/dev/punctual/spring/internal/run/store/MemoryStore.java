@@ -48,7 +48,7 @@ public final class MemoryStore implements JobStore {
 
   private final JobSettings settings;
   private final LongSupplier seeds;
-  private final StartedRuns started;
+
   private final Map<Object, List<MemorySeries>> byInstance = new LinkedHashMap<>(2);
 
   /** The newest first, with no stack traces. */
@@ -66,11 +66,7 @@ public final class MemoryStore implements JobStore {
    * @param seeds gives each series the seed of its jitter
    */
   public MemoryStore(JobSettings settings, LongSupplier seeds) {
-    this(settings, seeds, new StartedRuns());
-  }
 
-  private MemoryStore(JobSettings settings, LongSupplier seeds, StartedRuns started) {
-    this.started = started;
     this.settings = settings;
     this.seeds = seeds;
   }
@@ -111,8 +107,6 @@ public final class MemoryStore implements JobStore {
       all = allSeries();
       if (event instanceof Event.PauseFamily change) {
         pause = pause.following(change); // A member is told of it before its series is opened.
-      } else if (event == Event.STOP) {
-        started.stopAll();
       }
       if (all.isEmpty()) {
         return false;
@@ -206,7 +200,7 @@ public final class MemoryStore implements JobStore {
 
   @Override
   public JobStore renewed() {
-    return new MemoryStore(settings, seeds, started);
+    return new MemoryStore(settings, seeds);
   }
 
   private void record(EndedRun run) {
@@ -310,23 +304,15 @@ public final class MemoryStore implements JobStore {
           return false;
         }
         apply(new Event.Take(plan), now(nowNanos));
-        started.add(plan);
+
         return true;
       }
-    }
-
-    @Override
-    public boolean isStopping(Step.Plan plan) {
-      return started.isStopped(plan);
     }
 
     @Override
     public CompletableFuture<?> end(
         Step.Plan plan, Result result, @Nullable EndedRun run, long endNanos) {
       synchronized (MemoryStore.this) {
-        if (result != Result.CONTINUES) {
-          started.remove(plan);
-        }
         if (run != null) {
           record(run);
           observer.recorded(run);

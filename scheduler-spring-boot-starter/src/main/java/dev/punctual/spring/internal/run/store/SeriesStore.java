@@ -53,9 +53,6 @@ public interface SeriesStore {
   /** Makes a run the one in progress if it still may start, in one step with any pause. */
   boolean start(Step.Plan plan, long nowNanos);
 
-  /** Tells whether somebody has stopped a run that was started, so that no attempt follows it. */
-  boolean isStopping(Step.Plan plan);
-
   /**
    * Records the end of a run that was started, and completes once that is stored.
    *

@@ -92,7 +92,7 @@ final class CommitFence implements RunTransactions {
 
   private CommitFence(Run run) {
     this.run = run;
-    this.coverage = run.jobTransactions() instanceof Coverage known ? known : null;
+    this.coverage = run.work.jobTransactions instanceof Coverage known ? known : null;
     this.fence = coverage == null ? null : run.fence();
     GuaranteeLapse earlier = fence == null ? null : fence.earlierLapse();
     this.expectsSeveralCalls =
@@ -103,12 +103,12 @@ final class CommitFence implements RunTransactions {
   }
 
   static CommitFence of(Run run) {
-    return (CommitFence) run.method.transactions(() -> new CommitFence(run));
+    return (CommitFence) run.work.method.transactions(() -> new CommitFence(run));
   }
 
   static Optional<CommitFence> ofCurrentRun() {
     return Optional.ofNullable(Run.current())
-        .map(run -> run.method.transactions())
+        .map(run -> run.work.method.transactions())
         .map(CommitFence.class::cast);
   }
 
@@ -165,14 +165,14 @@ final class CommitFence implements RunTransactions {
    */
   private synchronized boolean enter(@Nullable Open own) {
     if (hasCommittedSuccess()
-        && run.method.aspectSawFailure
-        && !run.method.isRepeatedByDecorator()) {
+        && run.work.method.aspectSawFailure
+        && !run.work.method.isRepeatedByDecorator()) {
       throw new IllegalStateException(
           "The method is not tried again, because its work and its success have been committed");
     }
     boolean isFurther =
         lastCommitted != null
-            || (spannedMethod && run.method.isRepeatedByDecorator())
+            || (spannedMethod && run.work.method.isRepeatedByDecorator())
             || open.stream()
                 .anyMatch(each -> each.spansMethod && each.thread != Thread.currentThread());
     if (own != null) {
@@ -219,10 +219,7 @@ final class CommitFence implements RunTransactions {
         methodFailure != null
             && (!requireNonNull(coverage).commitsDespite(methodFailure)
                 || run.wouldBeRetried(methodFailure));
-    EndedRun end =
-        mustRollBack || !mayStoreEnd(ending)
-            ? null
-            : methodFailure == null ? run.asSuccess() : run.asFailure(methodFailure);
+    EndedRun end = mustRollBack || !mayStoreEnd(ending) ? null : run.asIfEndedNow(methodFailure);
     Object dataSource = ending.dataSource.get();
     RunFence.Hold hold = dataSource == null ? RunFence.Hold.ELSEWHERE : fence.hold(dataSource, end);
     if (hold == RunFence.Hold.TAKEN_OVER) {
@@ -284,7 +281,7 @@ final class CommitFence implements RunTransactions {
       return;
     }
     lastCommitted = ended;
-    run.method.aspectSawFailure = false;
+    run.work.method.aspectSawFailure = false;
     committedFailure |= ended.storedOutcome == Outcome.FAILURE;
     ends.returned();
   }

@@ -1,6 +1,7 @@
 package dev.punctual.spring.internal.spring.discovery;
 
 import dev.punctual.spring.internal.run.runner.Run;
+import dev.punctual.spring.internal.run.runner.Work;
 import dev.punctual.spring.jobs.JobRun;
 import java.lang.reflect.Method;
 import java.util.Set;
@@ -47,7 +48,7 @@ final class Coroutine extends AbstractCoroutineContextElement
   public JobRun.Scope updateThreadContext(CoroutineContext context) {
     Job job = context.get(Job.Key);
     if (job != null && job.getParent() == null && followed.add(job)) {
-      Run.Part part = run.detach(() -> {});
+      Work.Part part = run.work.detach(() -> {});
       job.invokeOnCompletion(
           cause -> {
             followed.remove(job);
@@ -58,7 +59,7 @@ final class Coroutine extends AbstractCoroutineContextElement
             return Unit.INSTANCE;
           });
     }
-    return run.enter();
+    return run.work.enter();
   }
 
   @Override

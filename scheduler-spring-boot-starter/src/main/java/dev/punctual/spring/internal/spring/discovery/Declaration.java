@@ -2,6 +2,7 @@ package dev.punctual.spring.internal.spring.discovery;
 
 import dev.punctual.spring.internal.run.runner.BeanInstance;
 import dev.punctual.spring.internal.run.runner.Run;
+import dev.punctual.spring.internal.run.runner.Work;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.springframework.scheduling.annotation.Scheduled;
@@ -69,7 +70,7 @@ final class Declaration {
       work.accept(run);
       return true;
     }
-    Run.Part visit = run == null ? null : run.visit();
+    Work.Part visit = run == null ? null : run.work.joinFromAnotherThread();
     if (run != null && visit != null) {
       visit.endWith(
           () -> {

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.punctual.spring.internal.run.runner.JobCode;
 import dev.punctual.spring.internal.run.runner.MethodCall;
 import dev.punctual.spring.internal.run.runner.Run;
+import dev.punctual.spring.internal.run.runner.Work;
 import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.jobs.JobRun;
 import java.lang.ref.Cleaner;
@@ -177,7 +178,7 @@ final class Interceptors {
   private @Nullable Object first(MethodInvocation invocation) throws Throwable {
     Run run = Run.current();
     if (run == null
-        || !(run.call() instanceof ObservedCall call)
+        || !(run.work.call() instanceof ObservedCall call)
         || !isOnItsWay(call, run, invocation.getMethod())) {
       return invocation.proceed();
     }
@@ -196,7 +197,7 @@ final class Interceptors {
     return call.bean == bean
         && call.method.getName().equals(method.getName())
         && (call.intercepted || !call.reached)
-        && !run.method.isInProgress();
+        && !run.work.method.isInProgress();
   }
 
   private @Nullable Object beforeAsync(MethodInvocation invocation) throws Throwable {
@@ -205,7 +206,7 @@ final class Interceptors {
     if (run == null
         || !(((ProxyMethodInvocation) invocation).getUserAttribute(CALL)
             instanceof ObservedCall call)
-        || (call.detached && !run.isCalledBy(Thread.currentThread()))) {
+        || (call.detached && !run.work.isCalledBy(Thread.currentThread()))) {
       return invocation.proceed();
     }
     AsyncHandOff handOff = new AsyncHandOff(run, invocation);
@@ -231,7 +232,7 @@ final class Interceptors {
       return null;
     }
     Throwable failure = null;
-    try (JobRun.Scope scope = handOff.run.enterAsGuest()) {
+    try (JobRun.Scope scope = handOff.run.work.enterAsGuest()) {
       Object result = invocation.proceed();
       if (result instanceof Future<?> future) {
         await(future);
@@ -267,10 +268,10 @@ final class Interceptors {
         || run == Run.current()) {
       return invocation.proceed();
     }
-    Run.Part visit = run.visit();
+    Work.Part visit = run.work.joinFromAnotherThread();
     if (visit == null) {
       if (run.isGated()) {
-        throw Refusals.outsideRun(run.identity().job());
+        throw Refusals.outsideRun(run.work.identity.job());
       }
       return invocation.proceed();
     }
@@ -284,7 +285,8 @@ final class Interceptors {
       return invocation.proceed();
     }
     call.reached = true;
-    return notingFailure(run, () -> run.callMethod((MethodCall<Throwable>) invocation::proceed));
+    return notingFailure(
+        run, () -> run.work.callMethod((MethodCall<Throwable>) invocation::proceed));
   }
 
   /** An aspect that calls the method again after it has seen a failure is retrying. */
@@ -299,7 +301,7 @@ final class Interceptors {
     try {
       return call.call();
     } catch (Throwable failure) {
-      run.method.aspectSawFailure = true;
+      run.work.method.aspectSawFailure = true;
       throw failure;
     }
   }
@@ -322,7 +324,7 @@ final class Interceptors {
     private static final Cleaner DISCARDED = Cleaner.create();
 
     final Run run;
-    final Run.Part part;
+    final Work.Part part;
     private final AtomicBoolean queued = new AtomicBoolean(true);
     private final Cleaner.Cleanable cleanable;
 
@@ -331,7 +333,7 @@ final class Interceptors {
     AsyncHandOff(Run run, MethodInvocation task) {
       this.run = run;
       run.allowOverlap();
-      Run.Part detached = run.detach(() -> callOff(null));
+      Work.Part detached = run.work.detach(() -> callOff(null));
       this.part = detached;
       Futures.logFailure(calledOff.thenAccept(cause -> detached.end(cause.orElse(null))));
       this.cleanable =

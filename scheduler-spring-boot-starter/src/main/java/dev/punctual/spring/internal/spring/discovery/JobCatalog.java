@@ -420,7 +420,7 @@ public final class JobCatalog implements AopInfrastructureBean {
       Run run = Run.current();
       if (run != null) {
         new ObservedCall(task, ObservedCall.RUN, name, observations)
-            .makeFor(run, () -> run.callMethod(task));
+            .makeFor(run, () -> run.work.callMethod(task));
       } else if (settingsOf(name).clustered()) {
         throw Refusals.outsideRun(name);
       } else {

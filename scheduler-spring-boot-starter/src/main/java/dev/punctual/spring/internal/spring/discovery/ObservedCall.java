@@ -1,6 +1,7 @@
 package dev.punctual.spring.internal.spring.discovery;
 
 import dev.punctual.spring.internal.run.runner.Run;
+import dev.punctual.spring.internal.run.runner.Work;
 import dev.punctual.spring.jobs.JobRun;
 import io.micrometer.observation.NullObservation;
 import io.micrometer.observation.Observation;
@@ -17,7 +18,7 @@ import org.springframework.util.ClassUtils;
  * One call of a job's code, observed as Spring observes a scheduled method, but until the real end
  * of the work.
  */
-final class ObservedCall implements Run.Call {
+final class ObservedCall implements Work.Call {
   static final Method RUN = ClassUtils.getMethod(Runnable.class, "run");
 
   private static final ScheduledTaskObservationConvention CONVENTION =
@@ -63,9 +64,9 @@ final class ObservedCall implements Run.Call {
   /** Does the job's work, or starts it, as this run's call. */
   @SuppressWarnings("try")
   void makeFor(Run run, Runnable work) {
-    observation.highCardinalityKeyValue("punctual.job", run.identity().job());
+    observation.highCardinalityKeyValue("punctual.job", run.work.identity.job());
     try (JobRun.Scope scope = enterTrace()) {
-      run.called(this);
+      run.work.called(this);
       work.run();
     }
   }

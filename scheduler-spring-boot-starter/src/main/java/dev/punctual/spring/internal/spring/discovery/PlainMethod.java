@@ -42,6 +42,6 @@ final class PlainMethod extends ScheduledMethodRunnable {
 
   private void callFor(Run run) {
     new ObservedCall(getTarget(), getMethod(), null, observations.get())
-        .makeFor(run, isAdvised ? unobserved : () -> run.callMethod(unobserved));
+        .makeFor(run, isAdvised ? unobserved : () -> run.work.callMethod(unobserved));
   }
 }

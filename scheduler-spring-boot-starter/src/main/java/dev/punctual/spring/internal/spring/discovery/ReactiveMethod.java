@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.spring.discovery;
 import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.internal.run.runner.Run;
+import dev.punctual.spring.internal.run.runner.Work;
 import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.jobs.JobRun;
 import io.micrometer.observation.ObservationRegistry;
@@ -95,7 +96,7 @@ final class ReactiveMethod implements SchedulingAwareRunnable {
         run,
         () -> {
           Subscribed subscribed = new Subscribed();
-          Run.Part part = run.detach(subscribed::cancel);
+          Work.Part part = run.work.detach(subscribed::cancel);
           subscribed.whenEnded(
               failure ->
                   part.end(
@@ -170,7 +171,7 @@ final class ReactiveMethod implements SchedulingAwareRunnable {
     private static final String OBSERVATION = "micrometer.observation";
 
     static Publisher<?> around(Publisher<?> source, ObservedCall call, @Nullable Run run) {
-      JobRun identity = run == null ? null : run.identity();
+      JobRun identity = run == null ? null : run.work.identity;
       return Flux.from(source)
           .contextWrite(
               context ->

@@ -293,7 +293,7 @@ class SimulationTest {
     /** The body of a transactional job, whose work is its entry in the books. */
     private void run(SimulatedNode node, SlotAccounting job) {
       Run run = Run.current();
-      JobRun identity = run.identity();
+      JobRun identity = run.work.identity;
       if (now().plusMillis(2).isBefore(identity.slot())) {
         violations.add(identity + " began at " + now());
       }
@@ -320,10 +320,10 @@ class SimulationTest {
       }
       boolean held;
       try {
-        held = run.fence().hold(database, run.asSuccess()) == RunFence.Hold.HELD;
+        held = run.fence().hold(database, run.asIfEndedNow(null)) == RunFence.Hold.HELD;
       } catch (IllegalStateException lost) {
         // Either the call or only its answer was lost. The work went with the success.
-        if (isStoredAsSuccess(job, identity, run.asSuccess().start())) {
+        if (isStoredAsSuccess(job, identity, run.asIfEndedNow(null).start())) {
           job.commits.add(identity);
         }
         throw lost;

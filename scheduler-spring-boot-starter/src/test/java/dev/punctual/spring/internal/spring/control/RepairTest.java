@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.tuple;
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.internal.run.runner.Run;
+import dev.punctual.spring.internal.run.runner.Work;
 import dev.punctual.spring.internal.spring.properties.JobConfiguration;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobRun;
@@ -240,12 +241,12 @@ class RepairTest {
   @Test
   void theRunsOfAJobThatOverlapsItselfAreStoppedTooButABackfillDoesNotOverlap() {
     Node node = nodes.startAt(5);
-    List<Run.Part> open = new ArrayList<>();
+    List<Work.Part> open = new ArrayList<>();
     List<Integer> cancelled = new ArrayList<>();
     node.job.action =
         run -> {
           Run.current().allowOverlap();
-          open.add(Run.current().detach(() -> cancelled.add(run)));
+          open.add(Run.current().work.detach(() -> cancelled.add(run)));
         };
     past(node, 2).jobs.backfill(Node.JOB, hour(-2), hour(0));
     node.to(8_000).jobs.stop(Node.JOB);

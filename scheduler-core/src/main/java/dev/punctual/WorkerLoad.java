@@ -29,7 +29,7 @@ final class WorkerLoad extends CacheLinePadding {
     FREE,
     /** It is in a run, and has begun few. */
     SLOW,
-    /** The same, and its thread waits for something. */
+    /** It is in a run and has begun few, and its thread waits for something. */
     PARKED
   }
 

@@ -52,7 +52,7 @@ class PacerTest implements TimeSource {
 
   @ParameterizedTest
   @ValueSource(longs = {0, 35_000, 150_000})
-  void itLearnsTheSlackAndThenHardlySpins(long slack) {
+  void thePacerLearnsTheSlackAndThenHardlySpins(long slack) {
     slackNanos = slack;
     assertThat(medianLateness(5_000, 1_000_000)).isLessThan(200);
     assertThat(shareAwake()).isLessThan(0.003);

@@ -68,7 +68,7 @@ class VirtualTimeTest {
   }
 
   @Test
-  void itGoesNeitherBackNorPastItsRange() {
+  void virtualTimeGoesNeitherBackNorPastItsRange() {
     assertThatThrownBy(() -> time.advance(Duration.ofSeconds(-1))).hasMessageContaining("PT-1S");
     assertThatThrownBy(() -> time.advance(Duration.ofDays(200_000))).hasMessageContaining("292");
   }

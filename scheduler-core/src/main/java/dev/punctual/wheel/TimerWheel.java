@@ -80,7 +80,7 @@ public final class TimerWheel {
     return attention;
   }
 
-  /** As {@link #add}, and quicker for an entry that is already due. */
+  /** Adds an entry that is already due, more quickly than {@link #add} would. */
   public long addDue(Entry entry) {
     return lane.offer(entry) ? entry.deadlineNanos : add(entry);
   }

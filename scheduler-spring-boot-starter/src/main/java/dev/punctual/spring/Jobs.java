@@ -83,12 +83,13 @@ public interface Jobs {
    */
   void run(String name, Instant slot);
 
-  /** As {@link #run}, but it also repeats a slot that has succeeded, and so that slot's work. */
+  /** Runs a job for a past slot even if that has succeeded, which repeats the slot's work. */
   void runAgain(String name, Instant slot);
 
   /**
-   * As {@link #run}, for each slot from one time to another, both included. They run in order, and
-   * take turns with the job's regular runs. {@link JobStatus#backfill} shows how far they are.
+   * Asks for a {@link #run} of each slot from one time to another, both included. They run in
+   * order, and take turns with the job's regular runs. {@link JobStatus#backfill} shows how far
+   * they are.
    *
    * @throws IllegalArgumentException if the range is backwards, reaches into the future, has no
    *     slot or has over 1,000

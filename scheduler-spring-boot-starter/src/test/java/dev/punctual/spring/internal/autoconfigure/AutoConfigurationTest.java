@@ -108,7 +108,7 @@ class AutoConfigurationTest {
   }
 
   @Test
-  void itBacksOffForTheUsersOwnSchedulerAndSaysSo(CapturedOutput output) {
+  void theStarterBacksOffForTheUsersOwnSchedulerAndSaysSo(CapturedOutput output) {
     Apps.scheduling()
         .withBean("mine", ThreadPoolTaskScheduler.class)
         .run(context -> assertThat(context).doesNotHaveBean("taskScheduler"));
@@ -142,7 +142,7 @@ class AutoConfigurationTest {
   }
 
   @Test
-  void withoutSchedulingItChangesNoChoiceOfExecutor() {
+  void withoutSchedulingTheStarterChangesNoChoiceOfExecutor() {
     Apps.bare()
         .run(
             context -> {

@@ -117,7 +117,7 @@ class HostTest {
   }
 
   @Test
-  void soMayShedLocksProxy() {
+  void aJobKeepsItsSettingsBehindShedLocksProxyOfTheScheduler() {
     Apps.on(time, "punctual.jobs.locked.run.fixed-rate=30s")
         .withUserConfiguration(ProxyScheduler.class, Locked.class)
         .withBean(LockProvider.class, Store::quick)

@@ -75,7 +75,7 @@ class PackagingTest {
   }
 
   @Test
-  void soHasEveryClassThatIsLookedForByName() throws Exception {
+  void everyClassThatIsLookedForByNameHasAHint() throws Exception {
     RuntimeHints hints = new RuntimeHints();
     new Hints().registerHints(hints, getClass().getClassLoader());
     Pattern lookUp = Pattern.compile("isPresent\\(\\s*\"([\\w.]+)\"");

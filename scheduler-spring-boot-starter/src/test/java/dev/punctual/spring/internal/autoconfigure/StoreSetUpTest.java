@@ -70,7 +70,7 @@ class StoreSetUpTest {
   }
 
   @Test
-  void soDoesAMissingDataSourceOrANewerSchema() {
+  void aMissingDataSourceOrANewerSchemaStopsStartUp() {
     Apps.scheduling(DURABLE)
         .withBean(LockProvider.class, Store::quick)
         .run(

@@ -82,7 +82,7 @@ class StoreTrialTest {
   }
 
   @Test
-  void soDoesOneThatGrantsNoLock() {
+  void aProviderThatGrantsNoLockStopsStartUp() {
     ExtensibleLockProvider refusing = request -> Optional.empty();
     app(CLUSTERED)
         .withBean(LockProvider.class, () -> refusing)
@@ -134,7 +134,7 @@ class StoreTrialTest {
   }
 
   @Test
-  void norDoesAnApplicationThatHasNotEnabledScheduling() {
+  void anApplicationThatHasNotEnabledSchedulingNeedsNoDatabase() {
     Apps.bare()
         .withPropertyValues(DURABLE)
         .withBean(Probe.CronJob.class)
@@ -158,7 +158,7 @@ class StoreTrialTest {
   }
 
   @Test
-  void norDoesATrainingRunForClassDataSharing() throws Exception {
+  void aTrainingRunForClassDataSharingNeedsNoDatabase() throws Exception {
     Process training =
         new ProcessBuilder(
                 Path.of(System.getProperty("java.home"), "bin", "java").toString(),

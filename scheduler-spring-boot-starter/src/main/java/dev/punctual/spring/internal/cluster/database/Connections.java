@@ -128,7 +128,7 @@ final class Connections extends AbstractDataSource {
     return borrow(sharedPlaces);
   }
 
-  /** Returns the same connections, of which as many more can be in use at once. */
+  /** Returns a view of these connections that has its own limit on how many are in use at once. */
   DataSource withOwnLimit() {
     Semaphore ownPlaces = new Semaphore(MOST_AT_ONCE, true);
     return new DelegatingDataSource(this) {

@@ -41,7 +41,7 @@ final class FenceSql {
   /** The SQL states of a table that is missing or forbidden, on all four databases. */
   private static final Pattern UNREACHABLE = Pattern.compile("42(?!P05).*|3F000|90079|90096");
 
-  /** The same for a database that only reads, where MariaDB has only a code of its own. */
+  /** The SQL states of a database that only reads. MariaDB has only an error code for that. */
   private static final Set<String> READ_ONLY = Set.of(StoreFailures.READ_ONLY, "90097");
 
   private static final int MARIADB_READ_ONLY = 1290;

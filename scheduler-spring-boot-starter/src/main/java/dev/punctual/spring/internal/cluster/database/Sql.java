@@ -82,7 +82,7 @@ final class Sql {
     }
   }
 
-  /** As {@link #forEach}, where %s is a list of ids in brackets. */
+  /** Makes a query for each few hundred ids, which take the place of %s as a list in brackets. */
   void forIds(Collection<String> ids, String sql, RowCallbackHandler handler) {
     forEach(ids, sql, Sql::marks, List::of, handler);
   }

@@ -68,7 +68,6 @@ final class SqlTables implements Tables, Tables.Transaction {
   private volatile boolean onlyAscii;
 
   SqlTables(Connections connections, Dialect dialect, String application) {
-
     this.sql = new Sql(connections, dialect);
     this.jdbc = sql.jdbc;
     this.fence = new FenceSql(connections, sql);

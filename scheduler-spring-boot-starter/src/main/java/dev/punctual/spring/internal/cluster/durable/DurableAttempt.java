@@ -58,7 +58,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   CompletionStage<Gate.Verdict> take(CompletableFuture<?> unwanted, Predicate<JobRow> mayTake) {
     takenAtNanos = store.calls.nowNanos();
     return job.write(
-            false,
+            /* locksRun= */ false,
             (edit, run) ->
                 number =
                     !unwanted.isDone()
@@ -220,7 +220,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     // no attempt.
     ending = true;
     return job.write(
-            false,
+            /* locksRun= */ false,
             (edit, run) -> {
               if (isIn(edit.holder, edit.runs())) {
                 edit.giveBack();
@@ -245,7 +245,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
    */
   private void record(Writer.Operation operation, int tries, CompletableFuture<Void> recorded) {
     Futures.whenDone(
-        job.write(true, operation),
+        job.write(/* locksRun= */ true, operation),
         (answer, failure) -> {
           if (failure != null || (answer != Writer.Answer.DONE && job.row() != null)) {
             store.calls.after(RETRY.after(tries), () -> record(operation, tries + 1, recorded));

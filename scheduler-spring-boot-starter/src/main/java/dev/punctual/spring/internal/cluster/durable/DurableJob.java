@@ -44,7 +44,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     WORKER,
     /** It only shows it, and passes on what people ask of it. */
     FOLLOWER,
-    /** The same, and it wishes the job to be off, so that no slot is owed once all nodes do. */
+    /** It only shows the job, and wishes it to be off. No slot is owed once all nodes wish that. */
     SWITCHED_OFF
   }
 

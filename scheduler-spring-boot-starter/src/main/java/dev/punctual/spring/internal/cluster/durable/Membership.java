@@ -80,14 +80,14 @@ final class Membership {
     return StoreCalls.timeoutFor(shortestLease);
   }
 
-  /** Waits for the database. */
+  /** Renews this node's lease if a quarter of it has passed. Waits for the database. */
   void renewIfDue() {
     if (calls.nowNanos() - renewedAtNanos >= shortestLease.toNanos() / 4) {
-      renew(false);
+      renew(/* closed= */ false);
     }
   }
 
-  /** Waits for the database. */
+  /** Renews this node's lease, or marks the node as closed. Waits for the database. */
   void renew(boolean closed) {
     long sentNanos = calls.nowNanos();
     Tables.Node node = identity;

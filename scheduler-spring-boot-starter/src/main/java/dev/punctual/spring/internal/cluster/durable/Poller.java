@@ -110,7 +110,7 @@ final class Poller {
     }
     // No clock tells for how long an image has lain, and the rows of its time may have been swept.
     reader.missedChanges();
-    Futures.logFailure(sayClosed(() -> members.write(former, true)));
+    Futures.logFailure(sayClosed(() -> members.write(former, /* closed= */ true)));
   }
 
   /** Marks a node's row as closed. If that fails, the row loses its lease in time. */
@@ -138,7 +138,7 @@ final class Poller {
   CompletableFuture<?> leave() {
     started = false;
     return isInTouch() && openAttempts.get() == 0
-        ? sayClosed(() -> members.renew(true))
+        ? sayClosed(() -> members.renew(/* closed= */ true))
         : CompletableFuture.completedFuture(null);
   }
 
@@ -218,7 +218,7 @@ final class Poller {
     }
     readUpTo.keySet().retainAll(listed);
     if (!listed.contains(members.self().id())) {
-      members.renew(false); // Somebody has deleted its row.
+      members.renew(/* closed= */ false); // Somebody has deleted its row.
     }
     return clockMoved;
   }

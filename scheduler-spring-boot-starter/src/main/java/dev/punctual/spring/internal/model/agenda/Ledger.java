@@ -46,9 +46,12 @@ public record Ledger(List<GapEntry> gaps, List<GapEntry> dismissed, List<Span> e
     Span only = new Span(slot, slot);
     UnaryOperator<List<GapEntry>> without =
         entries ->
-            Gaps.together(
-                entries.stream()
-                    .flatMap(entry -> entry.has(slot) ? entry.outside(only) : Stream.of(entry)));
+            entries.stream().noneMatch(entry -> entry.has(slot))
+                ? entries
+                : Gaps.together(
+                    entries.stream()
+                        .flatMap(
+                            entry -> entry.has(slot) ? entry.outside(only) : Stream.of(entry)));
     return new Ledger(without.apply(gaps), without.apply(dismissed), earlySuccesses);
   }
 

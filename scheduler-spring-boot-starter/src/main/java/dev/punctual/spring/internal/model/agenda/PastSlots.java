@@ -107,7 +107,7 @@ public record PastSlots(List<JobState> states, Ledger ledger, Instant now) {
     return ledger.gapOf(slot).isPresent();
   }
 
-  /** As {@link JobState#lacksSuccess}, on states that may be out of date. */
+  /** Tells whether a slot has no success, going by states that may be out of date. */
   public boolean lacksSuccess(Instant slot) {
     return states.get(0).withLedger(ledger).lacksSuccess(slot);
   }

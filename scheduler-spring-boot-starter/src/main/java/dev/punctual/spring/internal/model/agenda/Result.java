@@ -8,7 +8,7 @@ public enum Result {
   SUCCEEDED,
   /** It failed or timed out. */
   FAILED,
-  /** The same, in a way that is not worth a retry. */
+  /** It failed in a way that is not worth a retry. */
   FAILED_FOR_GOOD,
   /** It was stopped. Unless a person did that, another node may take it over. */
   STOPPED,

@@ -143,7 +143,7 @@ public record JobSettings(
     return isDurable() ? MissedRuns.RUN_ONCE : ofSchedule;
   }
 
-  /** Returns the same for a job that only needs the cluster's lock. */
+  /** Returns these settings for a job that only needs the cluster's lock. */
   public JobSettings notDurable() {
     return of(name -> name.equals("durable") ? false : Records.get(this, name));
   }
@@ -153,7 +153,9 @@ public record JobSettings(
     return Records.create(JobSettings.class, values);
   }
 
-  /** Returns the same with each value as it takes effect, and the usual one where none is set. */
+  /**
+   * Returns these settings with each value as it takes effect, and the usual one where none is set.
+   */
   public JobSettings inForce() {
     return of(
         name ->

@@ -62,7 +62,9 @@ final class Decoration {
     return context.host.decorator() == null ? null : new Decoration(context, owner, false);
   }
 
-  /** Returns the same for a clustered job, whose gates call their stores. */
+  /**
+   * Returns the decoration of a clustered job, which also covers its gates' calls to their stores.
+   */
   static @Nullable Decoration withGates(SchedulerContext context, RepeatingFuture owner) {
     return context.host.decorator() == null ? null : new Decoration(context, owner, true);
   }

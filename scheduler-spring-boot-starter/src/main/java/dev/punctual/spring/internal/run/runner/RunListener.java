@@ -36,7 +36,9 @@ public interface RunListener {
   /** The end of a job's run has been stored. Here a member of a family has its own name. */
   default void recorded(String job, PastRun run) {}
 
-  /** The same for slots that have gone into a gap. */
+  /**
+   * Slots have gone into a gap, and that has been stored. A member of a family has its own name.
+   */
   default void lost(String job, Gap gap) {}
 
   /** The scheduler has been shut down. */

@@ -29,7 +29,7 @@ public interface JobStore {
      */
     void applied(Change change);
 
-    /** The end of a run has been stored. The same holds. */
+    /** The end of a run has been stored. This must be quick, and take no lock but its own. */
     void recorded(EndedRun run);
 
     /** Another node has taken over an attempt that is in progress here. No lock is held. */

@@ -66,7 +66,6 @@ public final class MemoryStore implements JobStore {
    * @param seeds gives each series the seed of its jitter
    */
   public MemoryStore(JobSettings settings, LongSupplier seeds) {
-
     this.settings = settings;
     this.seeds = seeds;
   }

@@ -32,7 +32,6 @@ final class ManagerListener implements TransactionExecutionListener {
   private final @Nullable String sessions;
 
   private ManagerListener(PlatformTransactionManager manager) {
-
     // No interface says which managers have these properties.
     this.properties = PropertyAccessorFactory.forBeanPropertyAccess(manager);
     this.sessions =

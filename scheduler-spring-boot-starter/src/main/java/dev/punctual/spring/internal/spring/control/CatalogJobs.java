@@ -127,7 +127,7 @@ public class CatalogJobs implements Jobs {
     repairSlot(name, slot);
   }
 
-  /** As {@link #run}, and returns the slot unless it was left out. */
+  /** Asks for a run of a past slot, and returns the slot unless it was left out. */
   public List<Instant> repairSlot(String name, Instant slot) {
     PastSlots past = catalog.find(name).pastSlots();
     List<Instant> slots = past.at(requireNonNull(slot, "slot"));
@@ -146,7 +146,7 @@ public class CatalogJobs implements Jobs {
     repairRange(name, from, to);
   }
 
-  /** As {@link #backfill}, and returns the slots that were not left out. */
+  /** Asks for a run of each slot in a range, and returns the slots that were not left out. */
   public List<Instant> repairRange(String name, Instant from, Instant to) {
     PastSlots past = catalog.find(name).pastSlots();
     return repair(

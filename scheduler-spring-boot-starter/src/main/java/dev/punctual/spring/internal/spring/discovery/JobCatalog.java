@@ -139,7 +139,7 @@ public final class JobCatalog implements AopInfrastructureBean {
     return addMember(family, key, timetableOf(family, schedule, target), task, target);
   }
 
-  /** The same, with a timetable that {@link #timetableOf} has given. */
+  /** Adds a member to a family, with a timetable that {@link #timetableOf} has given. */
   public ScheduledFuture<?> addMember(
       String family, String key, Timetable timetable, Runnable task, Target target) {
     String name = JobNames.checked(family, "family") + ":" + JobNames.checkedKey(key);

@@ -71,9 +71,9 @@ public final class JobProcessor extends ScheduledAnnotationBeanPostProcessor {
   }
 
   /**
-   * The same, with jobs sent to the bean {@code taskScheduler} although a library's scheduler wins
-   * wherever one is asked for by type. The router is no bean, since it would be made before the
-   * other post-processors.
+   * A processor that sends jobs to the bean {@code taskScheduler} although a library's scheduler
+   * wins wherever one is asked for by type. The router is no bean, since it would be made before
+   * the other post-processors.
    */
   public static JobProcessor createRouted(
       ScheduledMethods methods, ConfigurableListableBeanFactory beans) {

@@ -14,7 +14,7 @@ final class PlainMethod extends ScheduledMethodRunnable {
   private final Declaration declaration;
   private final Supplier<ObservationRegistry> observations;
 
-  /** The same call with no observation of its own. */
+  /** Calls the method with no observation of its own. */
   private final Runnable unobserved;
 
   /** Whether {@link Interceptors} will tell the run of the call, from inside the bean's aspects. */

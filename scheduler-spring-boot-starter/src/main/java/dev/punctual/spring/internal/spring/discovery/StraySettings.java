@@ -6,6 +6,7 @@ import dev.punctual.spring.internal.model.settings.JobNames;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.settings.SetUpException;
 import dev.punctual.spring.internal.spring.properties.JobConfiguration;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -91,9 +92,11 @@ public final class StraySettings {
 
   /** Refuses a stray setting that names the class of a bean, whose method must then have gone. */
   void refuseIfClassIsPresent() {
-    for (String stray : names()) {
+    List<String> strays = names();
+    Collection<Class<?>> types = strays.isEmpty() ? List.of() : beanTypes().values();
+    for (String stray : strays) {
       String named = classKeyOf(stray);
-      for (Class<?> type : beanTypes().values()) {
+      for (Class<?> type : types) {
         if (!named.isEmpty()
             && !type.isInterface()
             && !type.getName().startsWith("org.springframework.")

@@ -92,7 +92,7 @@ public final class PropertyReader implements AopInfrastructureBean {
     return ofOthers().bind("punctual.enabled", Boolean.class).orElse(true);
   }
 
-  /** The same for {@code punctual.scheduling.enabled}. Returns null if it is not set. */
+  /** Reads {@code punctual.scheduling.enabled} alone. Returns null if it is not set. */
   public @Nullable Boolean isSchedulingEnabled() {
     return ofOthers().bind("punctual.scheduling.enabled", Boolean.class).orElse(null);
   }

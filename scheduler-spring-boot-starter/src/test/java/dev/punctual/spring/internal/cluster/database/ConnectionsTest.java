@@ -149,7 +149,7 @@ class ConnectionsTest {
   }
 
   @Test
-  void soIsAPasswordThatChangesInThePool() {
+  void aPasswordThatChangesInThePoolIsFollowed() {
     on(pool, DURABLE)
         .run(
             context -> {

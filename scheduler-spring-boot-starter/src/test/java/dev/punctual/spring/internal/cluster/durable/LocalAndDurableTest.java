@@ -48,7 +48,7 @@ class LocalAndDurableTest {
   private record SlotAccounting(List<String> runs, List<Gap> gaps, JobStatus.Counts counts) {}
 
   @Test
-  void theyMakeTheSameRunsAndLeaveTheSameGaps() {
+  void aLocalAndADurableJobMakeTheSameRunsAndLeaveTheSameGaps() {
     Seeds.each(100, seed -> assertThat(play(seed, true)).isEqualTo(play(seed, false)));
   }
 

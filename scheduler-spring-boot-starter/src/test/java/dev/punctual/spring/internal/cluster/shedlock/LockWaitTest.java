@@ -55,7 +55,7 @@ class LockWaitTest {
 
   @ParameterizedTest
   @ValueSource(strings = {"cancel", "pause", "stop"})
-  void itNeverStartsOnceItIsUnwantedAndGivesItsClaimBack(String how) {
+  void aWaitingRunThatIsUnwantedNeverStartsAndGivesItsClaimBack(String how) {
     whileWaiting(
         "",
         (context, job) -> {
@@ -77,7 +77,7 @@ class LockWaitTest {
   }
 
   @Test
-  void norOnceTheGracePeriodHasEnded() {
+  void aWaitingRunNeverStartsOnceTheGracePeriodHasEnded() {
     whileWaiting(
         "spring.lifecycle.timeout-per-shutdown-phase=50ms",
         (context, job) -> {
@@ -90,7 +90,7 @@ class LockWaitTest {
   }
 
   @Test
-  void untilThenACloseWaitsForItSoThatNoSlotIsLost() {
+  void duringTheGracePeriodACloseWaitsForARunThatWaitsForItsLock() {
     whileWaiting(
         "",
         (context, job) -> {
@@ -105,7 +105,7 @@ class LockWaitTest {
   }
 
   @Test
-  void itHoldsNoThreadAndTheWatchdogNamesTheStore() {
+  void aWaitingRunHoldsNoThreadAndTheWatchdogNamesItsStore() {
     whileWaiting(
         "spring.task.scheduling.pool.size=1",
         (context, job) -> {

@@ -85,7 +85,7 @@ class CalendarTest {
   }
 
   @Test
-  void soDoesOneFromTheAnnotationOrFromJobs() {
+  void aCronFromTheAnnotationOrFromJobsFollowsTheCalendar() {
     VirtualTime time = Apps.timeAt("2030-03-30T12:00Z");
     Apps.on(time)
         .withBean(Nightly.class)

@@ -112,7 +112,7 @@ class CronCalendarTest {
   }
 
   @Test
-  void itAgreesWithTheScanAtEveryChangeOfEveryZone() {
+  void theCalendarAgreesWithAScanAtEveryChangeOfEveryZone() {
     int changes = 0;
     for (String id : new TreeSet<>(ZoneId.getAvailableZoneIds())) {
       ZoneId zone = ZoneId.of(id);

@@ -155,7 +155,7 @@ class ActuatorTest {
   }
 
   @Test
-  void withAccessItControlsJobsAndRefusesBadRequestsWithTheCause() throws Exception {
+  void withAccessTheEndpointControlsJobsAndRefusesBadRequestsWithTheCause() throws Exception {
     start(Probe.RateJob.class, UNRESTRICTED, "--punctual.jobs.rate-job.run.fixed-rate=1h");
     Apps.eventually(() -> read(JOB, "$.counts.success").equals(1));
     assertThat(call(JOB, "{'action':'pause'}").body()).contains("\"paused\":true");

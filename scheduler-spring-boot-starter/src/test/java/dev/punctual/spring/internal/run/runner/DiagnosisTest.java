@@ -87,7 +87,7 @@ class DiagnosisTest {
   }
 
   @Test
-  void onTheRealClockTooItIsAWholeSecond() {
+  void onTheRealClockACronsSlotIsAWholeSecond() {
     Apps.scheduling()
         .run(
             context -> {

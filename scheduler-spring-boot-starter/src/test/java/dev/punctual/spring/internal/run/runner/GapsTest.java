@@ -46,7 +46,7 @@ class GapsTest {
   }
 
   @OfBothKinds
-  void soDoesAPauseDuringALongRun(String kind) {
+  void theSlotsOfAPauseShowAsAGapEvenDuringALongRun(String kind) {
     Node node = nodes.startAt(5, kind);
     List<Gap> seen = new ArrayList<>();
     node.job.action =

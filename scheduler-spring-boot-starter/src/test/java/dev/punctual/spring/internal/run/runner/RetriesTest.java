@@ -90,7 +90,7 @@ class RetriesTest {
   }
 
   @Test
-  void aTimeoutIsRetriedToo() {
+  void aRunThatTimesOutIsRetried() {
     withJob(
         "timeout=1s",
         (job, jobs, context) -> {

@@ -17,7 +17,7 @@ import org.springframework.boot.test.system.OutputCaptureExtension;
 @ExtendWith(OutputCaptureExtension.class)
 class WatchdogTest {
   @Test
-  void itSaysOnceWhoHoldsTheThreadsAndOnceWhoIsStuck(CapturedOutput output) {
+  void theWatchdogSaysOnceWhoHoldsTheThreadsAndOnceWhoIsStuck(CapturedOutput output) {
     Apps.scheduling("spring.task.scheduling.pool.size=1")
         .withBean(Probe.SlowJob.class)
         .withBean(Probe.FastJob.class)
@@ -55,7 +55,7 @@ class WatchdogTest {
   }
 
   @Test
-  void itIsQuietWhileTheSchedulerIsStopped(CapturedOutput output) {
+  void theWatchdogIsQuietWhileTheSchedulerIsStopped(CapturedOutput output) {
     Apps.scheduling()
         .withBean(Probe.FastJob.class)
         .run(

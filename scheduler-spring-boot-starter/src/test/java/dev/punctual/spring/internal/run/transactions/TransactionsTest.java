@@ -98,7 +98,7 @@ class TransactionsTest {
 
   @ParameterizedTest
   @ValueSource(classes = {Plain.class, Handed.class})
-  void oneThatIsOpenAtTheTimeoutIsRolledBackAndOneBegunLaterCommits(Class<?> job) {
+  void aTransactionThatIsOpenAtTheTimeoutIsRolledBackAndOneBegunLaterCommits(Class<?> job) {
     app(job, "punctual.defaults.timeout=2s")
         .run(
             context -> {
@@ -111,7 +111,7 @@ class TransactionsTest {
 
   @ParameterizedTest
   @ValueSource(classes = {Plain.class, Handed.class})
-  void soIsOneThatIsOpenAtTheEndOfTheGracePeriod(Class<?> job) {
+  void aTransactionThatIsOpenAtTheEndOfTheGracePeriodIsRolledBack(Class<?> job) {
     app(job, "spring.lifecycle.timeout-per-shutdown-phase=50ms").run(context -> waitFor(debited));
     eventually(() -> !entries().isEmpty());
     assertThat(entries()).containsExactly("audit");
@@ -182,7 +182,7 @@ class TransactionsTest {
 
   @ParameterizedTest
   @ValueSource(classes = {Plain.class, Handed.class})
-  void soIsOneWhoseFutureIsCancelledWithAnInterrupt(Class<?> job) {
+  void theTransactionOfAJobThatIsCancelledWithAnInterruptIsRolledBack(Class<?> job) {
     app(job, "")
         .run(
             context -> {
@@ -203,7 +203,7 @@ class TransactionsTest {
   }
 
   @Test
-  void soIsOneThatIsOpenAtShutdownNow() {
+  void aTransactionThatIsOpenAtShutdownNowIsRolledBack() {
     app(Plain.class, "")
         .run(
             context -> {

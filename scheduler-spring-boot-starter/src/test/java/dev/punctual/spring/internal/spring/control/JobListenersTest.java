@@ -86,7 +86,7 @@ class JobListenersTest {
   }
 
   @Test
-  void onlyTheNodeWhereItHappenedIsToldEvenIfItLostTheAnswer() {
+  void onlyTheListenersOfTheRunsOwnNodeAreToldEvenIfItLostTheAnswer() {
     VirtualTime time = Apps.midnight();
     Node worker = nodes.start(time, "durable=true", OWN + "Diary");
     Node web = nodes.start(time, "durable=true", OWN + "Diary", "punctual.worker=false");

@@ -17,7 +17,7 @@ class ListenerThreadsTest {
   private static final InheritableThreadLocal<String> USER = new InheritableThreadLocal<>();
 
   @Test
-  void itInheritsNothingFromWhoeverCausedItsFirstEventAndEndsWithTheContext() {
+  void aListenersThreadInheritsNothingFromItsFirstEventAndEndsWithTheContext() {
     CompletableFuture<Thread> thread = new CompletableFuture<>();
     List<String> users = new CopyOnWriteArrayList<>();
     JobListener listener =

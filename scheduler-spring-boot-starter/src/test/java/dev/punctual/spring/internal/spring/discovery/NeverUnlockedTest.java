@@ -97,7 +97,7 @@ class NeverUnlockedTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
-  void onAnotherSchedulerOrWithPunctualDisabled(boolean enabled) {
+  void aLockedJobOnAnotherSchedulerOrWithPunctualDisabledStopsStartUp(boolean enabled) {
     assertRefused(
         app("punctual.enabled=" + enabled).withBean("mine", Eager.class),
         "Billing.run is once-per-cluster",
@@ -112,7 +112,7 @@ class NeverUnlockedTest {
   }
 
   @Test
-  void whenAConfigurerSetsAnotherSchedulerAndEventsAreAsynchronous() {
+  void aConfigurersOtherSchedulerStopsStartUpEvenIfEventsAreAsynchronous() {
     SimpleApplicationEventMulticaster multicaster = new SimpleApplicationEventMulticaster();
     multicaster.setTaskExecutor(new SimpleAsyncTaskExecutor());
     assertRefused(
@@ -126,7 +126,7 @@ class NeverUnlockedTest {
 
   @ParameterizedTest
   @ValueSource(booleans = {true, false})
-  void whenItsBeanIsMadeAfterStartUp(boolean enabled) {
+  void aBeanThatIsMadeAfterStartUpIsRefusedIfItsJobCannotBeLocked(boolean enabled) {
     routedAway(locking(Apps.scheduling(CLUSTERED, "punctual.enabled=" + enabled)))
         .withBean(Billing.class, Billing::new, definition -> definition.setLazyInit(true))
         .run(
@@ -137,7 +137,7 @@ class NeverUnlockedTest {
   }
 
   @Test
-  void whenAnAspectOnTheSchedulerWrapsTheRunnable() {
+  void aJobStaysLockedWhenAnAspectOnTheSchedulerWrapsItsRunnable() {
     MethodInterceptor wrapping =
         call -> {
           if (call.getArguments().length > 0 && call.getArguments()[0] instanceof Runnable task) {
@@ -162,7 +162,7 @@ class NeverUnlockedTest {
   }
 
   @Test
-  void whenTheApplicationHasAProcessorOfItsOwn() {
+  void aLockedJobUnderTheApplicationsOwnProcessorStopsStartUp() {
     assertRefused(
         locking(Apps.bare())
             .withPropertyValues(CLUSTERED)
@@ -173,7 +173,7 @@ class NeverUnlockedTest {
   }
 
   @Test
-  void whenAConfigurerRebuildsItsTask() {
+  void aLockedJobWhoseTaskAConfigurerRebuildsStopsStartUp() {
     SchedulingConfigurer rebuilding =
         registrar -> {
           Runnable task = registrar.getFixedRateTaskList().get(0).getRunnable();
@@ -185,7 +185,7 @@ class NeverUnlockedTest {
   }
 
   @Test
-  void inAChildContextThatIsNotBoots() {
+  void aLockedJobInAChildContextThatIsNotBootsIsRefused() {
     locking(Apps.scheduling(CLUSTERED))
         .run(
             parent -> {
@@ -201,7 +201,7 @@ class NeverUnlockedTest {
   }
 
   @Test
-  void inAChildContextOfBootsWithASchedulerOfItsOwn() {
+  void aLockedJobInABootChildContextWithItsOwnSchedulerIsRefused() {
     locking(Apps.scheduling(CLUSTERED))
         .run(
             parent -> {
@@ -218,14 +218,14 @@ class NeverUnlockedTest {
   }
 
   @Test
-  void inAChildContextWithPunctual() {
+  void aJobInAChildContextWithPunctualIsLocked() {
     locking(Apps.scheduling(CLUSTERED))
         .run(parent -> assertLocked(Apps.scheduling().withParent(parent).withBean(Billing.class)));
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"punctual.jobs.billing-job.run", "punctual.jobs[OldBilling.RUN]"})
-  void whenItsClassWasRenamed(String key) {
+  void aLockedJobWhoseClassWasRenamedStopsStartUp(String key) {
     assertRefused(
         locking(Apps.scheduling(key + ".once-per-cluster=true")).withBean(Billing.class),
         "matches no job",

@@ -119,7 +119,7 @@ class OtherThreadsTest {
   }
 
   @Test
-  void soIsAnAspectThatDoes() {
+  void anAspectThatWaitsForAnotherThreadIsFollowed() {
     MethodInterceptor limiter =
         call -> {
           FutureTask<Object> elsewhere =
@@ -138,7 +138,7 @@ class OtherThreadsTest {
   }
 
   @Test
-  void soIsADecoratorThatDoesNotWait() {
+  void aDecoratorThatDoesNotWaitForItsOtherThreadIsFollowed() {
     TaskDecorator later =
         task -> () -> CompletableFuture.delayedExecutor(50, MILLISECONDS).execute(task);
     assertOneLockedSuccess(app().withBean(TaskDecorator.class, () -> later));

@@ -111,7 +111,7 @@ class PunctualJobTest {
   }
 
   @Test
-  void itWorksAsAMetaAnnotationAndItsNameMayBeAPlaceholder() {
+  void theAnnotationWorksAsAMetaAnnotationAndItsNameMayBeAPlaceholder() {
     app(Composed.class)
         .run(context -> assertThat(settingsIn(context).timeout()).isEqualTo(Duration.ofHours(1)));
   }
@@ -188,7 +188,7 @@ class PunctualJobTest {
   }
 
   @Test
-  void withoutScheduledItStopsStartUp() {
+  void theAnnotationWithoutScheduledStopsStartUp() {
     app(Unscheduled.class)
         .run(
             context ->

@@ -81,7 +81,7 @@ public record JobRow(
    * The runs that have ended.
    *
    * @param lastRun the number of the latest; 0 for none
-   * @param lastFailure the same for the latest that failed
+   * @param lastFailure the number of the latest that failed
    * @param lapse why they were not exactly once, if one has shown that
    */
   public record Past(

@@ -27,7 +27,7 @@ final class ScheduleDispute {
    * What was owed under the old schedule runs first. A job that never catches up cannot hold the
    * change back for ever.
    */
-  private static final Duration PATIENCE_FOR_OWED = Duration.ofMinutes(1);
+  private static final Duration LONGEST_WAIT_FOR_OWED = Duration.ofMinutes(1);
 
   private final JobName name;
   private final Duration lease;
@@ -130,7 +130,7 @@ final class ScheduleDispute {
                             >= beatsAtChallenge.getOrDefault(node.id(), 0L) + BEATS_TO_ANSWER)
         && (owed == null
             || owed.isAfter(edit.now())
-            || owed.isAfter(challengedAt.plus(PATIENCE_FOR_OWED)));
+            || owed.isAfter(challengedAt.plus(LONGEST_WAIT_FOR_OWED)));
   }
 
   /** Says once that two live nodes have different schedules, if this is one of them. */

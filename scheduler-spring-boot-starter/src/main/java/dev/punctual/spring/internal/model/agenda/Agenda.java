@@ -120,17 +120,17 @@ public final class Agenda {
 
   /** Returns the state after an event. */
   public Change apply(JobState state, Event event, Instant now) {
-    EventApplier transition = new EventApplier(state, policy, now);
+    EventApplier applier = new EventApplier(state, policy, now);
     if (event instanceof Event.Take take) {
       if (allows(state, take.plan())) {
-        transition.take(take.plan());
+        applier.take(take.plan());
       }
     } else if (event == Event.SETTLE) {
-      settle(state, transition, now);
+      settle(state, applier, now);
     } else {
-      transition.apply(event);
+      applier.apply(event);
     }
-    return transition.result();
+    return applier.result();
   }
 
   /** Tells whether the attempt in progress would have no other after it, if it ended now. */
@@ -254,18 +254,18 @@ public final class Agenda {
     return isPastStartLimit(slot, now) ? now : slot.plus(policy.settings.lease());
   }
 
-  private void settle(JobState state, EventApplier transition, Instant now) {
+  private void settle(JobState state, EventApplier applier, Instant now) {
     Instant slot = state.nextSlot();
     if (isAheadOfTime(state, now)) {
-      transition.correctClock();
+      applier.correctClock();
     } else if (state.paused()) {
-      transition.passPausedSlots();
+      applier.passPausedSlots();
     } else if (slot != null
         && state.running() == null
         && !countsAsMissedFrom(slot, now).isAfter(now)) {
       Timetable.Stretch missed = expired(state.schedule(), slot, now);
       if (missed != null) {
-        transition.passOver(missed, Gap.Reason.MISSED);
+        applier.passOver(missed, Gap.Reason.MISSED);
       }
     }
   }

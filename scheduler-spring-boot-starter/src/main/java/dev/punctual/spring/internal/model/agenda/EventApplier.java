@@ -488,7 +488,7 @@ final class EventApplier {
     correctedClock = true;
   }
 
-  // The accounting.
+  // The slots that get no run.
 
   /** Moves the next slot past some slots that get no run. A retry ends when they fall due. */
   void passOver(Timetable.Stretch slots, Gap.Reason reason) {

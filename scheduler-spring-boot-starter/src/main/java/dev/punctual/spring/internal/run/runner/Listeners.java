@@ -64,30 +64,12 @@ public final class Listeners {
     return () -> members.stream().map(Member::status);
   }
 
-  // These two come with every run, and so are written out to allocate nothing.
-
   void started(String job, long latenessNanos) {
-    for (RunListener listener : listeners) {
-      try {
-        listener.started(job, latenessNanos);
-      } catch (RuntimeException failure) {
-        failed(listener, failure);
-      }
-    }
+    tell(listener -> listener.started(job, latenessNanos));
   }
 
   void ended(String job, Outcome outcome, long durationNanos, boolean repeats) {
-    for (RunListener listener : listeners) {
-      try {
-        listener.ended(job, outcome, durationNanos, repeats);
-      } catch (RuntimeException failure) {
-        failed(listener, failure);
-      }
-    }
-  }
-
-  private static void failed(RunListener listener, RuntimeException failure) {
-    LOG.error("A listener of the scheduler failed: " + listener, failure);
+    tell(listener -> listener.ended(job, outcome, durationNanos, repeats));
   }
 
   void skipped(String job, SkipReason reason, long runs) {
@@ -112,7 +94,7 @@ public final class Listeners {
       try {
         event.accept(listener);
       } catch (RuntimeException failure) {
-        failed(listener, failure);
+        LOG.error("A listener of the scheduler failed: " + listener, failure);
       }
     }
   }

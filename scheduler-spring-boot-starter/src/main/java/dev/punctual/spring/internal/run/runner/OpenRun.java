@@ -19,11 +19,6 @@ public abstract class OpenRun {
   /** Written by whoever starts the work, and read by any thread. */
   volatile long startNanos = Timebase.NEVER;
 
-  // Guarded by the monitor of their chain.
-  OpenRuns.@Nullable Chain chain;
-  @Nullable OpenRun older;
-  @Nullable OpenRun newer;
-
   OpenRun(Timebase time, long openedNanos) {
     this.time = time;
     this.openedNanos = openedNanos;

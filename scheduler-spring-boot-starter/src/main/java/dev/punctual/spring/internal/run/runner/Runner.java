@@ -225,6 +225,6 @@ public final class Runner {
 
   /** Returns the open runs, the oldest first. */
   public List<OpenRun> openRuns() {
-    return context.openRuns.list();
+    return context.listOpenRuns();
   }
 }

@@ -2,6 +2,10 @@ package dev.punctual.spring.internal.run.runner;
 
 import dev.punctual.Scheduler;
 import dev.punctual.spring.internal.support.Timebase;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +21,7 @@ final class SchedulerContext {
   final Housekeeper housekeeper;
   final Executor aside;
   final Listeners listeners;
-  final OpenRuns openRuns = new OpenRuns();
+  final Set<OpenRun> openRuns = ConcurrentHashMap.newKeySet();
 
   /** Has a permit for each fixed delay that may fire at once. Null if there is no such limit. */
   volatile @Nullable Semaphore fixedDelayPermits;
@@ -35,6 +39,11 @@ final class SchedulerContext {
     this.housekeeper = new Housekeeper(platform.time(), platform.aside());
     this.aside = platform.aside();
     this.listeners = listeners;
+  }
+
+  /** Returns a copy of the open runs, the oldest first. */
+  List<OpenRun> listOpenRuns() {
+    return openRuns.stream().sorted(Comparator.comparingLong(run -> run.openedNanos)).toList();
   }
 
   boolean allowsStarts() {

@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.run.runner;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.model.settings.JobNames;
@@ -9,10 +8,7 @@ import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.Outcome;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A run of an unnamed task, which is one call on one thread. Its chain's monitor guards the
- * interrupt.
- */
+/** A run of an unnamed task, which is one call on one thread. Its monitor guards the interrupt. */
 final class TaskRun extends OpenRun {
   static final String SUBJECT = "an unnamed task";
 
@@ -22,7 +18,8 @@ final class TaskRun extends OpenRun {
   /** Null for a task that runs once, whose caller deals with a failure. */
   private final @Nullable RepeatingFuture owner;
 
-  /** Written once, under the monitor of the chain. */
+  // Written once, under the monitor.
+  private boolean ended;
   private volatile @Nullable Exception stopCause;
 
   // Touched only by the run's thread.
@@ -54,6 +51,9 @@ final class TaskRun extends OpenRun {
     } finally {
       CURRENT.set(outer);
       context.openRuns.remove(this);
+      synchronized (this) {
+        ended = true;
+      }
     }
     endNanos = time.nowNanos();
     if (stopCause != null) {
@@ -73,16 +73,13 @@ final class TaskRun extends OpenRun {
   }
 
   @Override
-  @Nullable Runnable interrupt(Exception cause) {
-    OpenRuns.Chain own = requireNonNull(chain);
-    synchronized (own) {
-      if (!own.has(this)) {
-        return null;
-      }
-      stopCause = requireNonNullElse(stopCause, cause);
-      thread.interrupt();
-      return () -> {};
+  synchronized @Nullable Runnable interrupt(Exception cause) {
+    if (ended) {
+      return null;
     }
+    stopCause = requireNonNullElse(stopCause, cause);
+    thread.interrupt();
+    return () -> {};
   }
 
   @Override

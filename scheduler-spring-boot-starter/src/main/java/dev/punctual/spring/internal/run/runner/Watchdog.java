@@ -37,7 +37,7 @@ final class Watchdog {
   void check() {
     long nowNanos = context.time.nowNanos();
 
-    List<OpenRun> runs = context.openRuns.list();
+    List<OpenRun> runs = context.listOpenRuns();
 
     long overdueNanos = context.engine.isPaused() ? 0 : context.engine.stats().overdueNanos();
     if (overdueNanos > LATE_NANOS && wasLate && mayReport("late", nowNanos)) {

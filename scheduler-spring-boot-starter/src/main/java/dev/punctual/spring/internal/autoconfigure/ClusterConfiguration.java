@@ -101,7 +101,7 @@ final class ClusterConfiguration {
               schedulers::runDecorated);
       return new ShedLockGates(
           new LockStoreFinder(application, threads.newCalls(), threads.isOnVirtualTime()),
-          configuration::hasLockedJobInGroup);
+          configuration::hasOncePerClusterJobIn);
     }
   }
 

@@ -189,7 +189,7 @@ final class ClusterWiring
     if (isSliceWithoutStore()) {
       return new Parts(Stream.ofNullable(group).toList(), null);
     }
-    String property = "punctual.jobs." + job.shared() + "." + settings.clusterSwitch();
+    String property = propertyOf(job, settings);
     boolean isWorker = application.configuration().isWorker();
     List<Gate> ofGroup = new ArrayList<>(Stream.ofNullable(group).toList());
     if (!settings.isDurable()) {
@@ -227,7 +227,11 @@ final class ClusterWiring
     if (known != null) {
       known.follow(job, settings, switchesOff, clock, follower);
     } else if (!isTrainingRun() && application.databases().get() != null) {
-      keepTrying(job, 1, () -> store("").follow(job, settings, switchesOff, clock, follower));
+      keepTrying(
+          job,
+          1,
+          () ->
+              store(propertyOf(job, settings)).follow(job, settings, switchesOff, clock, follower));
     }
   }
 
@@ -293,6 +297,10 @@ final class ClusterWiring
     return known == null ? List.of() : known.nodes();
   }
 
+  private static String propertyOf(JobName job, JobSettings settings) {
+    return "punctual.jobs." + job.shared() + "." + settings.clusterSwitch();
+  }
+
   /** The JVM is about to halt, having written its CDS archive, so a job need never start. */
   private static boolean isTrainingRun() {
     return isSetTo("onRefresh", DefaultLifecycleProcessor.EXIT_PROPERTY_NAME);
@@ -347,7 +355,7 @@ final class ClusterWiring
             database.tablesOf(application.ids().application()),
             new DurableStore.Setup(
                 identity, calls, Clock.systemUTC(), threads.idlePoll(), application.ids()::ofJob));
-    made.readNames();
+    made.open();
     if (ready) {
       made.ready();
     }

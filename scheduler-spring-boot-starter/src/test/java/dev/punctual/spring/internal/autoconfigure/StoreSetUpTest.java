@@ -17,10 +17,12 @@ import dev.punctual.spring.testing.Nodes;
 import dev.punctual.spring.testing.Probe;
 import dev.punctual.spring.testing.Store;
 import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import javax.sql.DataSource;
 import net.javacrumbs.shedlock.core.LockProvider;
 import org.junit.jupiter.api.Test;
@@ -216,6 +218,40 @@ class StoreSetUpTest {
     }
 
     assertThat(nodes.startAt(7_300, settings).jobs.orphans()).isEmpty();
+  }
+
+  @Test
+  void theMoveFromVersionOneWaitsForAnotherNodeThatHasItsRows() throws Exception {
+    nodes
+        .database
+        .sql()
+        .execute("runscript from 'classpath:/stored/version-1.sql'; set default_lock_timeout 20");
+    try (Connection other = nodes.database.getConnection()) {
+      other.setAutoCommit(false);
+      other.createStatement().execute("select id from punctual_job for update");
+      AtomicInteger tries = new AtomicInteger();
+      DataSource lettingGoAtTheSecondTry =
+          new DelegatingDataSource(nodes.database) {
+            @Override
+            public Connection getConnection() throws SQLException {
+              boolean isMoving =
+                  StackWalker.getInstance()
+                      .walk(
+                          frames ->
+                              frames.anyMatch(
+                                  frame -> frame.getMethodName().equals("moveInTransaction")));
+              if (isMoving && tries.incrementAndGet() == 2) {
+                other.rollback();
+              }
+              return super.getConnection();
+            }
+          };
+
+      Apps.scheduling(DURABLE, "spring.application.name=shop", "punctual.worker=false")
+          .withBean(Probe.CronJob.class)
+          .withBean(DataSource.class, () -> lettingGoAtTheSecondTry)
+          .run(context -> assertThat(context.getBean(Jobs.class).history(Node.JOB)).hasSize(2));
+    }
   }
 
   @Test

@@ -25,6 +25,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import org.springframework.dao.DuplicateKeyException;
+import org.springframework.dao.TransientDataAccessException;
 import org.springframework.jdbc.BadSqlGrammarException;
 
 /**
@@ -38,7 +40,8 @@ final class VersionOne {
   private static final String MOVED = "moved to version 2";
 
   private static final String NOT_MOVED = " and (run_node is null or run_node <> '" + MOVED + "')";
-  private static final int MOST_IN_A_TRANSACTION = 500;
+  private static final int MOST_IN_A_TRANSACTION = 100;
+  private static final int MOST_TRIES = 20;
 
   private static final String RUN_COLUMNS =
       "job_id, run_number, slot, attempt, on_request, node, " + String.join(", ", Columns.OF_END);
@@ -70,7 +73,19 @@ final class VersionOne {
     }
     for (int from = 0; from < ids.size(); from += MOST_IN_A_TRANSACTION) {
       List<String> some = ids.subList(from, Math.min(ids.size(), from + MOST_IN_A_TRANSACTION));
-      sql.inTransaction(() -> move(some));
+      moveInTransaction(some, 1);
+    }
+  }
+
+  /** Another node may be moving the same rows, and keep this one waiting for too long. */
+  private void moveInTransaction(List<String> ids, int tries) {
+    try {
+      sql.inTransaction(() -> move(ids));
+    } catch (TransientDataAccessException | DuplicateKeyException raced) {
+      if (tries == MOST_TRIES) {
+        throw raced;
+      }
+      moveInTransaction(ids, tries + 1);
     }
   }
 
@@ -80,21 +95,22 @@ final class VersionOne {
         ids,
         "select job_id, max(slot) as slot from punctual_run where job_id in %s and outcome = 'success' group by job_id",
         row -> successes.put(row.getString(1), Instant.ofEpochMilli(row.getLong(2))));
-    Map<String, Tables.NewJob> jobs = new LinkedHashMap<>();
+    List<String> unmoved = new ArrayList<>();
     sql.forIds(
         ids,
-        "select * from punctual_job where id in %s" + NOT_MOVED + " order by id for update",
+        "select id from punctual_job where id in %s" + NOT_MOVED + " order by id for update",
+        row -> unmoved.add(row.getString(1)));
+    // A job that has a new row already goes on from that.
+    Map<String, Tables.NewJob> jobs = new LinkedHashMap<>();
+    sql.forIds(
+        unmoved,
+        "select * from punctual_job j where id in %s and not exists (select 1 from punctual_job_state s where s.id = j.id)",
         row -> jobs.put(row.getString("id"), read(row, successes.get(row.getString("id")))));
     sql.batch(
         "update punctual_job set revision = revision + 1, paused = true, disputed_at = null, requested_at = null, run_slot = null, retry_slot = null, run_node = '"
             + MOVED
             + "' where id = ?",
-        jobs.keySet().stream().map(Arrays::<@Nullable Object>asList).toList());
-    // A job that has a new row already goes on from that.
-    sql.forIds(
-        ids,
-        "select id from punctual_job_state where id in %s",
-        row -> jobs.remove(row.getString(1)));
+        unmoved.stream().map(Arrays::<@Nullable Object>asList).toList());
     if (!jobs.isEmpty()) {
       inserter.accept(List.copyOf(jobs.values()));
       // MariaDB's driver cannot send such a statement in a batch.

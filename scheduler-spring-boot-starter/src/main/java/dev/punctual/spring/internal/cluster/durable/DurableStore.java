@@ -67,12 +67,15 @@ public final class DurableStore {
     this.names = new StoredNames(copies);
     this.orphans = new Orphans(copies, names, ids, families::containsKey);
     calls.after(LONGEST_WAIT_FOR_READY, this::ready);
-    sweepAfter(LONGEST_WAIT_FOR_READY);
   }
 
-  /** Finds out which jobs have been renamed, which must be known before any is added. */
-  public void readNames() {
+  /**
+   * Finds out which jobs have been renamed, which must be known before any is added, and starts to
+   * sweep.
+   */
+  public void open() {
     names.read();
+    sweepAfter(LONGEST_WAIT_FOR_READY);
   }
 
   /**

@@ -24,7 +24,7 @@ final class GroupWait extends LockWait {
 
   private final HeldLock.Terms nextInLine;
   private final HeldLock.Terms group;
-  private final AtomicReference<@Nullable HeldLock> place = new AtomicReference<>();
+  private final AtomicReference<@Nullable HeldLock> placeInLine = new AtomicReference<>();
   private final AtomicReference<@Nullable HeldLock> turn = new AtomicReference<>();
 
   // Touched by one try after the other.
@@ -44,14 +44,14 @@ final class GroupWait extends LockWait {
 
   @Override
   Optional<Gate.Verdict> tryOnce() {
-    if (turn.get() == null && !(take(place, nextInLine) && take(turn, group))) {
+    if (turn.get() == null && !(take(placeInLine, nextInLine) && take(turn, group))) {
       return Optional.empty();
     }
-    Futures.logFailure(release(place));
+    Futures.logFailure(release(placeInLine));
     return Optional.of(this);
   }
 
-  /** Renews the lock, if it gets it. */
+  /** Asks for a lock, and keeps it renewed if it gets it. */
   private boolean take(AtomicReference<@Nullable HeldLock> into, HeldLock.Terms terms) {
     return hold(
         into,
@@ -81,6 +81,6 @@ final class GroupWait extends LockWait {
 
   @Override
   public CompletableFuture<Void> giveBack() {
-    return CompletableFuture.allOf(release(turn), release(place));
+    return CompletableFuture.allOf(release(turn), release(placeInLine));
   }
 }

@@ -3,7 +3,6 @@ package dev.punctual.spring.internal.cluster.shedlock;
 import dev.punctual.spring.internal.model.agenda.Cause;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.jobs.SkipReason;
-import java.time.Clock;
 import java.time.Duration;
 import java.util.Objects;
 import java.util.Optional;
@@ -19,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  * cluster. The run, which its node has already taken, also takes the slot's claim and the run lock.
  *
  * <p>A claim that is taken may also be what a durable node has left of an earlier slot, if clocks
- * disagree. So a durable node takes a marker beside each claim, and only a claim with no marker
- * counts as the sign that another node has the slot.
+ * disagree. So a durable node takes a marker before each claim, and only a claim with no marker
+ * counts as the sign that an old node has the slot.
  */
 final class HandoverWait extends LockWait {
   /**
@@ -28,11 +27,17 @@ final class HandoverWait extends LockWait {
    */
   private static final Duration PAUSE = Duration.ofSeconds(1);
 
+  /**
+   * Whoever has the run lock may be waiting for the group that this run has, so this run gives way.
+   */
+  private static final int MOST_TRIES_FOR_RUN_LOCK_IN_GROUP = 5;
+
   private final JobLocks locks;
   private final AtomicReference<JobLocks.@Nullable Taken> claim = new AtomicReference<>();
   private final AtomicReference<JobLocks.@Nullable Taken> marker = new AtomicReference<>();
   private final AtomicReference<@Nullable HeldLock> runLock = new AtomicReference<>();
-  private final AtomicInteger tries = new AtomicInteger();
+  private final AtomicInteger claimRefusals = new AtomicInteger();
+  private final AtomicInteger runLockRefusals = new AtomicInteger();
 
   HandoverWait(Gate.Applicant run, Locks store) {
     super(run, store, Need.BEST_EFFORT);
@@ -41,39 +46,36 @@ final class HandoverWait extends LockWait {
 
   @Override
   Optional<Gate.Verdict> tryOnce() {
-    boolean isFirstTry = tries.incrementAndGet() == 1;
-    Clock clock = run.time().clock();
     // A claim counts from the slot, so that neither jitter nor a wait makes it reach into the next.
     Claim wanted = locks.claimOf(run, run.run().slot(), null);
-    if (run.plan().cause() == Cause.SLOT && clock.instant().isBefore(wanted.end())) {
-      if (take(claim, wanted)) {
-        // The marker of an earlier slot may outlast its claim by a moment.
-        if (!take(marker, wanted.marker()) && isFirstTry) {
-          return Optional.empty();
-        }
-      } else if (!locks.isTaken(wanted.marker())) {
-        return isFirstTry ? Optional.empty() : Optional.of(refusal());
+    if (run.plan().cause() == Cause.SLOT && run.time().clock().instant().isBefore(wanted.end())) {
+      boolean hasMarker = take(marker, wanted.marker());
+      if (hasMarker && !take(claim, wanted)) {
+        return claimRefusals.incrementAndGet() == 1 ? Optional.empty() : Optional.of(refusal());
+      }
+      if (!hasMarker && run.plan().wasTakenBefore()) {
+        return Optional.of(refusal());
       }
     }
-    if (hold(runLock, () -> locks.takeRunLock(context))) {
+    if (locks.isUnfit() || hold(runLock, () -> locks.takeRunLock(context))) {
       return Optional.of(this);
     }
-    // Whoever has the run lock may be waiting for the group that this run has.
-    return isFirstTry || run.settings().group() == null
-        ? Optional.empty()
-        : Optional.of(new Gate.Withdrawal());
+    return run.settings().group() != null
+            && runLockRefusals.incrementAndGet() >= MOST_TRIES_FOR_RUN_LOCK_IN_GROUP
+        ? Optional.of(new Gate.Withdrawal())
+        : Optional.empty();
   }
 
-  private boolean take(AtomicReference<JobLocks.@Nullable Taken> place, Claim wanted) {
-    if (place.get() == null) {
-      place.set(locks.take(wanted, run.time().clock(), context, /* provisional= */ false));
+  private boolean take(AtomicReference<JobLocks.@Nullable Taken> holder, Claim wanted) {
+    if (holder.get() == null) {
+      holder.set(locks.take(wanted, run.time().clock(), context, /* provisional= */ false));
     }
-    return place.get() != null;
+    return holder.get() != null;
   }
 
   /**
-   * A node that gave this slot back may have kept its claim, and then nobody knows whether it has
-   * run.
+   * Counts the slot as an old node's. If a durable node has had it and given it back, that node may
+   * have left the lock. Nobody then knows whether the slot has run, so it goes into a gap.
    */
   private Gate.Refusal refusal() {
     return new Gate.Refusal(run.plan().wasTakenBefore() ? SkipReason.MISSED : SkipReason.LOCKED);
@@ -97,7 +99,7 @@ final class HandoverWait extends LockWait {
   private CompletableFuture<Void> leave(Function<JobLocks.Taken, CompletableFuture<Void>> ending) {
     Stream<CompletableFuture<Void>> ofClaims =
         Stream.of(claim, marker)
-            .map(place -> place.getAndSet(null))
+            .map(holder -> holder.getAndSet(null))
             .filter(Objects::nonNull)
             .map(ending);
     return CompletableFuture.allOf(

@@ -6,7 +6,6 @@ import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.settings.SetUpException;
 import dev.punctual.spring.internal.model.timetable.CronTimetable;
 import dev.punctual.spring.internal.run.runner.Gate;
-import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.internal.support.Timebase;
 import java.time.Clock;
 import java.time.Duration;
@@ -125,15 +124,6 @@ final class JobLocks {
     Duration atMost = exact ? hold : Collections.max(List.of(hold, settings.lease()));
     HeldLock held = take(nameOf(claim), atMost, hold, context);
     return held == null ? null : new Taken(held, exact);
-  }
-
-  /** Tells whether somebody holds a claim. ShedLock shows that only to one who asks for it. */
-  boolean isTaken(Claim claim) {
-    HeldLock free = take(nameOf(claim), settings.lease(), Duration.ZERO, Runnable::run);
-    if (free != null) {
-      Futures.logFailure(free.release());
-    }
-    return free == null;
   }
 
   private @Nullable HeldLock take(

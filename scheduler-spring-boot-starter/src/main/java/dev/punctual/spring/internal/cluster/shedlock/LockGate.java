@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  * The one kind of gate that this package gives out.
  *
  * @param awaited says what a run that waits here waits for
+ * @param isQueue whether a wait here is for other runs, and so no sign of trouble
  * @param waits makes the wait of a run, or gives null if the run needs no lock
  * @param errors gives why the lock store cannot be reached, if runs depend on it
  */

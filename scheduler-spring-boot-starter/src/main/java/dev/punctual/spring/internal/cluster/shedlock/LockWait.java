@@ -42,7 +42,9 @@ abstract class LockWait implements Gate.Pass {
   private final Need need;
   private final CompletableFuture<Gate.Verdict> answer = new CompletableFuture<>();
   private volatile StoreCalls.@Nullable Pending pause;
-  private volatile boolean gaveUp;
+
+  /** Ends what a try has taken after the run has gone on without it. Null until then. */
+  private volatile @Nullable Supplier<CompletionStage<?>> endingOfLateTry;
 
   LockWait(Gate.Applicant run, Locks store, Need need) {
     this.run = run;
@@ -76,13 +78,14 @@ abstract class LockWait implements Gate.Pass {
       return;
     }
     Futures.whenDone(
-        limited(calls.call(timeout, this::tryUnlessUnwanted)),
+        limitedIfBestEffort(calls.call(timeout, this::tryUnlessUnwanted)),
         (verdict, failure) -> {
-          if (failure != null || !run.unwanted().isDone()) {
+          if (need == Need.REQUIRED && (failure != null || !run.unwanted().isDone())) {
             store.noteResult(failure, context);
           }
           if (failure != null && need == Need.BEST_EFFORT) {
-            gaveUp = true;
+            endingOfLateTry = this::release; // The run takes holder, so its claim must stay.
+            store.noteRunWithoutLocks(run.job(), failure);
             answer.complete(new BestEffortPass());
           } else if (verdict == null || verdict.isEmpty()) {
             askLater(failure);
@@ -96,10 +99,13 @@ abstract class LockWait implements Gate.Pass {
 
   private Optional<Gate.Verdict> tryUnlessUnwanted() {
     try {
-      return gaveUp || run.unwanted().isDone() ? Optional.of(new Gate.Withdrawal()) : tryOnce();
+      return endingOfLateTry != null || run.unwanted().isDone()
+          ? Optional.of(new Gate.Withdrawal())
+          : tryOnce();
     } finally {
-      if (gaveUp) {
-        Futures.logFailure(giveBack());
+      Supplier<CompletionStage<?>> ending = endingOfLateTry;
+      if (ending != null) {
+        Futures.logFailure(ending.get());
       }
     }
   }
@@ -114,7 +120,7 @@ abstract class LockWait implements Gate.Pass {
     } else if (failure == null) {
       refuse(new Gate.Refusal(SkipReason.LOCKED));
     } else {
-      gaveUp = true;
+      endingOfLateTry = this::giveBack;
       Futures.logFailure(giveBack());
       answer.completeExceptionally(failure);
     }
@@ -128,16 +134,17 @@ abstract class LockWait implements Gate.Pass {
   }
 
   private void refuse(Gate.Verdict verdict) {
-    gaveUp = true;
+    endingOfLateTry = this::giveBack;
     Futures.logFailure(
-        awaitedInTime(giveBack()).whenComplete((done, failure) -> answer.complete(verdict)));
+        awaitRelease(giveBack()).whenComplete((done, failure) -> answer.complete(verdict)));
   }
 
   /**
    * A run that can do without its lock waits for the store for half of its period at most, so that
    * a store that hangs does not cost it the next slot.
    */
-  private <T extends @Nullable Object> CompletableFuture<T> limited(CompletableFuture<T> call) {
+  private <T extends @Nullable Object> CompletableFuture<T> limitedIfBestEffort(
+      CompletableFuture<T> call) {
     if (need == Need.REQUIRED) {
       return call;
     }
@@ -148,32 +155,33 @@ abstract class LockWait implements Gate.Pass {
   }
 
   /**
-   * Stops waiting for a release that takes too long. The lock itself logs that, and tries again.
+   * Waits for a release, but only briefly for a run that can do without its lock. A lock logs its
+   * own failure, and tries again.
    */
-  private CompletableFuture<?> awaitedInTime(CompletionStage<?> release) {
+  private CompletableFuture<?> awaitRelease(CompletionStage<?> release) {
     CompletableFuture<Void> ended = new CompletableFuture<>();
     Futures.logFailure(release.whenComplete((done, failure) -> ended.complete(null)));
-    return limited(ended).exceptionally(timedOut -> null);
+    return limitedIfBestEffort(ended).exceptionally(timedOut -> null);
   }
 
-  /** Asks for a lock unless the place already has one, and returns whether it has one now. */
+  /** Asks for a lock unless the holder already has one, and returns whether it has one now. */
   final boolean hold(
-      AtomicReference<@Nullable HeldLock> place, Supplier<@Nullable HeldLock> taking) {
-    HeldLock held = place.get() == null ? taking.get() : null;
+      AtomicReference<@Nullable HeldLock> holder, Supplier<@Nullable HeldLock> taking) {
+    HeldLock held = holder.get() == null ? taking.get() : null;
     // A try that was given up on may come back after a later one has passed.
-    if (held != null && (answer.isDone() || !place.compareAndSet(null, held))) {
+    if (held != null && (answer.isDone() || !holder.compareAndSet(null, held))) {
       Futures.logFailure(held.release());
     }
-    return place.get() != null;
+    return holder.get() != null;
   }
 
-  static boolean isHeld(AtomicReference<@Nullable HeldLock> place) {
-    HeldLock held = place.get();
+  static boolean isHeld(AtomicReference<@Nullable HeldLock> holder) {
+    HeldLock held = holder.get();
     return held != null && held.isHeld();
   }
 
-  static CompletableFuture<Void> release(AtomicReference<@Nullable HeldLock> place) {
-    HeldLock held = place.getAndSet(null);
+  static CompletableFuture<Void> release(AtomicReference<@Nullable HeldLock> holder) {
+    HeldLock held = holder.getAndSet(null);
     return held == null ? done() : held.release();
   }
 
@@ -193,12 +201,12 @@ abstract class LockWait implements Gate.Pass {
 
     @Override
     public CompletionStage<?> release() {
-      return awaitedInTime(LockWait.this.release());
+      return awaitRelease(LockWait.this.release());
     }
 
     @Override
     public CompletionStage<?> giveBack() {
-      return awaitedInTime(LockWait.this.giveBack());
+      return awaitRelease(LockWait.this.giveBack());
     }
   }
 }

@@ -4,7 +4,9 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
+import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.SetUpException;
+import dev.punctual.spring.internal.support.Backoff;
 import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
 import java.util.Map;
@@ -33,6 +35,8 @@ final class Locks {
   private static final long FORGET_INTERVAL_NANOS = SECONDS.toNanos(1);
   private static final Duration TRIAL_HOLD = Duration.ofSeconds(30);
   private static final Duration RECHECK = Duration.ofSeconds(5);
+  private static final Backoff TRIAL_PAUSES =
+      new Backoff(Duration.ofSeconds(1), Duration.ofMinutes(1));
 
   /** A trial lock may be held by a node that is starting too, but not so many of them. */
   private static final int TRIAL_NAMES = 6;
@@ -62,6 +66,9 @@ final class Locks {
   private volatile @Nullable String error;
 
   private final AtomicBoolean rechecking = new AtomicBoolean();
+
+  /** Whether a durable run has gone on without its locks, and no trial has worked since. */
+  private final AtomicBoolean failsDurableRuns = new AtomicBoolean();
 
   Locks(
       LockSource source,
@@ -198,6 +205,37 @@ final class Locks {
           calls.call(RECHECK, () -> within(context, () -> tryOut(context))),
           (done, failure) -> noteResult(failure, context));
     }
+  }
+
+  /** Tells whether a durable run, which can do without locks, has any reason to ask for them. */
+  boolean isWorthAsking() {
+    return error == null && !failsDurableRuns.get();
+  }
+
+  /**
+   * Spares further durable runs the wait, until a trial lock shows that the store answers again.
+   */
+  void noteRunWithoutLocks(JobName job, Throwable failure) {
+    if (failsDurableRuns.compareAndSet(false, true)) {
+      LOG.warn(
+          "The durable job "
+              + job.shown()
+              + " runs without its locks until their store answers. A node that still runs it or its group only once per cluster may overlap or repeat it: "
+              + StoreFailures.describe(failure));
+      tryUntilAnswered(1);
+    }
+  }
+
+  private void tryUntilAnswered(int tries) {
+    Futures.whenDone(
+        calls.call(RECHECK, () -> within(Runnable::run, () -> tryOut(Runnable::run))),
+        (done, failure) -> {
+          if (failure == null) {
+            failsDurableRuns.set(false);
+          } else {
+            calls.afterWhileStarted(TRIAL_PAUSES.after(tries), () -> tryUntilAnswered(tries + 1));
+          }
+        });
   }
 
   /** Makes calls to the provider within a context, which does not see what they throw. */

@@ -1,7 +1,5 @@
 package dev.punctual.spring.internal.cluster.shedlock;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.punctual.spring.internal.cluster.common.ClusterLocks;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobNames;
@@ -9,10 +7,12 @@ import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.run.runner.Gate;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.beans.factory.DisposableBean;
@@ -22,11 +22,16 @@ import org.springframework.beans.factory.DisposableBean;
  *
  * <pre>
  * once per cluster:  claim, run lock, [the node's queue,                  group lock]
- * durable:                            [the node's queue, the group's row, group lock], take, handover
+ * durable:                            [the node's queue, the group's row, group lock], the job's row
  * </pre>
  *
- * <p>The brackets hold the gates of an exclusive group, which every run passes in the same order.
- * No run waits for a run lock while it has any of them, so no two runs can wait for each other.
+ * <p>The brackets hold the gates of an exclusive group, which every run passes in the same order. A
+ * durable job needs the group lock only if its group has a job that is only once per cluster.
+ *
+ * <p>In its first day, old nodes may still run a durable job only once per cluster. So after its
+ * row it takes their locks too, in their order: claim, run lock, group lock. It has its group's row
+ * by then, so it withdraws if the run lock stays taken. No two runs therefore wait for each other
+ * for long.
  *
  * <p>The claim comes before the run lock, so that a node that is late for an old run never holds
  * the run lock when another needs it for a new one. A run waits for its group with both, so that it
@@ -34,10 +39,13 @@ import org.springframework.beans.factory.DisposableBean;
  */
 public final class ShedLockGates implements ClusterLocks, DisposableBean, AopInfrastructureBean {
   private final LockStoreFinder stores;
-  private final Predicate<String> isSetUpWithLockedJob;
+  private final Predicate<String> isSetUpWithOncePerClusterJob;
 
   /** The keys of the groups in which this node has a job that is only once per cluster. */
-  private final Set<String> groupsWithLockedJob = ConcurrentHashMap.newKeySet();
+  private final Set<String> groupsWithOncePerClusterJob = ConcurrentHashMap.newKeySet();
+
+  /** By the key of each group, one name for each durable job or family in it. */
+  private final Map<String, Map<String, JobName>> durableJobsByGroup = new ConcurrentHashMap<>();
 
   /** All durable jobs share it, since there may be very many. Guarded by the monitor. */
   private @Nullable Gate handover;
@@ -45,12 +53,12 @@ public final class ShedLockGates implements ClusterLocks, DisposableBean, AopInf
   /**
    * Creates it, with no connection.
    *
-   * @param isSetUpWithLockedJob tells whether the settings put a job that is only once per cluster
-   *     into a group, even one that this node does not run
+   * @param isSetUpWithOncePerClusterJob tells whether the settings put a job that is only once per
+   *     cluster into a group, even one that this node does not run
    */
-  public ShedLockGates(LockStoreFinder stores, Predicate<String> isSetUpWithLockedJob) {
+  public ShedLockGates(LockStoreFinder stores, Predicate<String> isSetUpWithOncePerClusterJob) {
     this.stores = stores;
-    this.isSetUpWithLockedJob = isSetUpWithLockedJob;
+    this.isSetUpWithOncePerClusterJob = isSetUpWithOncePerClusterJob;
   }
 
   @Override
@@ -72,11 +80,11 @@ public final class ShedLockGates implements ClusterLocks, DisposableBean, AopInf
       Predicate<JobName> isNewlyDurable) {
     String property = "punctual.jobs." + job.shared() + "." + settings.clusterSwitch();
     return settings.isDurable()
-        ? gatesOfDurableJob(property, settings.group(), ofGroup, ofStore, isNewlyDurable)
-        : gatesOfLockedJob(stores.open(property), job, settings, ofGroup);
+        ? gatesOfDurableJob(property, job, settings.group(), ofGroup, ofStore, isNewlyDurable)
+        : gatesOfOncePerClusterJob(stores.open(property), job, settings, ofGroup);
   }
 
-  private List<Gate> gatesOfLockedJob(
+  private List<Gate> gatesOfOncePerClusterJob(
       Locks locks, JobName job, JobSettings settings, List<Gate> ofGroup) {
     JobLocks ofJob = new JobLocks(job, settings, locks);
     ofJob.refuseIfUnfit();
@@ -84,18 +92,24 @@ public final class ShedLockGates implements ClusterLocks, DisposableBean, AopInf
     List<Gate> gates = new ArrayList<>();
     gates.add(
         new LockGate(
-            ofJob.toString(), false, run -> new ClaimWait(run, ofJob, locks), locks::error));
+            ofJob.toString(),
+            /* isQueue= */ false,
+            run -> new ClaimWait(run, ofJob, locks),
+            locks::error));
     gates.add(
         new LockGate(
-            ofJob.toString(), false, run -> new RunLockWait(run, ofJob, locks), locks::error));
+            ofJob.toString(),
+            /* isQueue= */ false,
+            run -> new RunLockWait(run, ofJob, locks),
+            locks::error));
     gates.addAll(ofGroup);
     String group = settings.group();
     if (group != null) {
-      groupsWithLockedJob.add(JobNames.key(group));
+      groupsWithOncePerClusterJob.add(JobNames.key(group));
       gates.add(
           new LockGate(
               turnIn(group),
-              true,
+              /* isQueue= */ true,
               run -> new GroupWait(run, locks, LockWait.Need.REQUIRED),
               locks::error));
     }
@@ -104,67 +118,86 @@ public final class ShedLockGates implements ClusterLocks, DisposableBean, AopInf
 
   private synchronized List<Gate> gatesOfDurableJob(
       String property,
+      JobName job,
       @Nullable String group,
       List<Gate> ofGroup,
       List<Gate> ofStore,
       Predicate<JobName> isNewlyDurable) {
-    if (stores.hadStoreAtStartUp() || (group != null && hasLockedJob(group))) {
+    if (stores.hadStoreAtStartUp() || (group != null && hasOncePerClusterJob(group))) {
       stores.open(property);
     }
     if (handover == null) {
       handover =
           new LockGate(
               "a node on which the job is not yet durable",
-              true,
-              run ->
-                  isHandingOver(run, isNewlyDurable)
-                      ? new HandoverWait(run, requireNonNull(stores.opened()))
-                      : null,
+              /* isQueue= */ true,
+              run -> {
+                Locks locks = locksOfOldNodes();
+                return locks != null && isNewlyDurable.test(run.job())
+                    ? new HandoverWait(run, locks)
+                    : null;
+              },
               () -> null);
     }
     List<Gate> gates = new ArrayList<>(ofGroup);
     if (group != null) {
-      gates.add(groupGateOfDurableJob(group, isNewlyDurable));
+      gates.add(gateOfMixedGroup(group));
     }
     gates.addAll(ofStore);
     gates.add(handover);
+    if (group != null) {
+      gates.add(gateOfGroupInHandover(job, group, isNewlyDurable));
+    }
     return gates;
   }
 
-  /** A durable job takes its group's lock only while some other job of the group may go by that. */
-  private Gate groupGateOfDurableJob(String group, Predicate<JobName> isNewlyDurable) {
+  /**
+   * Returns the gate at which a durable job takes turns with the once-per-cluster jobs of its
+   * group.
+   */
+  private Gate gateOfMixedGroup(String group) {
+    Supplier<Optional<Locks>> needed =
+        () -> Optional.ofNullable(stores.opened()).filter(locks -> hasOncePerClusterJob(group));
     return new LockGate(
         turnIn(group),
-        true,
-        run -> {
-          Locks locks = stores.opened();
-          if (locks != null && hasLockedJob(group)) {
-            return new GroupWait(run, locks, LockWait.Need.REQUIRED);
-          }
-          return locks != null && isHandingOver(run, isNewlyDurable)
-              ? new GroupWait(run, locks, LockWait.Need.BEST_EFFORT)
-              : null;
-        },
-        () ->
-            Optional.ofNullable(stores.opened())
-                .filter(locks -> hasLockedJob(group))
-                .map(Locks::error)
-                .orElse(null));
-  }
-
-  private boolean hasLockedJob(String group) {
-    return groupsWithLockedJob.contains(JobNames.key(group)) || isSetUpWithLockedJob.test(group);
+        /* isQueue= */ true,
+        run ->
+            needed
+                .get()
+                .map(locks -> new GroupWait(run, locks, LockWait.Need.REQUIRED))
+                .orElse(null),
+        () -> needed.get().map(Locks::error).orElse(null));
   }
 
   /**
-   * A lock store that is known to be down is not waited for, since its locks are only a precaution.
+   * Returns the gate at which it takes turns with old nodes, while any job of its group is newly
+   * durable.
    */
-  private boolean isHandingOver(Gate.Applicant run, Predicate<JobName> isNewlyDurable) {
+  private Gate gateOfGroupInHandover(JobName job, String group, Predicate<JobName> isNewlyDurable) {
+    Map<String, JobName> neighbours =
+        durableJobsByGroup.computeIfAbsent(JobNames.key(group), key -> new ConcurrentHashMap<>());
+    neighbours.put(job.shared(), job);
+    return new LockGate(
+        turnIn(group),
+        /* isQueue= */ true,
+        run -> {
+          Locks locks = hasOncePerClusterJob(group) ? null : locksOfOldNodes();
+          return locks != null && neighbours.values().stream().anyMatch(isNewlyDurable)
+              ? new GroupWait(run, locks, LockWait.Need.BEST_EFFORT)
+              : null;
+        },
+        () -> null);
+  }
+
+  private boolean hasOncePerClusterJob(String group) {
+    return groupsWithOncePerClusterJob.contains(JobNames.key(group))
+        || isSetUpWithOncePerClusterJob.test(group);
+  }
+
+  /** Returns null if no old node can be using a lock store, or if that is known to be down. */
+  private @Nullable Locks locksOfOldNodes() {
     Locks locks = stores.opened();
-    return locks != null
-        && locks.error() == null
-        && stores.hadStoreAtStartUp()
-        && isNewlyDurable.test(run.job());
+    return locks != null && locks.isWorthAsking() && stores.hadStoreAtStartUp() ? locks : null;
   }
 
   private static String turnIn(String group) {

@@ -166,16 +166,17 @@ public final class Job implements Listeners.Member {
   }
 
   /**
-   * The stop goes to the store, where the run in progress reads it. No state names a run that
-   * overlaps the next, or that has outlasted its series, so those are told from here.
+   * The stop goes to the store, where the run in progress reads it. The store no longer has a run
+   * that overlaps the next, or that has outlasted its series, as its running attempt. So those are
+   * told from here.
    */
   private void stopRuns() {
     List<Run> working = openRuns().stream().filter(Run::isWorking).toList();
     store.command(Event.STOP);
-    working.stream().filter(this::isInNoState).forEach(Run::stopOnRequest);
+    working.stream().filter(this::isUnknownToStore).forEach(Run::stopOnRequest);
   }
 
-  private synchronized boolean isInNoState(Run run) {
+  private synchronized boolean isUnknownToStore(Run run) {
     return !run.holdsSeries || run.series.isRemoved();
   }
 

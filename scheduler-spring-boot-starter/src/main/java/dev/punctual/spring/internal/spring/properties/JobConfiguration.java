@@ -57,7 +57,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
 
   // A job's annotation may switch these on after the properties have been read.
   private volatile boolean clusteredAnywhere;
-  private final Set<String> groupsWithLockedJob = ConcurrentHashMap.newKeySet();
+  private final Set<String> groupsWithOncePerClusterJob = ConcurrentHashMap.newKeySet();
 
   /**
    * The settings of one job.
@@ -129,7 +129,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
     }
     String group = settings.group();
     if (settings.isOnlyOncePerCluster() && group != null) {
-      groupsWithLockedJob.add(JobNames.key(group));
+      groupsWithOncePerClusterJob.add(JobNames.key(group));
     }
   }
 
@@ -213,8 +213,8 @@ public final class JobConfiguration implements AopInfrastructureBean {
   /**
    * Tells whether the settings put a job that is once per cluster, and not durable, into a group.
    */
-  public boolean hasLockedJobInGroup(String group) {
-    return groupsWithLockedJob.contains(JobNames.key(group));
+  public boolean hasOncePerClusterJobIn(String group) {
+    return groupsWithOncePerClusterJob.contains(JobNames.key(group));
   }
 
   /** Tells whether any job at all may be once per cluster. */

@@ -1,6 +1,7 @@
 package dev.punctual.spring.internal.cluster.shedlock;
 
 import static dev.punctual.spring.testing.Apps.eventually;
+import static dev.punctual.spring.testing.Apps.resultOf;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.punctual.spring.Jobs;
@@ -8,6 +9,7 @@ import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.testing.Apps;
+import dev.punctual.spring.testing.Logs;
 import dev.punctual.spring.testing.Node;
 import dev.punctual.spring.testing.Nodes;
 import dev.punctual.spring.testing.Probe;
@@ -41,6 +43,7 @@ class DurableBesideLocksTest {
   private static final String LOCKED_NEIGHBOUR = "punctual.jobs.other.once-per-cluster=true";
 
   @RegisterExtension final Nodes nodes = new Nodes("durable=true");
+  @RegisterExtension final Logs logs = new Logs();
 
   private Node startNotYetDurable(long second, String... settings) {
     return nodes.startAt(
@@ -182,6 +185,69 @@ class DurableBesideLocksTest {
 
     durable.to(90_010);
     assertThat(refund.runs()).isOne();
+  }
+
+  @Test
+  void aJobThatHasLongBeenDurableTakesTurnsWithANeighbourThatIsBecomingDurable() {
+    Node old = startNotYetDurable(89_990, HOURLY, GROUP);
+    Node durable = nodes.startAt(0, "enabled=false", GROUP, "punctual.defaults.durable=true");
+    Probe refund = new Probe();
+    durable.jobs.schedule(
+        "refund", JobSchedule.cron("0 0 1 2 1 *", ZoneOffset.UTC), refund::record);
+    durable.to(89_990).jobs.schedule("neighbour", JobSchedule.cron("0 0 0 1 7 *"), Apps.NOTHING);
+    old.job.action = run -> durable.to(90_005);
+
+    old.to(90_000);
+    assertThat(refund.runs()).isZero();
+
+    durable.to(90_010);
+    assertThat(refund.runs()).isOne();
+  }
+
+  @Test
+  void aSlotWhoseRunOnAnOldNodeOutlastsItsClaimIsNotRepeated() {
+    String[] settings = {"cron=0 * * * * *", "start-within=10m", GROUP};
+    Node old = startNotYetDurable(50, settings);
+    Node durable = nodes.startAt(50, settings);
+    old.job.action =
+        run -> {
+          for (long second = 60; run == 1 && second < 300; second += 5) {
+            durable.to(second);
+            old.to(second);
+          }
+        };
+
+    old.to(60);
+    durable.to(320);
+
+    assertThat(old.job.attempts()).contains("60#1");
+    assertThat(durable.job.attempts()).isNotEmpty().doesNotContain("60#1");
+  }
+
+  @Test
+  void aClaimThatComesAfterItsDurableRunHasGoneOnIsKeptAndCutsNoOtherJobOff() throws Exception {
+    Store store = Store.slow();
+    Apps.scheduling("punctual.jobs.bill.durable=true", "punctual.jobs.other.once-per-cluster=true")
+        .withBean(DataSource.class, () -> nodes.database)
+        .withBean(LockProvider.class, () -> store)
+        .run(
+            context -> {
+              Jobs jobs = context.getBean(Jobs.class);
+              Probe.Gated bill = new Probe.Gated();
+              jobs.schedule("other", JobSchedule.cron("0 0 0 29 2 *"), Apps.NOTHING);
+              jobs.schedule("bill", JobSchedule.fixedRate(Duration.ofSeconds(2)), bill::record);
+              resultOf(bill.thread);
+              assertThat(jobs.get("other").isCutOff()).isFalse();
+
+              store.answer.countDown();
+              eventually(() -> store.granted.get() > 0);
+              jobs.pause("bill");
+              bill.gate.countDown();
+            });
+
+    assertThat(store.runLocks()).isZero();
+    assertThat(store.held).as("what is left for other nodes to find").isNotEmpty();
+    assertThat(logs.warnings()).filteredOn(line -> line.contains("without its locks")).hasSize(1);
   }
 
   @ParameterizedTest

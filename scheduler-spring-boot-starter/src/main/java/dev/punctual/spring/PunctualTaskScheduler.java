@@ -507,6 +507,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
   private synchronized void resize() {
     if (parts != null) {
       runner().engine().resize(corePoolSize(), getMaxPoolSize());
+      runner().threadsChanged();
     }
   }
 
@@ -545,6 +546,11 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
     @Override
     public void setMaxPoolSize(int size) {
       PunctualTaskScheduler.this.setMaxPoolSize(size);
+    }
+
+    @Override
+    public int maxThreads() {
+      return handsOff ? concurrencyLimit : getMaxPoolSize();
     }
 
     @Override

@@ -33,6 +33,11 @@ public final class Bare {
           }
 
           @Override
+          public int maxThreads() {
+            return Integer.MAX_VALUE;
+          }
+
+          @Override
           public TaskDecorator decorator() {
             return decorator;
           }

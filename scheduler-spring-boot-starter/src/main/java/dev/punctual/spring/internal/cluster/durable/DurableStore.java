@@ -28,6 +28,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** The durable jobs of one application on this node. */
 public final class DurableStore {
@@ -269,13 +270,21 @@ public final class DurableStore {
     }
   }
 
-  /** Each scheduler has its own queue, since it has its own threads. */
+  /**
+   * Each scheduler has its own queues, since it has its own threads. Each family has one of them to
+   * itself, so that no other job waits behind its members.
+   */
   private static final class Intake implements Gate {
-    private final Map<Timebase, Gate> queues = new ConcurrentHashMap<>();
+    private record Line(Timebase scheduler, @Nullable String family) {}
+
+    private final Map<Line, Gate> queues = new ConcurrentHashMap<>();
 
     @Override
     public CompletionStage<Verdict> ask(Applicant run) {
-      return queues.computeIfAbsent(run.time(), time -> RunQueue.beforeThreads()).ask(run);
+      return queues
+          .computeIfAbsent(
+              new Line(run.time(), run.job().family()), line -> RunQueue.beforeThreads())
+          .ask(run);
     }
 
     @Override

@@ -41,7 +41,7 @@ final class Descriptions {
     json.put("idleThreads", scheduler.idleThreads());
     json.put("maxThreads", scheduler.maxPoolSize());
     json.put("depth", stats.pending());
-    json.put("overdueMillis", Json.millis(Duration.ofNanos(stats.overdueNanos())));
+    json.put("overdueMillis", Json.millis(Duration.ofNanos(scheduler.overdueNanos())));
     json.put("cancellations", stats.cancelled());
     json.put("rejections", stats.rejected());
     return json;

@@ -43,7 +43,7 @@ public final class JobHealth {
     Duration longest = Duration.ZERO;
     for (ManagedScheduler scheduler : schedulers.all()) {
       if (scheduler.bean().isRunning()) {
-        longest = longer(longest, Duration.ofNanos(scheduler.stats().overdueNanos()));
+        longest = longer(longest, Duration.ofNanos(scheduler.overdueNanos()));
       }
     }
     // What other nodes do with the jobs that are left to them is no reason to take this one out of

@@ -57,7 +57,7 @@ final class SchedulerMeters implements RunListener {
     meters.add(depth);
     meters.add(
         TimeGauge.builder(
-                "punctual.queue.overdue", scheduler, NANOSECONDS, it -> it.stats().overdueNanos())
+                "punctual.queue.overdue", scheduler, NANOSECONDS, ManagedScheduler::overdueNanos)
             .description("How long the oldest due task has waited for a thread")
             .tags(tags)
             .register(registry));

@@ -7,6 +7,11 @@ import org.springframework.core.task.TaskDecorator;
 public interface Host {
   String name();
 
+  /**
+   * Returns how many runs can have a thread at once, or {@link Integer#MAX_VALUE} for any number.
+   */
+  int maxThreads();
+
   @Nullable TaskDecorator decorator();
 
   /** Returns what the executor that takes the runs threw, if it refused the current one. */

@@ -83,6 +83,14 @@ public abstract class RepeatingFuture implements RunnableScheduledFuture<Object>
     rearm();
   }
 
+  /** Returns false if this firing must do nothing, because its thread is kept for others. */
+  boolean takeThread(boolean withFixedDelay) {
+    return true;
+  }
+
+  /** A firing that was given its thread has ended. No lock is held. */
+  void leaveThread() {}
+
   /** It has a place in the engine's queue. The caller holds the lock. */
   void started() {}
 
@@ -104,6 +112,16 @@ public abstract class RepeatingFuture implements RunnableScheduledFuture<Object>
   }
 
   private void fireOnThisThread() {
+    if (takeThread(hasFixedDelay)) {
+      try {
+        fireWithPermit();
+      } finally {
+        leaveThread();
+      }
+    }
+  }
+
+  private void fireWithPermit() {
     Semaphore permits = hasFixedDelay ? context.fixedDelayPermits : null;
     try {
       if (permits != null) {

@@ -15,7 +15,6 @@ import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.RunnableScheduledFuture;
-import java.util.concurrent.Semaphore;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -141,7 +140,18 @@ public final class Runner {
    * own threads, so this is only for a scheduler that makes a thread for each run.
    */
   public void limitFixedDelays(@Nullable Integer limit) {
-    context.fixedDelayPermits = limit == null ? null : new Semaphore(limit, /* fair= */ true);
+    context.limitFixedDelays(limit);
+    threadsChanged();
+  }
+
+  /** The scheduler may now have more threads than before. */
+  public void threadsChanged() {
+    context.familyThreads.grantFreeThreads();
+  }
+
+  /** Returns for how long the oldest task that is due has waited for a thread. */
+  public long overdueNanos() {
+    return context.overdueNanos();
   }
 
   /** Returns a future that is never due, for a schedule that is off. No counter sees it. */

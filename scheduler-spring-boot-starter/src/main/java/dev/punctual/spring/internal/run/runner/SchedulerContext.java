@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.run.runner;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.punctual.Scheduler;
 import dev.punctual.spring.internal.support.Timebase;
 import java.util.Comparator;
@@ -22,9 +24,12 @@ final class SchedulerContext {
   final Executor aside;
   final Listeners listeners;
   final Set<OpenRun> openRuns = ConcurrentHashMap.newKeySet();
+  final FamilyThreads familyThreads;
 
   /** Has a permit for each fixed delay that may fire at once. Null if there is no such limit. */
   volatile @Nullable Semaphore fixedDelayPermits;
+
+  private volatile int mostFixedDelays = Integer.MAX_VALUE;
 
   // The steps of a close. The runner sets each once, and any thread reads them.
   volatile boolean closing;
@@ -39,6 +44,23 @@ final class SchedulerContext {
     this.housekeeper = new Housekeeper(platform.time(), platform.aside());
     this.aside = platform.aside();
     this.listeners = listeners;
+    this.familyThreads =
+        new FamilyThreads(() -> Math.min(host.maxThreads(), mostFixedDelays), time);
+  }
+
+  void limitFixedDelays(@Nullable Integer limit) {
+    mostFixedDelays = requireNonNullElse(limit, Integer.MAX_VALUE);
+    fixedDelayPermits = limit == null ? null : new Semaphore(limit, /* fair= */ true);
+  }
+
+  /** Tells whether a job may have to wait for a thread. */
+  boolean limitsThreadsOf(boolean hasFixedDelay) {
+    return host.maxThreads() != Integer.MAX_VALUE || (hasFixedDelay && fixedDelayPermits != null);
+  }
+
+  /** Returns for how long the oldest task that is due has waited for a thread. */
+  long overdueNanos() {
+    return Math.max(engine.stats().overdueNanos(), familyThreads.longestWaitNanos());
   }
 
   /** Returns a copy of the open runs, the oldest first. */

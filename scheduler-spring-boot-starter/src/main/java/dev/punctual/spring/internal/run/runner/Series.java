@@ -33,6 +33,15 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
   long addedAt;
   long removedAt = Long.MAX_VALUE;
 
+  /**
+   * A family member's place in line for a thread, or its right to one. Guarded by the job's
+   * monitor.
+   */
+  private FamilyThreads.@Nullable Turn turn;
+
+  /** Whether a firing is using that turn. Guarded by the job's monitor. */
+  private boolean usesTurn;
+
   Series(
       SchedulerContext context,
       Job job,
@@ -50,6 +59,41 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
             : Decoration.of(context, this);
     instance.job = job;
     this.store = job.store.open(configured, instance, context.time, this);
+  }
+
+  @Override
+  boolean takeThread(boolean withFixedDelay) {
+    String family = job.name.family();
+    if (family == null) {
+      return true;
+    }
+    synchronized (job) {
+      if (turn == null && !isRemoved() && context.limitsThreadsOf(withFixedDelay)) {
+        turn = context.familyThreads.ask(family, this::rearm);
+      }
+      usesTurn = turn != null && turn.isGranted();
+      return usesTurn || turn == null;
+    }
+  }
+
+  @Override
+  void leaveThread() {
+    if (job.name.family() != null) {
+      endTurn(/* afterFiring= */ true);
+    }
+  }
+
+  /** A series that is cancelled during a run keeps its turn for as long as it has the thread. */
+  private void endTurn(boolean afterFiring) {
+    FamilyThreads.Turn ended;
+    synchronized (job) {
+      usesTurn &= !afterFiring;
+      ended = usesTurn ? null : turn;
+      turn = usesTurn ? turn : null;
+    }
+    if (ended != null) {
+      ended.end();
+    }
   }
 
   @Override
@@ -88,6 +132,9 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
 
   @Override
   long nanosUntilFiring(long nowNanos) {
+    if (turn != null) {
+      return turn.isGranted() ? 0 : Timebase.NEVER;
+    }
     Run run = job.runHolding(this);
     if (run != null) {
       return run.stage == Run.Stage.CLEARED ? 0 : Timebase.NEVER;
@@ -145,6 +192,7 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
   @Override
   void ended() {
     job.remove(this, isCancelled() && !context.closing);
+    endTurn(/* afterFiring= */ false);
     job.openRuns().forEach(Run::reconsider);
   }
 

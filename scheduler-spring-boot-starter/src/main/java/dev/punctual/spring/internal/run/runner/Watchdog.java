@@ -39,7 +39,7 @@ final class Watchdog {
 
     List<OpenRun> runs = context.listOpenRuns();
 
-    long overdueNanos = context.engine.isPaused() ? 0 : context.engine.stats().overdueNanos();
+    long overdueNanos = context.engine.isPaused() ? 0 : context.overdueNanos();
     if (overdueNanos > LATE_NANOS && wasLate && mayReport("late", nowNanos)) {
       reportLate(overdueNanos, runs.stream().filter(OpenRun::holdsWorker).toList());
     }

@@ -32,9 +32,10 @@
  * <h2>Locks</h2>
  *
  * In the order in which they may be taken: the monitor of the catalog of jobs, of the listeners, of
- * a job, of its store, and then one of a run's work, the counts, the open runs or the engine. No
- * task is called under any of them, and a gate is only asked whether its pass is still valid. When
- * a job's series is made, its decorator is called once under the catalog's.
+ * a job, of its store, and then one of a run's work, the counts, the open runs, the families'
+ * threads or the engine. No task is called under any of them, and a gate is only asked whether its
+ * pass is still valid. When a job's series is made, its decorator is called once under the
+ * catalog's.
  *
  * <p>This package knows nothing of ShedLock, JDBC, Micrometer or the actuator.
  */

@@ -49,4 +49,9 @@ public interface ManagedScheduler extends Host {
   default SchedulerStats stats() {
     return target().runner().engine().stats();
   }
+
+  /** Returns for how long the oldest task that is due has waited for a thread. */
+  default long overdueNanos() {
+    return target().runner().overdueNanos();
+  }
 }

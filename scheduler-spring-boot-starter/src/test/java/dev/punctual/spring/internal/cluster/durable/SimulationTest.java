@@ -85,7 +85,7 @@ class SimulationTest {
     private final Scheduler fate = Scheduler.builder().timeSource(time).build();
     private final MemoryTables database = new MemoryTables(time.clock());
     private final List<SimulatedNode> nodes = new ArrayList<>();
-    private final List<SlotAccounting> jobs = new ArrayList<>();
+    private final List<KnownJob> jobs = new ArrayList<>();
     private final List<String> violations = new ArrayList<>();
     private boolean stormy = true;
     private final boolean hasGroup;
@@ -95,7 +95,7 @@ class SimulationTest {
     private int oldNodes = Integer.MAX_VALUE;
 
     /** What the world knows of one job. */
-    private final class SlotAccounting {
+    private final class KnownJob {
       final String id = "job" + jobs.size();
       final int period = Seeds.oneOf(random, 15, 30);
       final JobSettings settings = Settings.drawn(random, true);
@@ -159,7 +159,7 @@ class SimulationTest {
 
     void play() {
       for (int job = random.nextInt(3); job >= 0; job--) {
-        jobs.add(new SlotAccounting());
+        jobs.add(new KnownJob());
       }
       for (int node = 3 + random.nextInt(3); node > 0; node--) {
         launch();
@@ -190,7 +190,7 @@ class SimulationTest {
       SimulatedNode node = new SimulatedNode("node" + nodes.size(), time, database, random);
       node.stormy = stormy;
       nodes.add(node);
-      for (SlotAccounting job : jobs) {
+      for (KnownJob job : jobs) {
         node.add(job.id, job.settings, job.schedule(), hasGroup, () -> runInTurn(node, job));
       }
       node.store.ready();
@@ -210,7 +210,7 @@ class SimulationTest {
         return;
       }
       SimulatedNode node = up.get(random.nextInt(up.size()));
-      SlotAccounting job = jobs.get(random.nextInt(jobs.size()));
+      KnownJob job = jobs.get(random.nextInt(jobs.size()));
       switch (random.nextInt(9)) {
         case 5 -> backfill(node, job);
         case 0 -> replace(node);
@@ -239,7 +239,7 @@ class SimulationTest {
     }
 
     /** Two nodes ask for the same slots, the second when they may well have been repaired. */
-    private void backfill(SimulatedNode node, SlotAccounting job) {
+    private void backfill(SimulatedNode node, KnownJob job) {
       for (JobRow row : database.read(List.of(job.id))) {
         List<Instant> slots = row.state().gaps().stream().map(Gap::first).toList();
         job.askedFor.addAll(slots);
@@ -253,7 +253,7 @@ class SimulationTest {
     }
 
     /** Once no lease lapses any more, no two runs of the group overlap. */
-    private void runInTurn(SimulatedNode node, SlotAccounting job) {
+    private void runInTurn(SimulatedNode node, KnownJob job) {
       boolean counts = hasGroup && now().isAfter(Node.at(STORM_SECONDS + 100));
       if (counts) {
         saw("run in a group");
@@ -273,7 +273,7 @@ class SimulationTest {
       after(random.nextInt(80_000), node::thaw);
     }
 
-    private void command(SimulatedNode node, SlotAccounting job, Event event) {
+    private void command(SimulatedNode node, KnownJob job, Event event) {
       int number = ++job.commands;
       boolean alone = job.unanswered++ == 0;
       job.surelyPaused &= event != Event.RESUME;
@@ -291,7 +291,7 @@ class SimulationTest {
     }
 
     /** The body of a transactional job, whose work is its entry in the books. */
-    private void run(SimulatedNode node, SlotAccounting job) {
+    private void run(SimulatedNode node, KnownJob job) {
       Run run = Run.current();
       JobRun identity = run.work.identity;
       if (now().plusMillis(2).isBefore(identity.slot())) {
@@ -345,7 +345,7 @@ class SimulationTest {
      * Only its start tells a first attempt from the first at the same slot that somebody has asked
      * for.
      */
-    private boolean isStoredAsSuccess(SlotAccounting job, JobRun identity, Instant start) {
+    private boolean isStoredAsSuccess(KnownJob job, JobRun identity, Instant start) {
       return database.history(job.id).stream()
           .anyMatch(
               run ->
@@ -360,7 +360,7 @@ class SimulationTest {
       return !slot.isBefore(gap.first()) && !slot.isAfter(gap.last());
     }
 
-    private void balance(SlotAccounting job) {
+    private void balance(KnownJob job) {
       JobRow row = database.read(List.of(job.id)).get(0);
       List<PastRun> history = database.history(job.id);
       List<Gap> gaps = row.state().gaps();

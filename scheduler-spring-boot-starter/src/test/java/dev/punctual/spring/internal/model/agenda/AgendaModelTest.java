@@ -257,7 +257,7 @@ class AgendaModelTest {
           .isTrue();
       state = change.state();
       if (state.gaps().size() < Gaps.MOST) {
-        checkBooks();
+        checkEverySlot();
       }
     }
 
@@ -268,7 +268,7 @@ class AgendaModelTest {
           .orElse(null);
     }
 
-    private void checkBooks() {
+    private void checkEverySlot() {
       slots.forEach(
           (time, slot) -> {
             Gap gap = gapOf(time);

@@ -17,6 +17,10 @@ public interface JobFamily {
    * Adds a member, or gives one another schedule. A new member's rate or delay first runs at once.
    * Putting what is there changes nothing.
    *
+   * <p>A member with {@link JobSchedule#at} is a one-off task, whose key is its data. It leaves the
+   * family at its success, and putting the same key and time again then changes nothing for seven
+   * days. One that has failed for good stays, with its gap.
+   *
    * @param key up to 100 letters, digits, dots, dashes and underscores
    * @throws IllegalArgumentException if the key is not allowed
    */

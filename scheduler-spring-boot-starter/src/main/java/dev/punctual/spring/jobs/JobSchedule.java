@@ -1,6 +1,7 @@
 package dev.punctual.spring.jobs;
 
 import java.time.Duration;
+import java.time.Instant;
 import java.time.ZoneId;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +27,30 @@ public sealed interface JobSchedule {
   /** Starts a run so long after the last one ended. */
   static JobSchedule fixedDelay(Duration delay) {
     return new FixedDelay(delay);
+  }
+
+  /**
+   * Runs once, at a time, or at once if that has passed. The time is rounded up to a millisecond.
+   */
+  static JobSchedule at(Instant time) {
+    return new At(time);
+  }
+
+  /**
+   * A single run.
+   *
+   * @param time when it is due, in the years 1970 to 9999
+   */
+  record At(Instant time) implements JobSchedule {
+    private static final Instant END = Instant.parse("+10000-01-01T00:00:00Z");
+
+    /** Checks that the time can be stored. */
+    public At {
+      if (time.isBefore(Instant.EPOCH) || !time.isBefore(END)) {
+        throw new IllegalArgumentException(
+            "The time of the run is " + time + ", but must lie in the years 1970 to 9999");
+      }
+    }
   }
 
   /**

@@ -132,7 +132,7 @@ public interface JobStatus {
 
   /** Tells whether the job is meant to run again and again, and not only once. */
   default boolean repeats() {
-    return !schedule().equals("once");
+    return !schedule().equals("once") && !schedule().startsWith("at ");
   }
 
   /** Tells whether the job cannot reach its locks or its database, and so cannot run. */

@@ -189,7 +189,7 @@ final class Columns {
     return switch (kind) {
       case JOB -> JobRow.Role.JOB;
       case FAMILY -> JobRow.Role.FAMILY;
-      case STORED, REMOVED -> new JobRow.Role(kind, result.getString("name"));
+      case STORED, REMOVED, FINISHED -> new JobRow.Role(kind, result.getString("name"));
       case RENAMED -> new JobRow.Role(kind, result.getString("renamed_id"));
     };
   }

@@ -5,6 +5,7 @@ import dev.punctual.spring.internal.cluster.durable.JobRow;
 import dev.punctual.spring.internal.cluster.durable.Tables;
 import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.JobState;
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.RunFence;
 import dev.punctual.spring.internal.run.store.EndedRun;
@@ -481,12 +482,29 @@ final class SqlTables implements Tables, Tables.Transaction {
       List<String> some = unseen.subList(from, Math.min(unseen.size(), from + 500));
       sql.inTransaction(() -> sweepSome(some, present, now));
     }
+    deleteFinishedOneOffs(now.minus(OneOffTimetable.MEMORY));
     jdbc.update(
         "delete from punctual_node where application = ? and renewed_at < "
             + sql.dialect.now
             + " - ?",
         application,
         MEMORY_OF_NODES.toMillis());
+  }
+
+  private void deleteFinishedOneOffs(Instant before) {
+    String finished =
+        "select id from punctual_job_state where application = ? and kind = 'finished' and seen_at < ? limit 500 for update skip locked";
+    int deleted;
+    do {
+      deleted =
+          sql.inTransaction(
+              () -> {
+                List<String> ids =
+                    jdbc.queryForList(finished, String.class, application, before.toEpochMilli());
+                deleteRows(ids);
+                return ids.size();
+              });
+    } while (deleted > 0);
   }
 
   private boolean sweepSome(List<String> ids, Set<String> present, Instant now) {

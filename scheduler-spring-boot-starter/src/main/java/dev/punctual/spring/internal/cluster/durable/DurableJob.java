@@ -91,6 +91,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     declared = ScheduleText.asStored(configured);
     firstDelayNanos = configured.firstDelayNanos();
     time = clocks;
+    store.clockOfJobs = clocks.clock();
     observer = newObserver;
     openedAtNanos = store.calls.nowNanos();
     closed = false;
@@ -164,7 +165,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   private @Nullable Instant firstSlot(Instant from) {
     Timetable schedule = requireNonNull(declared);
     if (schedule.followsWallClock()) {
-      return schedule.after(from);
+      return schedule.firstWhenSetAt(from);
     }
     return Collections.max(
         List.of(from, openedAt().plusNanos(firstDelayNanos).truncatedTo(ChronoUnit.MILLIS)));
@@ -492,9 +493,21 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
         .end(result, run, now().minusNanos(requireNonNull(time).nowNanos() - endNanos));
   }
 
+  /**
+   * A one-off that has run lets go of its row, so that another node can give the job another time.
+   */
   @Override
   public boolean closeIfOver() {
-    return false;
+    JobState state = state();
+    boolean isOver =
+        state != null
+            && storedMembers() == null
+            && state.isFinishedOneOff()
+            && state.configured().equals(declared);
+    if (isOver) {
+      close();
+    }
+    return isOver;
   }
 
   @Override

@@ -231,7 +231,8 @@ public final class DurableStore {
               copies.all().stream()
                   .filter(job -> job instanceof DurableJob && job.name.family() != null)
                   .toList();
-          Instant now = ofFamilies.isEmpty() ? members.clock.now() : ofFamilies.get(0).now();
+          Clock ofJobs = copies.clockOfJobs;
+          Instant now = ofJobs == null ? members.clock.now() : members.clock.nowFor(ofJobs);
           Futures.whenDone(
               calls.call(
                   Duration.ofMinutes(5),

@@ -86,6 +86,9 @@ public final class Edit {
     Change change = agenda.apply(state, event, time.truncatedTo(ChronoUnit.MILLIS));
     changes.add(change);
     state = change.state();
+    if (role.kind() == JobRow.Kind.STORED && state.isFinishedOneOff()) {
+      role = new JobRow.Role(JobRow.Kind.FINISHED, role.of());
+    }
   }
 
   /** Gives a planned attempt to a node, and returns false if it is no longer there to be taken. */
@@ -150,9 +153,15 @@ public final class Edit {
         && !lapse.seenAt().isBefore(requireNonNull(state.running()).time());
   }
 
-  /** Makes the row a stored member's. One that was removed keeps nothing of its past. */
+  /**
+   * Makes the row a stored member's. One that was removed, or has finished, keeps nothing of its
+   * past.
+   */
   void putMember(String name, Timetable schedule) {
-    if (role.kind() == JobRow.Kind.REMOVED) {
+    if (state.isFinishedOneOff() && schedule.isSameAs(state.configured())) {
+      return;
+    }
+    if (role.kind() == JobRow.Kind.REMOVED || role.kind() == JobRow.Kind.FINISHED) {
       apply(new Event.StartAfresh(schedule));
       LongStream.concat(
               LongStream.of(past.lastFailure()),
@@ -162,7 +171,7 @@ public final class Edit {
           .forEach(deleted::add);
       past = JobRow.Past.NONE;
     } else if (!schedule.isSameAs(state.configured())) {
-      apply(new Event.Configure(schedule, schedule.after(now)));
+      apply(new Event.Configure(schedule, schedule.firstWhenSetAt(now)));
     }
     role = new JobRow.Role(JobRow.Kind.STORED, name);
   }

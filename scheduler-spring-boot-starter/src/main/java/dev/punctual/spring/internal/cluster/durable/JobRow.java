@@ -45,6 +45,8 @@ public record JobRow(
     STORED,
     /** One that is no longer a member. The row stays for a while, to tell the other nodes. */
     REMOVED,
+    /** A one-off member that has run. The row stays for a while, so that it is not put again. */
+    FINISHED,
     /** A family, of whose state only the pause counts. */
     FAMILY,
     /**

@@ -4,6 +4,7 @@ import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.support.Futures;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Collections;
@@ -40,6 +41,12 @@ final class RowCopies implements Poller.Reader {
 
   /** The copies that wait for something that only a poll can bring. */
   private final Set<RowCopy> watched = Collections.synchronizedSet(new LinkedHashSet<>());
+
+  /**
+   * The clock of the scheduler that was last given a job. It outlasts the jobs, whose rows go by
+   * it.
+   */
+  volatile @Nullable Clock clockOfJobs;
 
   private final Newcomers newcomers;
   private final Queue<RowCopy> unread = new ConcurrentLinkedQueue<>();

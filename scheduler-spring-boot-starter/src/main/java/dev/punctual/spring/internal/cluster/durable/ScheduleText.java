@@ -4,14 +4,17 @@ import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.spring.internal.model.timetable.CronTimetable;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.ZoneId;
 import java.util.List;
 
 /**
- * A schedule as it is stored: {@code cron Europe/Berlin 0 0 3 * * *}, {@code fixed-rate PT10S} or
- * {@code fixed-delay PT10S}. A cron always has its zone, so that all nodes agree on its times.
+ * A schedule as it is stored: {@code cron Europe/Berlin 0 0 3 * * *}, {@code fixed-rate PT10S},
+ * {@code fixed-delay PT10S} or {@code at 2030-01-01T03:00:00Z}. A cron always has its zone, so that
+ * all nodes agree on its times.
  */
 public final class ScheduleText {
   private ScheduleText() {}
@@ -19,6 +22,9 @@ public final class ScheduleText {
   public static String write(Timetable timetable) {
     if (timetable instanceof CronTimetable cron) {
       return "cron " + cron.zone() + " " + cron.expression();
+    }
+    if (timetable instanceof OneOffTimetable once) {
+      return "at " + once.time();
     }
     if (timetable.equals(IntervalTimetable.NONE)) {
       return "none";
@@ -40,6 +46,7 @@ public final class ScheduleText {
           IntervalTimetable.rate(0, NANOSECONDS.convert(Duration.parse(parts.get(1))));
       case "fixed-delay" ->
           IntervalTimetable.delay(0, NANOSECONDS.convert(Duration.parse(parts.get(1))));
+      case "at" -> new OneOffTimetable(Instant.parse(parts.get(1)));
       case "none" -> IntervalTimetable.NONE;
       default ->
           throw new IllegalStateException(

@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.cluster.shedlock;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.model.timetable.CronTimetable;
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZonedDateTime;
@@ -18,9 +19,9 @@ import org.jspecify.annotations.Nullable;
  * @param row which of the schedule's locks this is
  * @param end until when it must be held
  * @param lastChance from when other nodes' claims of this run may have expired, or the next is due
- * @param isOfCron whether all nodes know the run as the same slot
+ * @param isOfSharedSlot whether all nodes know the run as the same slot
  */
-record Claim(String schedule, int row, Instant end, Instant lastChance, boolean isOfCron) {
+record Claim(String schedule, int row, Instant end, Instant lastChance, boolean isOfSharedSlot) {
   /** A prime that divides no minute, hour or day, so that neighbouring slots get different rows. */
   private static final int ROWS = 7;
 
@@ -47,6 +48,13 @@ record Claim(String schedule, int row, Instant end, Instant lastChance, boolean 
         identityOf(cron), rowOf(slot), slot.plus(hold), slot.plus(hold.dividedBy(2)), true);
   }
 
+  /** A one-off has a claim of its own, which is held for as long as any. */
+  static Claim of(OneOffTimetable once) {
+    Duration hold = LONGEST_CYCLE.dividedBy(2);
+    return new Claim(
+        "at " + once.time(), 0, once.time().plus(hold), once.time().plus(hold.dividedBy(2)), true);
+  }
+
   /**
    * Held for nine tenths of the period from when the run was due, so that the holder's own next run
    * finds it free. A job that runs only once holds it for the given fallback.
@@ -71,7 +79,7 @@ record Claim(String schedule, int row, Instant end, Instant lastChance, boolean 
    * it.
    */
   Claim marker() {
-    return new Claim("durable " + schedule, row, end, lastChance, isOfCron);
+    return new Claim("durable " + schedule, row, end, lastChance, isOfSharedSlot);
   }
 
   /** A run that is a whole period behind must still keep the other nodes out for a while. */

@@ -91,7 +91,7 @@ final class ClaimWait extends LockWait {
   }
 
   private boolean isTooLate(Claim wanted) {
-    return wanted.isOfCron() && !clock.instant().isBefore(wanted.lastChance());
+    return wanted.isOfSharedSlot() && !clock.instant().isBefore(wanted.lastChance());
   }
 
   @Override

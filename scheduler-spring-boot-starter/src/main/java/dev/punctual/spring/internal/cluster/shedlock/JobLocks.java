@@ -5,6 +5,7 @@ import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.settings.SetUpException;
 import dev.punctual.spring.internal.model.timetable.CronTimetable;
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.support.Timebase;
 import java.time.Clock;
@@ -98,6 +99,9 @@ final class JobLocks {
   Claim claimOf(Gate.Applicant run, Instant due, @Nullable Duration override) {
     if (run.plan().schedule() instanceof CronTimetable cron) {
       return Claim.of(cron, run.run().slot(), override);
+    }
+    if (run.plan().schedule() instanceof OneOffTimetable once) {
+      return Claim.of(once);
     }
     long periodNanos = run.plan().schedule().periodNanos();
     Duration period = periodNanos == Timebase.NEVER ? null : Duration.ofNanos(periodNanos);

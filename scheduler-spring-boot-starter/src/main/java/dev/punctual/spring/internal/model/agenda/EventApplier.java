@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.MissedRuns;
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.Gap;
@@ -87,6 +88,7 @@ final class EventApplier {
     } else if (event instanceof Event.Reschedule reschedule) {
       reschedule(reschedule.schedule());
     } else if (event instanceof Event.Configure configure) {
+      keepOwedRuns();
       replaceSchedule(configure.schedule(), null, configure.firstSlot());
     } else if (event instanceof Event.ClockStep step) {
       followClock(step.nanos());
@@ -391,20 +393,56 @@ final class EventApplier {
   private void reschedule(@Nullable Timetable asked) {
     Timetable wanted = requireNonNullElse(asked, configured);
     if (!wanted.isSameAs(schedule())) {
-      replaceSchedule(configured, wanted.isSameAs(configured) ? null : wanted, wanted.after(now));
+      replaceSchedule(
+          configured, wanted.isSameAs(configured) ? null : wanted, wanted.firstWhenSetAt(now));
+    }
+  }
+
+  /**
+   * Lets the runs that wait for their turn outlast their schedule. They go first, as a takeover
+   * does.
+   */
+  private void keepOwedRuns() {
+    Instant first = nextSlot;
+    MissedRuns missedRuns = policy.missedRuns(schedule());
+    if (first == null
+        || first.isAfter(now)
+        || pause.holds()
+        || schedule().isOneTime()
+        || (missedRuns == MissedRuns.SKIP && running != null)) {
+      return;
+    }
+    Timetable.Stretch owed = schedule().upTo(first, now);
+    Duration limit = policy.settings.startLimit();
+    if (limit != null && owed.last().plus(limit).isBefore(now)) {
+      return;
+    }
+    boolean runsAll =
+        missedRuns == MissedRuns.CATCH_UP && limit == null && owed.count() <= PastSlots.MOST;
+    if (!runsAll && owed.count() > 1) {
+      passOver(schedule().upTo(first, owed.last().minusNanos(1)), Gap.Reason.MISSED);
+    }
+    giveUp(JobState.Entry::isRetryInTurn);
+    for (Instant slot = nextSlot; slot != null && !slot.isAfter(owed.last()); slot = nextSlot) {
+      addPending(
+          new JobState.Entry(Attempt.first(slot, Attempt.Origin.SCHEDULE), Cause.TAKEOVER, slot));
+      lastTaken = slot;
+      nextSlot = schedule().after(slot);
     }
   }
 
   private void replaceSchedule(
       Timetable newConfigured, @Nullable Timetable newChanged, @Nullable Instant first) {
-    passOwedSlots();
+    if (!(schedule() instanceof OneOffTimetable)) {
+      passOwedSlots(); // A one-off is moved, and loses nothing.
+    }
     configured = newConfigured;
     changed = newChanged;
     // A node whose clock is ahead may already have taken a slot that the new schedule shares.
     boolean taken =
         first != null
             && lastTaken != null
-            && !first.isAfter(lastTaken)
+            && (schedule().isOneTime() ? first.equals(lastTaken) : !first.isAfter(lastTaken))
             && lastTaken.isBefore(now.plus(Timebase.CORRECTION));
     nextSlot = taken ? schedule().after(requireNonNull(lastTaken)) : first;
   }
@@ -480,6 +518,9 @@ final class EventApplier {
 
   /** Goes on from the true time, and forgets what was entered for slots that have not come yet. */
   void correctClock() {
+    if (schedule().isOneTime()) {
+      return;
+    }
     nextSlot = schedule().after(now);
     lastTaken = null;
 

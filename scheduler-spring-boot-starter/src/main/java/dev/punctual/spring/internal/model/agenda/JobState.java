@@ -1,5 +1,6 @@
 package dev.punctual.spring.internal.model.agenda;
 
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobStatus;
@@ -166,12 +167,22 @@ public record JobState(
                     && (lastDone == null || gap.last().isAfter(lastDone)));
   }
 
-  /** Tells whether the schedule has had its last slot, and nothing is left to run. */
+  /**
+   * Tells whether the schedule has had its last slot, and nothing is left to run. A one-off that is
+   * in a gap is not over, so that it can be repaired.
+   */
   public boolean isOver() {
     return nextSlot == null
         && running == null
         && requests.isEmpty()
         && pending.isEmpty()
-        && (schedule().isOneTime() || schedule().followsWallClock());
+        && (schedule() instanceof OneOffTimetable once
+            ? ledger.gapOf(once.time()).isEmpty()
+            : schedule().isOneTime() || schedule().followsWallClock());
+  }
+
+  /** Tells whether the job was only ever to run at one time, and that is over. */
+  public boolean isFinishedOneOff() {
+    return changed == null && configured instanceof OneOffTimetable && isOver();
   }
 }

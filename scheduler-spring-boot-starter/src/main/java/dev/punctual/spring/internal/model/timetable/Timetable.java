@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * <p>The slots of a rate and of a cron are known in advance, and so can be missed. The next slot of
  * a fixed delay depends on the run before it.
  */
-public sealed interface Timetable permits IntervalTimetable, CronTimetable {
+public sealed interface Timetable permits IntervalTimetable, CronTimetable, OneOffTimetable {
   /**
    * Slots that are next to each other.
    *
@@ -45,6 +45,9 @@ public sealed interface Timetable permits IntervalTimetable, CronTimetable {
     if (schedule instanceof JobSchedule.FixedDelay delay) {
       return IntervalTimetable.delay(firstDelayNanos, NANOSECONDS.convert(delay.delay()));
     }
+    if (schedule instanceof JobSchedule.At once) {
+      return new OneOffTimetable(once.time());
+    }
     JobSchedule.Cron asked = (JobSchedule.Cron) schedule;
     CronTimetable cron =
         CronTimetable.of(asked.expression(), asked.zone() != null ? asked.zone() : zone, clock);
@@ -62,11 +65,16 @@ public sealed interface Timetable permits IntervalTimetable, CronTimetable {
   /** Returns the first slot of a job that starts at an instant, or null if there is none. */
   @Nullable Instant first(Instant start);
 
-  /**
-   * Returns the slot after one, as if its run took no time, or null if there is none. It is also
-   * the first slot of a schedule that is set at that instant.
-   */
+  /** Returns the slot after one, as if its run took no time, or null if there is none. */
   @Nullable Instant after(Instant slot);
+
+  /**
+   * Returns the first slot of a schedule that replaces another at an instant, or null if there is
+   * none.
+   */
+  default @Nullable Instant firstWhenSetAt(Instant now) {
+    return after(now);
+  }
 
   /** Returns a slot and those that follow it, up to and including a limit. */
   Stretch upTo(Instant slot, Instant limit);

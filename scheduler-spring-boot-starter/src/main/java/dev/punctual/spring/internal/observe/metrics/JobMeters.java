@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
@@ -31,6 +32,10 @@ import org.jspecify.annotations.Nullable;
 final class JobMeters {
   final List<Meter> all = new ArrayList<>();
   final Timer lateness;
+
+  /** A one-off leaves its family at its success, so no status is left to tell of that. */
+  final AtomicLong lastSuccessOfMemberMillis = new AtomicLong();
+
   final Map<Outcome, Timer> runs = new EnumMap<>(Outcome.class);
   final Map<SkipReason, Counter> skipped = new EnumMap<>(SkipReason.class);
 
@@ -75,7 +80,11 @@ final class JobMeters {
     all.add(
         TimeGauge.builder(
                 "punctual.last.success",
-                greatest(members, JobMeters::lastSuccessMillis),
+                () ->
+                    members
+                        .get()
+                        .mapToLong(JobMeters::lastSuccessMillis)
+                        .reduce(lastSuccessOfMemberMillis.get(), Math::max),
                 MILLISECONDS)
             .description("When the last successful run ended, as epoch time; 0 before the first")
             .tags(tags)

@@ -8,6 +8,7 @@ import dev.punctual.spring.internal.run.runner.RunListener;
 import dev.punctual.spring.internal.spring.scheduler.ManagedScheduler;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
+import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.SkipReason;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.FunctionCounter;
@@ -103,6 +104,16 @@ final class SchedulerMeters implements RunListener {
       if (found.retries != null && repeats) {
         found.retries.increment();
       }
+    }
+  }
+
+  @Override
+  public void recorded(String job, PastRun run) {
+    int colon = job.indexOf(':');
+    JobMeters ofFamily = colon < 0 ? null : jobs.get(job.substring(0, colon));
+    if (ofFamily != null && run.outcome() == Outcome.SUCCESS) {
+      ofFamily.lastSuccessOfMemberMillis.accumulateAndGet(
+          run.start().plus(run.duration()).toEpochMilli(), Math::max);
     }
   }
 

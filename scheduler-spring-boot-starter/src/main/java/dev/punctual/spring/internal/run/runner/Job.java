@@ -10,6 +10,7 @@ import dev.punctual.spring.internal.model.agenda.Requests;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.store.JobStore;
 import dev.punctual.spring.internal.support.Timebase;
@@ -133,6 +134,12 @@ public final class Job implements Listeners.Member {
   public synchronized void renew() {
     store = store.renewed();
     counts = new RunCounts();
+  }
+
+  /** Tells whether this is a member of a family that was added to run at one time. */
+  @Override
+  public boolean isOneOffMember() {
+    return name.family() != null && lastSchedule instanceof OneOffTimetable;
   }
 
   public synchronized boolean hasSeries() {

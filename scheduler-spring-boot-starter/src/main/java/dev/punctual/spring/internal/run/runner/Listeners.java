@@ -29,6 +29,8 @@ public final class Listeners {
     String sharedName();
 
     JobStatus status();
+
+    boolean isOneOffMember();
   }
 
   /** By the name under which they are measured. The map is guarded by the monitor. */
@@ -45,16 +47,22 @@ public final class Listeners {
   }
 
   public synchronized void added(Member job) {
+    boolean isFirst = !jobs.containsKey(job.sharedName());
     Set<Member> members =
         jobs.computeIfAbsent(job.sharedName(), name -> ConcurrentHashMap.newKeySet(1));
-    if (members.add(job) && members.size() == 1) {
+    members.add(job);
+    if (isFirst) {
       tell(listener -> listener.added(job.sharedName(), statusOf(members)));
     }
   }
 
+  /**
+   * A family stays known when a one-off leaves it, or its meters would go before anybody had read
+   * them.
+   */
   public synchronized void removed(Member job) {
     Set<Member> members = jobs.get(job.sharedName());
-    if (members != null && members.remove(job) && members.isEmpty()) {
+    if (members != null && members.remove(job) && members.isEmpty() && !job.isOneOffMember()) {
       jobs.remove(job.sharedName());
       tell(listener -> listener.removed(job.sharedName()));
     }

@@ -212,6 +212,11 @@ public abstract class RepeatingFuture implements RunnableScheduledFuture<Object>
     }
   }
 
+  /** Runs an action once this has ended or been cancelled, with no lock held. */
+  public final void whenDone(Runnable action) {
+    task().whenDone(action);
+  }
+
   /** Returns the entry that stands for this in the engine's queue. */
   final TaskFuture<?> task() {
     TaskFuture<?> started = task;

@@ -4,6 +4,7 @@ import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Change;
 import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.model.agenda.Step;
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.run.store.JobStore;
@@ -191,7 +192,11 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
 
   @Override
   void ended() {
-    job.remove(this, isCancelled() && !context.closing);
+    // A one-off member leaves its family when it is over, as if it had been cancelled.
+    if (job.name.family() != null && store.schedule() instanceof OneOffTimetable) {
+      job.lastSchedule = store.schedule();
+    }
+    job.remove(this, (isCancelled() || job.isOneOffMember()) && !context.closing);
     endTurn(/* afterFiring= */ false);
     job.openRuns().forEach(Run::reconsider);
   }

@@ -5,6 +5,7 @@ import dev.punctual.spring.internal.model.settings.JobNames;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.settings.SetUpException;
 import dev.punctual.spring.internal.model.timetable.CronTimetable;
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.Gate;
@@ -65,6 +66,9 @@ final class JobMaker {
   }
 
   static void check(JobConfiguration.OfJob settings, Timetable timetable) {
+    if (timetable instanceof OneOffTimetable) {
+      return; // Its family may have settings for its other members.
+    }
     boolean canMissRuns = timetable.usualPolicy() != null;
     boolean rate = canMissRuns && timetable.periodNanos() != Timebase.NEVER;
     settings.checkAgainstSchedule(
@@ -151,7 +155,7 @@ final class JobMaker {
               + schedules
               + " @Scheduled annotations. Keep one, or give each a method of its own");
     }
-    if (timetable.isOneTime()) {
+    if (timetable.isOneTime() && !timetable.followsWallClock()) {
       throw notDurable(name, "runs only once. Give it a schedule");
     }
   }

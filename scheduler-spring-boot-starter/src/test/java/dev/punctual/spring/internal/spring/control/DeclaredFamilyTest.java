@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatExceptionOfType;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobFamily;
 import dev.punctual.spring.jobs.JobRun;
@@ -15,6 +16,7 @@ import dev.punctual.spring.testing.Apps;
 import dev.punctual.spring.testing.Node;
 import dev.punctual.spring.testing.Nodes;
 import dev.punctual.spring.testing.OfBothKinds;
+import dev.punctual.spring.testing.Probe;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -250,5 +252,23 @@ class DeclaredFamilyTest {
 
     assertThat(chats.keys()).containsExactly("--", "-1001", "_a9", "unnamed");
     assertThat(node.jobs.get("chats:-1001").family()).isEqualTo("chats");
+  }
+
+  @OfBothKinds
+  void aMemberWhoseCronChangesWhileItsRunIsQueuedStillMakesThatRun(String kind) {
+    Node node = nodes.startAt(5, "punctual.jobs.queued." + kind);
+    Probe task = new Probe();
+    JobFamily family = node.jobs.family("queued", key -> task.record());
+    family.put("acme", JobSchedule.cron("*/10 * * * * *"));
+    PunctualTaskScheduler scheduler = node.context.getBean(PunctualTaskScheduler.class);
+    scheduler.stop();
+    node.to(12);
+
+    family.put("acme", JobSchedule.cron("0 * * * * *"));
+    scheduler.start();
+    node.to(65);
+
+    assertThat(task.attempts()).containsExactly("10#1", "60#1");
+    assertThat(node.jobs.gaps("queued:acme")).isEmpty();
   }
 }

@@ -11,10 +11,15 @@ import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.SkipReason;
 import java.nio.file.Path;
 import java.sql.Connection;
+import java.time.Instant;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import net.javacrumbs.shedlock.core.LockProvider;
@@ -229,6 +234,56 @@ class DatabaseMatrix {
         Jvm.patiently().until(() -> runs.all.size() >= 200);
         assertThat(node.jobs.list())
             .allMatch(job -> job.skippedByReason().get(SkipReason.LOCKED) == 0 && !job.isCutOff());
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @CsvSource({
+    "postgresql, READ_COMMITTED",
+    "postgresql, SERIALIZABLE",
+    "mariadb, REPEATABLE_READ",
+    "connector-j, SERIALIZABLE",
+    "mysql, REPEATABLE_READ",
+    "h2-Regular, READ_COMMITTED",
+    "h2-Regular, REPEATABLE_READ"
+  })
+  void threeNodesKeepAFamilysCapAndRunEachOneOffOnce(String driver, String isolation)
+      throws Exception {
+    String url = emptyDatabase(driver);
+    AtomicInteger inProgress = new AtomicInteger();
+    AtomicInteger most = new AtomicInteger();
+    List<String> keys = new CopyOnWriteArrayList<>();
+    List<AutoCloseable> open = new ArrayList<>();
+    try {
+      for (String name : List.of("a", "b", "c")) {
+        HikariDataSource pool = Pools.hikari(url);
+        open.add(0, pool);
+        pool.setMaximumPoolSize(10);
+        pool.setTransactionIsolation("TRANSACTION_" + isolation);
+        Node node = new Node(pool, null, true);
+        open.add(0, node);
+        // Each node has members of its own, so that all of them compete for the places.
+        for (int number = 0; number < 30; number++) {
+          String key = name + number;
+          node.jobs.schedule(
+              "capped",
+              key,
+              JobSchedule.at(Instant.EPOCH),
+              () -> {
+                most.accumulateAndGet(inProgress.incrementAndGet(), Math::max);
+                LockSupport.parkNanos(40_000_000);
+                inProgress.decrementAndGet();
+                keys.add(key);
+              });
+        }
+      }
+      Jvm.patiently().until(() -> keys.size() >= 90);
+      assertThat(keys).doesNotHaveDuplicates();
+      assertThat(most.get()).isBetween(2, 3);
+    } finally {
+      for (AutoCloseable each : open) {
+        each.close();
       }
     }
   }

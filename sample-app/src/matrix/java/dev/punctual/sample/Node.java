@@ -15,7 +15,9 @@ import org.springframework.boot.autoconfigure.ImportAutoConfiguration;
 import org.springframework.boot.autoconfigure.task.TaskSchedulingAutoConfiguration;
 import org.springframework.boot.test.util.TestPropertyValues;
 import org.springframework.context.annotation.AnnotationConfigApplicationContext;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.scheduling.annotation.EnableScheduling;
+import org.springframework.transaction.PlatformTransactionManager;
 
 /**
  * An application whose family {@code once} is once per cluster, and whose {@code durable} is
@@ -37,6 +39,8 @@ final class Node implements AutoCloseable {
             "punctual.store.initialize-schema=always",
             "punctual.defaults.lock-at-most-for=6s",
             "punctual.jobs.once.once-per-cluster=true",
+            "punctual.jobs.capped.max-concurrent=3",
+            "punctual.jobs.capped.durable=" + durable,
             "punctual.jobs.durable.durable=" + durable)
         .applyTo(context);
     context.register(Starter.class);
@@ -49,6 +53,14 @@ final class Node implements AutoCloseable {
 
     context.refresh();
     jobs = context.getBean(Jobs.class);
+  }
+
+  /** Returns a manager that Punctual hears of, as it does of a bean. */
+  PlatformTransactionManager transactionManager(DataSource source) {
+    return (PlatformTransactionManager)
+        context
+            .getAutowireCapableBeanFactory()
+            .initializeBean(new DataSourceTransactionManager(source), "transactionManager");
   }
 
   void add(String family, String cron, Runnable task) {

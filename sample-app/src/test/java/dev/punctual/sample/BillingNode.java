@@ -13,8 +13,16 @@ final class BillingNode extends Jvm {
   static final String BOOK = "BOOKING";
 
   BillingNode(Path log, String url, String classPath) throws IOException {
+    this(log, url, classPath, List.of());
+  }
+
+  BillingNode(Path log, String url, String classPath, List<String> settings) throws IOException {
     super(
-        log, Stream.of("spring.datasource.url=" + url), "-cp", classPath, Billing.class.getName());
+        log,
+        Stream.concat(Stream.of("spring.datasource.url=" + url), settings.stream()),
+        "-cp",
+        classPath,
+        Billing.class.getName());
   }
 
   static void createTable(DatabaseServer database) {

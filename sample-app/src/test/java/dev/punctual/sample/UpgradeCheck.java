@@ -22,8 +22,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /**
- * An upgrade from nodes of 0.2.0 that have been stopped. {@code -Dprevious=} names a checkout of
- * that release that has been packaged.
+ * Upgrades from real nodes of the earlier releases. {@code -Dprevious=} names a folder that has a
+ * packaged checkout of each, under its version.
  */
 @Execution(ExecutionMode.CONCURRENT)
 class UpgradeCheck {
@@ -34,6 +34,7 @@ class UpgradeCheck {
 
   private final List<BillingNode> all = new CopyOnWriteArrayList<>();
   private DatabaseServer database;
+  private List<String> settings = List.of();
 
   @AfterEach
   void stopEverything() throws Exception {
@@ -41,11 +42,13 @@ class UpgradeCheck {
     database.close();
   }
 
-  private static String previous() {
-    String checkout = Objects.requireNonNull(System.getProperty("previous"), "Set -Dprevious");
+  private static String release(String version) {
+    String folder = Objects.requireNonNull(System.getProperty("previous"), "Set -Dprevious");
     Stream<String> released =
         Stream.of("scheduler-core", "scheduler-spring-boot-starter")
-            .map(module -> Path.of(checkout, module, "target", module + "-0.2.0.jar"))
+            .map(
+                module ->
+                    Path.of(folder, version, module, "target", module + "-" + version + ".jar"))
             .peek(jar -> assertThat(jar).exists())
             .map(Path::toString);
     Stream<String> others =
@@ -56,7 +59,7 @@ class UpgradeCheck {
 
   private BillingNode start(String classPath) throws IOException {
     BillingNode node =
-        new BillingNode(logs.resolve("node" + all.size()), database.url(), classPath);
+        new BillingNode(logs.resolve("node" + all.size()), database.url(), classPath, settings);
     all.add(node);
     return node;
   }
@@ -81,10 +84,10 @@ class UpgradeCheck {
   @ParameterizedTest
   @ValueSource(strings = {"PostgreSQL", "MariaDB"})
   @Timeout(600)
-  void noSlotIsLostOrRunByBothReleases(String product) throws Exception {
+  void noSlotIsLostOrRepeatedAfterTheNodesOfVersionOneHaveStopped(String product) throws Exception {
     database = product.equals("MariaDB") ? new MariaDb(data) : new Postgres(data);
     BillingNode.createTable(database);
-    List<BillingNode> old = List.of(launch(previous()), launch(previous()));
+    List<BillingNode> old = List.of(launch(release("0.2.0")), launch(release("0.2.0")));
     long first = awaitRuns(1);
 
     for (BillingNode node : old) {
@@ -99,10 +102,35 @@ class UpgradeCheck {
         .as("the history")
         .contains(first * 1_000);
 
-    BillingNode straggler = launch(previous());
-    List<Long> slots = LongStream.rangeClosed(first, awaitRuns(3)).boxed().toList();
-
+    BillingNode straggler = launch(release("0.2.0"));
+    assertEachSlotRanOnce(first, awaitRuns(3));
     assertThat(straggler.slotsOf(CHARGE)).as("an old node that comes back").isEmpty();
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"PostgreSQL", "MariaDB"})
+  @Timeout(600)
+  void noSlotIsLostOrRunByBothReleasesInARollingUpdateFromVersionTwo(String product)
+      throws Exception {
+    database = product.equals("MariaDB") ? new MariaDb(data) : new Postgres(data);
+    BillingNode.createTable(database);
+    settings = List.of("punctual.jobs.billing.charge.exclusive-group=ledger");
+    BillingNode old = launch(release("0.3.0"));
+    long first = awaitRuns(1);
+
+    BillingNode upgraded = launch(CURRENT);
+    awaitRuns(5);
+    assertThat(upgraded.slotsOf(CHARGE)).as("the job that is in a group").isEmpty();
+    old.closeCleanly();
+    awaitRuns(3);
+
+    launch(release("0.3.0"));
+    upgraded.closeCleanly();
+    assertEachSlotRanOnce(first, awaitRuns(3));
+  }
+
+  private void assertEachSlotRanOnce(long first, long last) {
+    List<Long> slots = LongStream.rangeClosed(first, last).boxed().toList();
 
     assertThat(BillingNode.bookings(database)).filteredOn(slots::contains).isEqualTo(slots);
     assertThat(all.stream().flatMap(node -> node.slotsOf(CHARGE).stream()).sorted())

@@ -5,3 +5,8 @@ alter table punctual_job_state add column if not exists dismissed varchar(100000
 alter table punctual_job_state add column if not exists early_successes varchar(1000000);
 alter table punctual_job_state add column if not exists rerun_has_turn boolean;
 alter table punctual_job_state add column if not exists lapse varchar(64);
+alter table punctual_job_state add column if not exists run_limit varchar(64);
+create index if not exists punctual_job_limits on punctual_job_state (run_limit);
+
+alter table punctual_node add column if not exists store_version integer;
+alter table punctual_group add column if not exists waiter varchar(200);

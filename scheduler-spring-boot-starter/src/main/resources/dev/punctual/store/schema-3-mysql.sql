@@ -5,4 +5,9 @@ alter table punctual_job_state
   add column dismissed mediumtext,
   add column early_successes mediumtext,
   add column rerun_has_turn boolean,
-  add column lapse varchar(64);
+  add column lapse varchar(64),
+  add column run_limit varchar(64),
+  add index punctual_job_limits (run_limit);
+
+alter table punctual_node add column store_version integer;
+alter table punctual_group add column waiter varchar(200);

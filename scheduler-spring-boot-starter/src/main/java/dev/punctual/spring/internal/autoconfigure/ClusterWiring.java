@@ -10,6 +10,7 @@ import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.cluster.common.StoredIds;
 import dev.punctual.spring.internal.cluster.database.Database;
 import dev.punctual.spring.internal.cluster.durable.DurableStore;
+import dev.punctual.spring.internal.cluster.durable.RunLimit;
 import dev.punctual.spring.internal.cluster.durable.Tables;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
@@ -182,36 +183,29 @@ final class ClusterWiring
   }
 
   @Override
-  public Parts partsOf(JobName job, JobSettings settings, @Nullable Gate group) {
+  public Parts partsOf(JobName job, JobSettings settings, @Nullable Gate queue) {
     if (isTrainingRun()) {
       return new Parts(List.of(run -> new CompletableFuture<>()), null);
     }
     if (isSliceWithoutStore()) {
-      return new Parts(Stream.ofNullable(group).toList(), null);
+      return new Parts(Stream.ofNullable(queue).toList(), null);
     }
     String property = propertyOf(job, settings);
     boolean isWorker = application.configuration().isWorker();
-    List<Gate> ofGroup = new ArrayList<>(Stream.ofNullable(group).toList());
+    List<Gate> gates = new ArrayList<>(Stream.ofNullable(queue).toList());
     if (!settings.isDurable()) {
       return new Parts(
-          isWorker
-              ? locks(property).addLocks(job, settings, ofGroup, List.of(), any -> false)
-              : List.of(),
+          isWorker ? locks(property).addLocks(job, settings, gates, any -> false) : List.of(),
           null);
     }
     DurableStore durable = store(property);
-    Parts own = durable.partsOf(job, settings);
+    Parts own = durable.partsOf(job, settings, RunLimit.of(application.ids(), job, settings));
     if (!isWorker) {
       return own;
     }
-    String name = settings.group();
-    if (name != null) {
-      ofGroup.add(durable.groupGate(application.ids().ofGroup(name), name, settings.lease()));
-    }
+    gates.addAll(own.gates());
     return new Parts(
-        locks == null
-            ? Stream.concat(ofGroup.stream(), own.gates().stream()).toList()
-            : List.copyOf(locks.addLocks(job, settings, ofGroup, own.gates(), durable::isNew)),
+        List.copyOf(locks == null ? gates : locks.addLocks(job, settings, gates, durable::isNew)),
         own.store());
   }
 

@@ -23,14 +23,9 @@ public interface ClusterLocks {
   /**
    * Returns all gates of a job, in order: the given ones, and those of the locks in their places.
    *
-   * @param ofGroup the gates of the job's exclusive group, if it has one
-   * @param ofStore the gates at which a durable job's run is taken in its row
+   * @param others the node's queue of the job's group or cap, and the gates of a durable job's row
    * @param isNewlyDurable tells whether other nodes may still run a job only once per cluster
    */
   List<Gate> addLocks(
-      JobName job,
-      JobSettings settings,
-      List<Gate> ofGroup,
-      List<Gate> ofStore,
-      Predicate<JobName> isNewlyDurable);
+      JobName job, JobSettings settings, List<Gate> others, Predicate<JobName> isNewlyDurable);
 }

@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import dev.punctual.spring.internal.cluster.durable.JobRow;
 import dev.punctual.spring.internal.cluster.durable.ScheduleText;
+import dev.punctual.spring.internal.cluster.durable.Tables;
 import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Cause;
 import dev.punctual.spring.internal.model.agenda.GapEntry;
@@ -66,6 +67,7 @@ final class Columns {
           "runs",
           "run_node",
           "run_started",
+          "run_limit",
           "challenger",
           "challenger_schedule",
           "defender",
@@ -121,6 +123,7 @@ final class Columns {
         row.runs(),
         holder == null ? null : holder.node(),
         holder != null && holder.started(),
+        holder == null ? null : holder.limit(),
         row.challenge().challenger(),
         row.challenge().schedule(),
         row.challenge().defender(),
@@ -166,7 +169,10 @@ final class Columns {
           role,
           state,
           result.getLong("runs"),
-          node == null ? null : new JobRow.Holder(node, result.getBoolean("run_started")),
+          node == null
+              ? null
+              : new JobRow.Holder(
+                  node, result.getBoolean("run_started"), result.getString("run_limit")),
           challenge.equals(JobRow.Challenge.NONE) ? JobRow.Challenge.NONE : challenge,
           past.equals(JobRow.Past.NONE) ? JobRow.Past.NONE : past,
           null);
@@ -231,6 +237,17 @@ final class Columns {
         result.getBoolean("stopping"),
         parse(result.getString("pending"), Columns::entryOf),
         ledger.equals(Ledger.EMPTY) ? Ledger.EMPTY : ledger);
+  }
+
+  static @Nullable String write(Tables.@Nullable Waiter waiter) {
+    return waiter == null
+        ? null
+        : waiter.node() + " " + waiter.job() + " " + waiter.until().toEpochMilli();
+  }
+
+  static Tables.@Nullable Waiter waiterOf(@Nullable String text) {
+    String[] fields = text == null ? null : text.split(" ", -1);
+    return fields == null ? null : new Tables.Waiter(fields[0], fields[1], instant(fields[2]));
   }
 
   private static Span spanOf(String text) {

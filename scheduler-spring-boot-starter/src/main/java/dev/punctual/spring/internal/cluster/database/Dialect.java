@@ -16,8 +16,13 @@ enum Dialect {
       "cast(floor(extract(epoch from clock_timestamp()) * 1000) as bigint)",
       "set transaction isolation level read committed; set local enable_seqscan = off;"
           + " set local enable_hashjoin = off; set local enable_mergejoin = off;"
-          + " set local idle_in_transaction_session_timeout = 15000"),
+          + " set local idle_in_transaction_session_timeout = '"
+          + Dialect.LONGEST_SILENCE_SECONDS
+          + "s'"),
   MYSQL("mysql", "timestampdiff(microsecond, '1970-01-01', utc_timestamp(3)) div 1000", null);
+
+  /** For how long one of Punctual's own transactions may be idle before the server ends it. */
+  static final int LONGEST_SILENCE_SECONDS = 15;
 
   /** Ends the names of its scripts. */
   final String script;

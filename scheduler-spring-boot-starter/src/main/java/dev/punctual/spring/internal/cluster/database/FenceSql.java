@@ -12,6 +12,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -36,6 +37,9 @@ import org.springframework.transaction.support.TransactionTemplate;
  * node's name. Neither a data source's identity nor its URL can tell, since a wrapper, a second
  * pool or a router may lead to the same tables. A look that finds nothing leaves the transaction as
  * it was.
+ *
+ * <p>Once the row is locked, only the COMMIT is left. If that does not come within a lease, the
+ * server ends the transaction, so that another node can take the run over.
  */
 final class FenceSql {
   /** The SQL states of a table that is missing or forbidden, on all four databases. */
@@ -93,7 +97,12 @@ final class FenceSql {
           trial.execute(
               status -> {
                 status.setRollbackOnly();
-                return hold(source, new Tables.RunKey("", 0), node, null);
+                return hold(
+                    source,
+                    new Tables.RunKey("", 0),
+                    node,
+                    Duration.ofSeconds(Dialect.LONGEST_SILENCE_SECONDS),
+                    null);
               });
       return hold == RunFence.Hold.ELSEWHERE ? Cluster.Location.ELSEWHERE : Cluster.Location.STORE;
     } catch (RuntimeException needsARun) {
@@ -103,7 +112,11 @@ final class FenceSql {
   }
 
   RunFence.Hold hold(
-      Object dataSource, Tables.RunKey run, Tables.Node node, @Nullable EndedRun end) {
+      Object dataSource,
+      Tables.RunKey run,
+      Tables.Node node,
+      Duration lease,
+      @Nullable EndedRun end) {
     if (!(TransactionSynchronizationManager.getResource(dataSource)
         instanceof ConnectionHolder holder)) {
       return RunFence.Hold.ELSEWHERE;
@@ -115,7 +128,7 @@ final class FenceSql {
           url, (any, until) -> until - System.nanoTime() > 0 ? until : null);
       return skippedUntilNanos.containsKey(url) || !hasDialect(connection)
           ? RunFence.Hold.ELSEWHERE
-          : hold(connection, url, run, node, end);
+          : hold(connection, url, run, node, lease, end);
     } catch (SQLException failure) {
       throw new UncategorizedSQLException(
           "The check that the run is still this node's", null, failure);
@@ -127,14 +140,18 @@ final class FenceSql {
       String url,
       Tables.RunKey run,
       Tables.Node node,
+      Duration lease,
       @Nullable EndedRun end)
       throws SQLException {
     List<@Nullable Object> key =
         Arrays.asList(run.job(), run.number(), Columns.text(node.name(), 255));
     try {
       if (dialect == Dialect.POSTGRESQL
-          ? holdByUpsert(connection, key, end)
+          ? holdByUpsert(connection, key, lease, end)
           : holdByKey(connection, key, end)) {
+        if (dialect == Dialect.MYSQL) {
+          SilenceLimit.set(connection, lease);
+        }
         return RunFence.Hold.HELD;
       }
       // The tables are there. They are another installation's unless this node is known in them.
@@ -187,13 +204,13 @@ final class FenceSql {
   }
 
   /**
-   * Does the same on PostgreSQL, where a failed statement aborts the transaction unless it follows
+   * Holds the row on PostgreSQL, where a failed statement aborts the transaction unless it follows
    * a savepoint. A search for the row would also count as a read of its neighbours, and make
    * unrelated SERIALIZABLE jobs fail each other. An insert that meets the row reads nothing, and
    * locks it. One that meets none makes a row with no node, which the caller undoes.
    */
   private boolean holdByUpsert(
-      Connection connection, List<@Nullable Object> key, @Nullable EndedRun end)
+      Connection connection, List<@Nullable Object> key, Duration lease, @Nullable EndedRun end)
       throws SQLException {
     String change =
         end == null
@@ -203,7 +220,9 @@ final class FenceSql {
     values.addAll(2, end == null ? List.of() : Columns.ofEnd(end, true));
     try (PreparedStatement statement =
         connection.prepareStatement(
-            "savepoint punctual_fence; insert into "
+            "savepoint punctual_fence; set local idle_in_transaction_session_timeout = "
+                + Math.min(Integer.MAX_VALUE, lease.toMillis())
+                + "; insert into "
                 + table("punctual_job_run")
                 + " as r (job_id, run_number, slot, attempt, on_request, node, started_at) values (?, ?, 0, 0, false, '', 0)"
                 + " on conflict (job_id, run_number) do update set "
@@ -211,6 +230,7 @@ final class FenceSql {
                 + " returning node")) {
       Sql.set(statement, values);
       statement.execute();
+      statement.getMoreResults();
       statement.getMoreResults();
       try (ResultSet changed = statement.getResultSet()) {
         return end == null ? !changed.next() : changed.next() && !changed.getString(1).isEmpty();

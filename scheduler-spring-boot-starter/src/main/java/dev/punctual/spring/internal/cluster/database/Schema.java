@@ -86,6 +86,14 @@ public final class Schema {
                 "select "
                     + String.join(", ", Columns.OF_JOB)
                     + " from punctual_job_state where 1 = 0"));
+    require(
+        "punctual_node",
+        "schema-3",
+        () -> jdbc.queryForList("select store_version from punctual_node where 1 = 0"));
+    require(
+        "punctual_group",
+        "schema-3",
+        () -> jdbc.queryForList("select waiter from punctual_group where 1 = 0"));
     new Privileges(source, dialect).require();
     try {
       jdbc.queryForList("select id from punctual_group where 1 = 0 for update skip locked");

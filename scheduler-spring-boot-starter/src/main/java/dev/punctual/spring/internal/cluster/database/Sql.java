@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -14,9 +15,11 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
+import org.springframework.jdbc.core.ConnectionCallback;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.RowCallbackHandler;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.jdbc.datasource.DataSourceUtils;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.DefaultTransactionStatus;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -49,6 +52,16 @@ final class Sql {
             status -> {
               if (dialect.preamble != null) {
                 jdbc.execute(dialect.preamble);
+              }
+              if (dialect == Dialect.MYSQL) {
+                jdbc.execute(
+                    (ConnectionCallback<Boolean>)
+                        connection -> {
+                          SilenceLimit.set(
+                              DataSourceUtils.getTargetConnection(connection),
+                              Duration.ofSeconds(Dialect.LONGEST_SILENCE_SECONDS));
+                          return true;
+                        });
               }
               return work.get();
             }));

@@ -97,7 +97,7 @@ final class SqlTables implements Tables, Tables.Transaction {
             node.beat());
     if (rows == 0) {
       unlessThere(
-          "insert into punctual_node (id, application, name, version, worker, beat, clock_error_millis, closed, renewed_at) values (?, ?, ?, ?, ?, ?, ?, ?, "
+          "insert into punctual_node (id, application, name, version, worker, beat, clock_error_millis, closed, store_version, renewed_at) values (?, ?, ?, ?, ?, ?, ?, ?, 3, "
               + now
               + ")",
           node.id(),
@@ -140,7 +140,8 @@ final class SqlTables implements Tables, Tables.Transaction {
                 new SeenNode(
                     node,
                     Instant.ofEpochMilli(row.getLong("renewed_at")),
-                    row.getLong("last_change")));
+                    row.getLong("last_change"),
+                    row.getObject("store_version") == null));
           }
         };
     jdbc.query(
@@ -383,45 +384,46 @@ final class SqlTables implements Tables, Tables.Transaction {
   }
 
   @Override
-  public RunFence.Hold holdRun(Object dataSource, RunKey run, Node node, @Nullable EndedRun end) {
-    return fence.hold(dataSource, run, node, end);
+  public RunFence.Hold holdRun(
+      Object dataSource, RunKey run, Node node, Duration lease, @Nullable EndedRun end) {
+    return fence.hold(dataSource, run, node, lease, end);
   }
 
-  // Groups, and what is left over.
+  // Limits.
 
   @Override
-  public Group group(String id) {
-    List<Group> found =
-        jdbc.query(
-            "select * from punctual_group where id = ?",
-            (row, number) ->
-                new Group(
-                    id,
-                    row.getLong("revision"),
-                    row.getString("holder"),
-                    row.getString("next_holder")),
-            id);
-    if (found.isEmpty()) {
+  public void createLimit(String id) {
+    if (jdbc.queryForList("select id from punctual_group where id = ?", id).isEmpty()) {
       unlessThere("insert into punctual_group (id, revision) values (?, 0)", id);
     }
-    return found.isEmpty() ? new Group(id, 0, null, null) : found.get(0);
   }
 
   @Override
-  public boolean replace(Group group) {
-    return jdbc.update(
-            "update punctual_group set revision = ?, holder = ?, next_holder = ? where id = ? and revision = ?",
-            statement ->
-                Sql.set(
-                    statement,
-                    Arrays.asList(
-                        group.revision(),
-                        group.holder(),
-                        group.next(),
-                        group.id(),
-                        group.revision() - 1)))
-        == 1;
+  public List<LimitRow> lockLimits(Collection<String> ids) {
+    List<LimitRow> rows = new ArrayList<>();
+    sql.forIds(
+        ids,
+        "select id, waiter from punctual_group where id in %s for update skip locked",
+        row -> rows.add(new LimitRow(row.getString(1), Columns.waiterOf(row.getString(2)))));
+    return rows;
   }
+
+  @Override
+  public List<Occupant> occupantsOf(String limit) {
+    return jdbc.query(
+        "select name, run_node from punctual_job_state where run_limit = ? and run_node is not null",
+        (row, number) -> new Occupant(row.getString(1), row.getString(2)),
+        limit);
+  }
+
+  @Override
+  public void storeLimits(List<LimitRow> rows) {
+    sql.batch(
+        "update punctual_group set revision = revision + 1, waiter = ? where id = ?",
+        rows.stream().map(row -> with(List.of(), Columns.write(row.next()), row.id())).toList());
+  }
+
+  // What is left over.
 
   @Override
   public Names names() {

@@ -1,5 +1,6 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
@@ -32,7 +33,11 @@ final class DurableAttempt implements Gate.Pass, RunFence {
 
   private static final Backoff RETRY = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(1));
 
+  private static final Backoff WAIT_FOR_PLACE =
+      new Backoff(Duration.ofMillis(10), Duration.ofSeconds(1));
+
   final Step.Plan plan;
+  private final @Nullable RunLimit limit;
   private final RowCopy job;
   private final RowCopies store;
   private final Runnable whenEnded;
@@ -43,11 +48,19 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   private volatile long number;
 
   private volatile long takenAtNanos;
+
+  /**
+   * Says why the last try found no place under the limit. Null unless the attempt waits for one.
+   */
+  private volatile @Nullable String obstacle;
+
   private volatile StoreCalls.@Nullable Pending notice;
   private volatile boolean ending;
   private volatile GuaranteeLapse.@Nullable Cause lapse;
 
-  DurableAttempt(RowCopy job, Step.Plan plan, Instant joinedAt, Runnable whenEnded) {
+  DurableAttempt(
+      RowCopy job, Step.Plan plan, @Nullable RunLimit limit, Instant joinedAt, Runnable whenEnded) {
+    this.limit = limit;
     this.joinedAt = joinedAt;
     this.whenEnded = whenEnded;
     this.job = job;
@@ -55,25 +68,51 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     this.plan = plan;
   }
 
+  /**
+   * Takes the attempt in the job's row, and asks again for as long as only its limit is in the way.
+   */
   CompletionStage<Gate.Verdict> take(CompletableFuture<?> unwanted, Predicate<JobRow> mayTake) {
+    CompletableFuture<Gate.Verdict> verdict = new CompletableFuture<>();
+    tryToTake(edit -> !unwanted.isDone() && mayTake.test(edit.before), 1, verdict);
+    return verdict;
+  }
+
+  private void tryToTake(
+      Predicate<Edit> isWanted, int tries, CompletableFuture<Gate.Verdict> verdict) {
     takenAtNanos = store.calls.nowNanos();
-    return job.write(
-            /* locksRun= */ false,
-            (edit, run) ->
-                number =
-                    !unwanted.isDone()
-                            && mayTake.test(edit.before)
-                            && edit.take(plan, store.members.self())
-                        ? edit.runs()
-                        : 0)
-        .handle(
-            (answer, failure) -> {
-              if (answer == Writer.Answer.DONE && number > 0) {
-                return this;
-              }
-              whenEnded.run();
-              return new Gate.Withdrawal();
-            });
+    Futures.whenDone(
+        job.writeUnder(limit, (edit, limits) -> take(edit, limits, isWanted)),
+        (answer, failure) -> {
+          if (answer == Writer.Answer.DONE && number > 0) {
+            verdict.complete(this);
+          } else if (answer == Writer.Answer.DONE && obstacle != null) {
+            store.calls.after(
+                WAIT_FOR_PLACE.after(tries), () -> tryToTake(isWanted, tries + 1, verdict));
+          } else {
+            // A failure has become the job's store error by now.
+            Futures.runLoggingFailure(whenEnded);
+            verdict.complete(new Gate.Withdrawal());
+          }
+        });
+  }
+
+  private void take(Edit edit, LimitCounter limits, Predicate<Edit> isWanted) {
+    boolean isThere = isWanted.test(edit) && Agenda.allows(edit.state, plan);
+    String found =
+        isThere && limit != null
+            ? limits.take(limit, edit, job.name.shown(), job.settings.lease())
+            : null;
+    obstacle = found;
+    number =
+        isThere && found == null && edit.take(plan, store.members.self(), limit) ? edit.runs() : 0;
+  }
+
+  /** Says whose turn the attempt waits for, or returns null unless its limit is in the way. */
+  @Nullable String awaitedTurn() {
+    String known = obstacle;
+    return known == null || limit == null
+        ? null
+        : "its turn among the nodes in " + limit.subject() + known;
   }
 
   boolean isTaken() {
@@ -108,7 +147,9 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     Writer.Operation say =
         (edit, run) -> {
           if (isIn(edit.holder, edit.runs())) {
-            edit.holder = new JobRow.Holder(store.members.self().id(), true);
+            edit.holder =
+                new JobRow.Holder(
+                    store.members.self().id(), true, requireNonNull(edit.holder).limit());
           }
         };
     notice = store.calls.after(START_NOTICE, () -> job.writeOnce(say));
@@ -122,7 +163,11 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   @Override
   public Hold hold(Object dataSource, @Nullable EndedRun end) {
     return store.tables.holdRun(
-        dataSource, new Tables.RunKey(job.id(), number), store.members.self(), end);
+        dataSource,
+        new Tables.RunKey(job.id(), number),
+        store.members.self(),
+        job.settings.lease(),
+        end);
   }
 
   @Override

@@ -50,6 +50,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   private final Part part;
   private final @Nullable DurableFamily family;
+  private final @Nullable RunLimit limit;
 
   // Set when a series is opened. A job that is disabled here has none, and only a clock.
   private volatile @Nullable Clock fixedClock;
@@ -71,8 +72,10 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
       JobName name,
       JobSettings settings,
       Part part,
-      @Nullable DurableFamily family) {
+      @Nullable DurableFamily family,
+      @Nullable RunLimit limit) {
     super(store, id, name, settings);
+    this.limit = limit;
     this.part = part;
     this.family = family;
   }
@@ -125,6 +128,11 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   @Override
   Instant now() {
     return store.members.clock.nowFor(clock());
+  }
+
+  @Override
+  boolean runsHere() {
+    return part == Part.WORKER && !closed;
   }
 
   @Override
@@ -321,7 +329,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   @Override
   public CompletionStage<Verdict> ask(Applicant run) {
     DurableAttempt attempt =
-        new DurableAttempt(this, run.plan(), agenda().joinedAt(), this::attemptEnded);
+        new DurableAttempt(this, run.plan(), limit, agenda().joinedAt(), this::attemptEnded);
     synchronized (this) {
       if (active != null) {
         return CompletableFuture.completedFuture(new Withdrawal());
@@ -339,8 +347,18 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   }
 
   @Override
+  public boolean isQueue() {
+    return awaitedTurn() != null;
+  }
+
+  @Override
   public String toString() {
-    return "its database";
+    return requireNonNullElse(awaitedTurn(), "its database");
+  }
+
+  private @Nullable String awaitedTurn() {
+    DurableAttempt attempt = active;
+    return attempt == null ? null : attempt.awaitedTurn();
   }
 
   // The store of the job.

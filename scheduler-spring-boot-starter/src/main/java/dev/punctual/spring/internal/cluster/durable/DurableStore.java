@@ -60,6 +60,9 @@ public final class DurableStore {
   private final Map<String, DurableFamily> families = new ConcurrentHashMap<>();
   private final Gate intake = new Intake();
 
+  /** Holds each limit once, however many members share it. */
+  private final Map<RunLimit, RunLimit> limits = new ConcurrentHashMap<>();
+
   public DurableStore(Tables tables, Setup setup) {
     this.calls = setup.calls();
     this.ids = setup.ids();
@@ -84,8 +87,13 @@ public final class DurableStore {
    * taken last. One that was taken and then waited would be kept from a node that has a thread for
    * it.
    */
-  public Cluster.Parts partsOf(JobName name, JobSettings settings) {
-    DurableJob job = newJob(name, settings, DurableJob.Part.WORKER);
+  public Cluster.Parts partsOf(JobName name, JobSettings settings, @Nullable RunLimit limit) {
+    DurableJob job =
+        newJob(
+            name,
+            settings,
+            DurableJob.Part.WORKER,
+            limit == null ? null : limits.computeIfAbsent(limit, same -> same));
     return new Cluster.Parts(List.of(intake, job), job);
   }
 
@@ -98,18 +106,22 @@ public final class DurableStore {
       Consumer<JobStore> follower) {
     DurableJob job =
         newJob(
-            name, settings, switchesOff ? DurableJob.Part.SWITCHED_OFF : DurableJob.Part.FOLLOWER);
+            name,
+            settings,
+            switchesOff ? DurableJob.Part.SWITCHED_OFF : DurableJob.Part.FOLLOWER,
+            null);
     // Its method may have several annotations, or it may have been removed and added again.
     DurableJob following = copies.get(job.id()) instanceof DurableJob known ? known : job;
     following.follow(clock);
     follower.accept(following);
   }
 
-  private DurableJob newJob(JobName name, JobSettings settings, DurableJob.Part ofWorker) {
+  private DurableJob newJob(
+      JobName name, JobSettings settings, DurableJob.Part ofWorker, @Nullable RunLimit limit) {
     DurableJob.Part part = members.self().worker() ? ofWorker : DurableJob.Part.FOLLOWER;
     String id = names.idOf(ids.apply(name), name, settings, part == DurableJob.Part.WORKER);
     DurableFamily family = name.family() == null ? null : family(name.family(), settings);
-    return new DurableJob(copies, id, name, settings, part, family);
+    return new DurableJob(copies, id, name, settings, part, family, limit);
   }
 
   public Cluster.Family familyOf(String name, JobSettings settings) {
@@ -133,11 +145,6 @@ public final class DurableStore {
   public Cluster.Location locate(Object dataSource) {
     members.renewIfDue();
     return copies.tables.locate(dataSource, members.self());
-  }
-
-  /** Returns the gate at which a job takes turns with its group on other nodes. */
-  public Gate groupGate(String id, String group, Duration lease) {
-    return new GroupGate(copies, id, group, lease);
   }
 
   /**
@@ -272,11 +279,11 @@ public final class DurableStore {
   }
 
   /**
-   * Each scheduler has its own queues, since it has its own threads. Each family has one of them to
-   * itself, so that no other job waits behind its members.
+   * Each scheduler has its own queues, since it has its own threads. Each family and each exclusive
+   * group has one of them to itself, so that no other job waits behind its runs.
    */
   private static final class Intake implements Gate {
-    private record Line(Timebase scheduler, @Nullable String family) {}
+    private record Line(Timebase scheduler, @Nullable String family, @Nullable String group) {}
 
     private final Map<Line, Gate> queues = new ConcurrentHashMap<>();
 
@@ -284,7 +291,8 @@ public final class DurableStore {
     public CompletionStage<Verdict> ask(Applicant run) {
       return queues
           .computeIfAbsent(
-              new Line(run.time(), run.job().family()), line -> RunQueue.beforeThreads())
+              new Line(run.time(), run.job().family(), run.settings().group()),
+              line -> RunQueue.beforeThreads())
           .ask(run);
     }
 

@@ -92,12 +92,12 @@ public final class Edit {
   }
 
   /** Gives a planned attempt to a node, and returns false if it is no longer there to be taken. */
-  boolean take(Step.Plan plan, Tables.Node node) {
+  boolean take(Step.Plan plan, Tables.Node node, @Nullable RunLimit limit) {
     if (!Agenda.allows(state, plan)) {
       return false;
     }
     apply(new Event.Take(plan));
-    holder = new JobRow.Holder(node.id(), false);
+    holder = new JobRow.Holder(node.id(), false, limit == null ? null : limit.id());
     takenBy = node.name();
     runs++;
     forget(runs - MOST_RUNS - 1);

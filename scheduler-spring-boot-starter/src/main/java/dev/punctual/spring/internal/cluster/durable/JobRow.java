@@ -60,8 +60,9 @@ public record JobRow(
    * The node that has a run.
    *
    * @param started whether the work is known to have begun. A short run never says so.
+   * @param limit the id of the {@link RunLimit} of which the run has a place, if any
    */
-  public record Holder(String node, boolean started) {}
+  public record Holder(String node, boolean started, @Nullable String limit) {}
 
   /**
    * A node's wish for another schedule, which holds once no live node has the stored one.

@@ -2,7 +2,6 @@ package dev.punctual.spring.internal.cluster.durable;
 
 import static java.util.concurrent.TimeUnit.DAYS;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
@@ -177,11 +176,6 @@ final class Membership {
         : answeredAtNanos - connectedSinceNanos;
   }
 
-  /** Tells whether no other node can yet have found this one lost. */
-  boolean holdsLease(Duration lease) {
-    return calls.nowNanos() - renewedAtNanos < NANOSECONDS.convert(lease);
-  }
-
   /**
    * Tells whether a node has closed, or its lease has lapsed. After an outage, a node that lives
    * needs time to show it. One that is not listed may have started since the last poll, so it gets
@@ -197,6 +191,15 @@ final class Membership {
     return !node.equals(identity.id())
         && connectedForNanos() >= RECOVERY_NANOS
         && renewed.plus(lease).isBefore(listedAt);
+  }
+
+  /** Returns the name of a live worker of an older release, or null if there is none. */
+  @Nullable String olderWorker(Duration lease) {
+    return nodes.values().stream()
+        .filter(seen -> seen.isOlder() && seen.node().worker() && !isGone(seen.node().id(), lease))
+        .map(seen -> seen.node().name())
+        .findAny()
+        .orElse(null);
   }
 
   String nameOf(String node) {

@@ -66,7 +66,7 @@ final class RowCopies implements Poller.Reader {
     this.tables = tables;
     this.calls = calls;
     this.members = members;
-    this.writer = new Writer(tables, calls, members);
+    this.writer = new Writer(tables, calls, members, this::runsHere);
     this.poller = new Poller(tables, calls, members, idlePoll, this);
   }
 
@@ -103,6 +103,11 @@ final class RowCopies implements Poller.Reader {
 
   @Nullable RowCopy get(String id) {
     return copies.get(id);
+  }
+
+  private boolean runsHere(String id) {
+    RowCopy copy = copies.get(id);
+    return copy != null && copy.runsHere();
   }
 
   boolean has(RowCopy copy) {

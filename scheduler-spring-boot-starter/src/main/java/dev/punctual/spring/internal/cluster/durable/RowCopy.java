@@ -70,6 +70,11 @@ abstract class RowCopy implements Writer.Subject {
   /** Tells whether this node has no more use for the row. */
   abstract boolean isDone();
 
+  /** Tells whether this node makes the runs of the row's job. */
+  boolean runsHere() {
+    return false;
+  }
+
   abstract boolean goesByDatabaseClock();
 
   abstract Instant now();
@@ -234,6 +239,12 @@ abstract class RowCopy implements Writer.Subject {
    */
   final CompletableFuture<Writer.Answer> write(boolean locksRun, Writer.Operation operation) {
     return store.writer.write(this, locksRun, operation).whenComplete(this::noteAnswer);
+  }
+
+  /** Asks for a change that takes a run, under a limit if the job has one. */
+  final CompletableFuture<Writer.Answer> writeUnder(
+      @Nullable RunLimit limit, Writer.Taking taking) {
+    return store.writer.writeUnder(limit, this, taking).whenComplete(this::noteAnswer);
   }
 
   /** Tries a change that may as well be lost. Its failure shows as the job's store error. */

@@ -6,6 +6,7 @@ import dev.punctual.spring.internal.run.runner.RunFence;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
 import java.util.List;
@@ -42,8 +43,9 @@ public interface Tables {
    *
    * @param renewed when it last wrote itself, by the database's clock
    * @param lastChange the greatest number of a change of its that a job's row still shows
+   * @param isOlder whether it runs release 0.3.0, which does not know the places of a limit
    */
-  record SeenNode(Node node, Instant renewed, long lastChange) {}
+  record SeenNode(Node node, Instant renewed, long lastChange, boolean isOlder) {}
 
   /** All nodes, and the database's time when it listed them. */
   record NodeList(Instant now, List<SeenNode> nodes) {}
@@ -65,14 +67,27 @@ public interface Tables {
     static final Names NONE = new Names(Map.of(), Map.of(), Set.of());
   }
 
-  /** The node that has an exclusive group, and the one that is next. */
-  record Group(String id, long revision, @Nullable String holder, @Nullable String next) {}
+  /** The row of a {@link RunLimit}, whose lock lets one transaction at a time count its runs. */
+  record LimitRow(String id, @Nullable Waiter next) {}
+
+  /** A node that has asked for a place for the job of an id, and until when that counts. */
+  record Waiter(String node, String job, Instant until) {}
+
+  /** A run that has a place of a limit, by the name of its job and the id of its node. */
+  record Occupant(String job, String node) {}
 
   /**
    * One transaction. Rows that another transaction has locked are left out, and never waited for.
    */
   interface Transaction {
     List<JobRow> lockJobs(Collection<String> ids);
+
+    List<LimitRow> lockLimits(Collection<String> ids);
+
+    /** Returns the runs under a limit that have been taken, and have no end. */
+    List<Occupant> occupantsOf(String limit);
+
+    void storeLimits(List<LimitRow> rows);
 
     /** Returns each run's outcome, which is empty while it has none. */
     Map<RunKey, Optional<Outcome>> lockRuns(Collection<RunKey> keys);
@@ -110,11 +125,8 @@ public interface Tables {
   /** Returns a job's latest runs that have ended, the newest first and with no stack traces. */
   List<PastRun> history(String id);
 
-  /** Returns a group's row, having made it if it had none. */
-  Group group(String id);
-
-  /** Stores a group's row, and returns false if its revision is no longer the one before that. */
-  boolean replace(Group group);
+  /** Gives a limit its row, unless it has one. */
+  void createLimit(String id);
 
   Names names();
 
@@ -135,9 +147,10 @@ public interface Tables {
 
   /**
    * Locks the row of a node's run in the calling thread's transaction on a data source, so that no
-   * other node can take the run over until the commit.
+   * other node can take the run over until the commit. The server waits a lease for that.
    *
    * @param end is stored in that transaction as the run's end, if it is given
    */
-  RunFence.Hold holdRun(Object dataSource, RunKey run, Node node, @Nullable EndedRun end);
+  RunFence.Hold holdRun(
+      Object dataSource, RunKey run, Node node, Duration lease, @Nullable EndedRun end);
 }

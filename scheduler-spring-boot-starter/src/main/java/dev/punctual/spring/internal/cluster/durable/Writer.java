@@ -17,6 +17,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
@@ -48,6 +49,16 @@ final class Writer {
     void apply(Edit edit, @Nullable Outcome run);
   }
 
+  /** A change that may take a place of a limit. */
+  interface Taking {
+    void apply(Edit edit, LimitCounter limits);
+  }
+
+  /** Either kind of change. */
+  private interface AnyChange {
+    void apply(Edit edit, @Nullable Outcome run, LimitCounter limits);
+  }
+
   /** The job that a change is for. */
   interface Subject {
     String id();
@@ -64,7 +75,11 @@ final class Writer {
   }
 
   private record Request(
-      Subject job, boolean locksRun, Operation operation, CompletableFuture<Answer> answer) {}
+      Subject job,
+      boolean locksRun,
+      @Nullable RunLimit limit,
+      AnyChange change,
+      CompletableFuture<Answer> answer) {}
 
   /** What a transaction found. */
   private record Found(
@@ -76,6 +91,7 @@ final class Writer {
   private final Tables tables;
   private final StoreCalls calls;
   private final Membership members;
+  private final Predicate<String> runsHere;
 
   // Guarded by the monitor.
   private final Deque<Request> queue = new ArrayDeque<>();
@@ -89,7 +105,16 @@ final class Writer {
    */
   private final Map<String, Edit> inDoubt = new ConcurrentHashMap<>();
 
-  Writer(Tables tables, StoreCalls calls, Membership members) {
+  /** The limits that are known to have a row. */
+  private final Set<String> limitsWithRow = ConcurrentHashMap.newKeySet();
+
+  /**
+   * Creates the writer of one node.
+   *
+   * @param runsHere tells by its id whether this node runs a job
+   */
+  Writer(Tables tables, StoreCalls calls, Membership members, Predicate<String> runsHere) {
+    this.runsHere = runsHere;
     this.tables = tables;
     this.calls = calls;
     this.members = members;
@@ -101,7 +126,27 @@ final class Writer {
    * @param locksRun whether it needs the row of the run in progress too
    */
   CompletableFuture<Answer> write(Subject job, boolean locksRun, Operation operation) {
-    Request request = new Request(job, locksRun, operation, new CompletableFuture<>());
+    return enqueue(
+        new Request(
+            job,
+            locksRun,
+            null,
+            (edit, run, limits) -> operation.apply(edit, run),
+            new CompletableFuture<>()));
+  }
+
+  /** Asks for a change that may take a place of a limit, if one is given. */
+  CompletableFuture<Answer> writeUnder(@Nullable RunLimit limit, Subject job, Taking taking) {
+    return enqueue(
+        new Request(
+            job,
+            /* locksRun= */ false,
+            limit,
+            (edit, run, limits) -> taking.apply(edit, limits),
+            new CompletableFuture<>()));
+  }
+
+  private CompletableFuture<Answer> enqueue(Request request) {
     synchronized (this) {
       queue.add(request);
     }
@@ -152,8 +197,12 @@ final class Writer {
     members.renewIfDue();
     Map<String, Subject> jobs = new HashMap<>();
     batch.forEach(request -> jobs.put(request.job().id(), request.job()));
+    Set<String> limits = limitsOf(batch);
     return tables.inTransaction(
         transaction -> {
+          LimitCounter counter = new LimitCounter(transaction, limits, members, runsHere);
+          // A row that could not be locked may also have been deleted.
+          limits.stream().filter(id -> !counter.hasLocked(id)).forEach(limitsWithRow::remove);
           Found found =
               new Found(new HashMap<>(), new HashSet<>(), new HashSet<>(), new HashMap<>());
           Set<String> absent = new HashSet<>(jobs.keySet());
@@ -173,10 +222,11 @@ final class Writer {
             Edit edit = found.edits().get(request.job().id());
             if (edit != null) {
               request
-                  .operation()
+                  .change()
                   .apply(
                       edit,
-                      runs.getOrDefault(edit.before.latestRun(), Optional.empty()).orElse(null));
+                      runs.getOrDefault(edit.before.latestRun(), Optional.empty()).orElse(null),
+                      counter);
             }
           }
           List<Edit> changed = new ArrayList<>();
@@ -195,8 +245,22 @@ final class Writer {
                     }
                   });
           transaction.store(changed, members.self().id(), change);
+          counter.store();
           return found;
         });
+  }
+
+  /** Returns the limits that a batch needs, having seen to it that each has a row. */
+  private Set<String> limitsOf(List<Request> batch) {
+    Set<String> limits = new HashSet<>();
+    for (Request request : batch) {
+      RunLimit limit = request.limit();
+      if (limit != null && limits.add(limit.id()) && !limitsWithRow.contains(limit.id())) {
+        tables.createLimit(limit.id());
+        limitsWithRow.add(limit.id());
+      }
+    }
+    return limits;
   }
 
   /** A job whose run is locked, as by a transaction of that run, is left for later. */

@@ -21,17 +21,14 @@ import org.springframework.beans.factory.DisposableBean;
  * Puts the gates of ShedLock's locks among the other gates of a job.
  *
  * <pre>
- * once per cluster:  claim, run lock, [the node's queue,                  group lock]
- * durable:                            [the node's queue, the group's row, group lock], the job's row
+ * once per cluster:  claim, run lock, the node's queue,                                  group lock
+ * durable:                            the node's queue, the job's row, (claim, run lock), group lock
  * </pre>
  *
- * <p>The brackets hold the gates of an exclusive group, which every run passes in the same order. A
- * durable job needs the group lock only if its group has a job that is only once per cluster.
- *
- * <p>In its first day, old nodes may still run a durable job only once per cluster. So after its
- * row it takes their locks too, in their order: claim, run lock, group lock. It has its group's row
- * by then, so it withdraws if the run lock stays taken. No two runs therefore wait for each other
- * for long.
+ * <p>A durable job needs the group lock only if some node may run a job of its group only once per
+ * cluster. It needs the two in brackets only in its first day, when old nodes may still run the job
+ * itself in that way. It has its turn in its group by then, so it withdraws if the run lock stays
+ * taken. No two runs therefore wait for each other for long.
  *
  * <p>The claim comes before the run lock, so that a node that is late for an old run never holds
  * the run lock when another needs it for a new one. A run waits for its group with both, so that it
@@ -73,19 +70,15 @@ public final class ShedLockGates implements ClusterLocks, DisposableBean, AopInf
 
   @Override
   public List<Gate> addLocks(
-      JobName job,
-      JobSettings settings,
-      List<Gate> ofGroup,
-      List<Gate> ofStore,
-      Predicate<JobName> isNewlyDurable) {
+      JobName job, JobSettings settings, List<Gate> others, Predicate<JobName> isNewlyDurable) {
     String property = "punctual.jobs." + job.shared() + "." + settings.clusterSwitch();
     return settings.isDurable()
-        ? gatesOfDurableJob(property, job, settings.group(), ofGroup, ofStore, isNewlyDurable)
-        : gatesOfOncePerClusterJob(stores.open(property), job, settings, ofGroup);
+        ? gatesOfDurableJob(property, job, settings.group(), others, isNewlyDurable)
+        : gatesOfOncePerClusterJob(stores.open(property), job, settings, others);
   }
 
   private List<Gate> gatesOfOncePerClusterJob(
-      Locks locks, JobName job, JobSettings settings, List<Gate> ofGroup) {
+      Locks locks, JobName job, JobSettings settings, List<Gate> others) {
     JobLocks ofJob = new JobLocks(job, settings, locks);
     ofJob.refuseIfUnfit();
     Optional.ofNullable(job.family()).ifPresent(stores::sweepLocksOfFamily);
@@ -102,7 +95,7 @@ public final class ShedLockGates implements ClusterLocks, DisposableBean, AopInf
             /* isQueue= */ false,
             run -> new RunLockWait(run, ofJob, locks),
             locks::error));
-    gates.addAll(ofGroup);
+    gates.addAll(others);
     String group = settings.group();
     if (group != null) {
       groupsWithOncePerClusterJob.add(JobNames.key(group));
@@ -120,8 +113,7 @@ public final class ShedLockGates implements ClusterLocks, DisposableBean, AopInf
       String property,
       JobName job,
       @Nullable String group,
-      List<Gate> ofGroup,
-      List<Gate> ofStore,
+      List<Gate> others,
       Predicate<JobName> isNewlyDurable) {
     if (stores.hadStoreAtStartUp() || (group != null && hasOncePerClusterJob(group))) {
       stores.open(property);
@@ -139,54 +131,42 @@ public final class ShedLockGates implements ClusterLocks, DisposableBean, AopInf
               },
               () -> null);
     }
-    List<Gate> gates = new ArrayList<>(ofGroup);
-    if (group != null) {
-      gates.add(gateOfMixedGroup(group));
-    }
-    gates.addAll(ofStore);
+    List<Gate> gates = new ArrayList<>(others);
+
     gates.add(handover);
     if (group != null) {
-      gates.add(gateOfGroupInHandover(job, group, isNewlyDurable));
+      gates.add(groupGateOfDurableJob(job, group, isNewlyDurable));
     }
     return gates;
   }
 
   /**
-   * Returns the gate at which a durable job takes turns with the once-per-cluster jobs of its
-   * group.
+   * Returns the gate at which a durable job takes turns with the jobs of its group that only lock.
    */
-  private Gate gateOfMixedGroup(String group) {
-    Supplier<Optional<Locks>> needed =
+  private Gate groupGateOfDurableJob(JobName job, String group, Predicate<JobName> isNewlyDurable) {
+    Map<String, JobName> neighbours =
+        durableJobsByGroup.computeIfAbsent(JobNames.key(group), key -> new ConcurrentHashMap<>());
+    neighbours.put(job.shared(), job);
+    Supplier<Optional<Locks>> required =
         () -> Optional.ofNullable(stores.opened()).filter(locks -> hasOncePerClusterJob(group));
+    Supplier<Optional<Locks>> ofOldNodes =
+        () ->
+            Optional.ofNullable(locksOfOldNodes())
+                .filter(locks -> neighbours.values().stream().anyMatch(isNewlyDurable));
     return new LockGate(
         turnIn(group),
         /* isQueue= */ true,
         run ->
-            needed
+            required
                 .get()
                 .map(locks -> new GroupWait(run, locks, LockWait.Need.REQUIRED))
+                .or(
+                    () ->
+                        ofOldNodes
+                            .get()
+                            .map(locks -> new GroupWait(run, locks, LockWait.Need.BEST_EFFORT)))
                 .orElse(null),
-        () -> needed.get().map(Locks::error).orElse(null));
-  }
-
-  /**
-   * Returns the gate at which it takes turns with old nodes, while any job of its group is newly
-   * durable.
-   */
-  private Gate gateOfGroupInHandover(JobName job, String group, Predicate<JobName> isNewlyDurable) {
-    Map<String, JobName> neighbours =
-        durableJobsByGroup.computeIfAbsent(JobNames.key(group), key -> new ConcurrentHashMap<>());
-    neighbours.put(job.shared(), job);
-    return new LockGate(
-        turnIn(group),
-        /* isQueue= */ true,
-        run -> {
-          Locks locks = hasOncePerClusterJob(group) ? null : locksOfOldNodes();
-          return locks != null && neighbours.values().stream().anyMatch(isNewlyDurable)
-              ? new GroupWait(run, locks, LockWait.Need.BEST_EFFORT)
-              : null;
-        },
-        () -> null);
+        () -> required.get().map(Locks::error).orElse(null));
   }
 
   private boolean hasOncePerClusterJob(String group) {

@@ -44,6 +44,8 @@ import org.springframework.util.StringUtils;
  *     not set.
  * @param exclusiveGroup Jobs that share this value never run together. An empty value takes the job
  *     out of the default group.
+ * @param maxConcurrent How many members of a family run at once: in the whole cluster if it is
+ *     durable, and else on each node. No limit when not set.
  * @param durable Whether the job's state lives in the database, so that no run is lost to a restart
  *     or a crash. Implies once-per-cluster.
  * @param exactlyOnce Whether each run is one transaction, which also stores the run's success.
@@ -72,6 +74,7 @@ public record JobSettings(
     @Nullable Duration retryDelay,
     @Nullable String retryOn,
     @Nullable String exclusiveGroup,
+    @Nullable Integer maxConcurrent,
     @Nullable Boolean durable,
     @Nullable Boolean exactlyOnce,
     @Nullable String transactionManager,

@@ -26,9 +26,9 @@ public interface Cluster {
   /**
    * Returns the parts of one job.
    *
-   * @param group the gate of its exclusive group in this process, if it has one
+   * @param queue the gate of its exclusive group or its cap in this process, if it has one
    */
-  Parts partsOf(JobName job, JobSettings settings, @Nullable Gate group);
+  Parts partsOf(JobName job, JobSettings settings, @Nullable Gate queue);
 
   /**
    * Follows the row of a durable job that is disabled on this node, if the database can be reached.

@@ -41,6 +41,11 @@ public final class RunQueue implements Gate {
     return new RunQueue("its turn in the exclusive group " + name, 1, false);
   }
 
+  /** Returns the queue of a family that has a cap, in which a run keeps its place until it ends. */
+  public static RunQueue ofFamily(String name, int places) {
+    return new RunQueue("its turn in the family " + name, places, false);
+  }
+
   /**
    * Returns a queue that lets only so many runs go on to wait for a thread as will soon have one.
    * It widens with each run that soon gets one, however slow its database is, and narrows again

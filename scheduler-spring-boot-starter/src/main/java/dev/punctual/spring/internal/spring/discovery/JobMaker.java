@@ -41,6 +41,9 @@ final class JobMaker {
   /** By the {@link JobNames#key} of their names. */
   private final Map<String, RunQueue> groups = new ConcurrentHashMap<>();
 
+  /** By the names of their families. */
+  private final Map<String, RunQueue> caps = new ConcurrentHashMap<>();
+
   JobMaker(
       Supplier<@Nullable Cluster> cluster,
       Supplier<@Nullable Transactions> transactions,
@@ -90,6 +93,9 @@ final class JobMaker {
       int schedules,
       Timetable timetable,
       Clock clock) {
+    if (name.family() == null) {
+      configured.checkForSingleJob();
+    }
     JobSettings settings = configured.effective();
     if (settings.disabled()) {
       Job job =
@@ -171,12 +177,21 @@ final class JobMaker {
             + ".durable=false, its exactly-once to false if it has that, and its once-per-cluster to true");
   }
 
-  private Cluster.Parts partsOf(JobName name, JobSettings settings, JobSettings own) {
+  /** A group lets through one run at a time, so a family that is in one needs no cap. */
+  private @Nullable Gate queueOf(JobName name, JobSettings settings) {
     String group = settings.group();
-    Gate queue =
-        group == null
-            ? null
-            : groups.computeIfAbsent(JobNames.key(group), key -> RunQueue.ofGroup(group));
+    String family = name.family();
+    Integer cap = settings.maxConcurrent();
+    if (group != null) {
+      return groups.computeIfAbsent(JobNames.key(group), key -> RunQueue.ofGroup(group));
+    }
+    return family == null || cap == null
+        ? null
+        : caps.computeIfAbsent(family, key -> RunQueue.ofFamily(family, cap));
+  }
+
+  private Cluster.Parts partsOf(JobName name, JobSettings settings, JobSettings own) {
+    Gate queue = queueOf(name, settings);
     if (!settings.clustered()) {
       return new Cluster.Parts(Stream.ofNullable(queue).toList(), null);
     }

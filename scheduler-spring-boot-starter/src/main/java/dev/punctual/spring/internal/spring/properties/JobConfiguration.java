@@ -67,6 +67,17 @@ public final class JobConfiguration implements AopInfrastructureBean {
    * @param effective the same with the defaults filled in
    */
   public record OfJob(String name, JobSettings own, JobSettings effective) {
+    /** Refuses what makes sense only for a family, if it is set for a job that is in none. */
+    public void checkForSingleJob() {
+      if (own.maxConcurrent() != null) {
+        throw invalid(
+            JOBS + name,
+            "max-concurrent",
+            own.maxConcurrent(),
+            "That limits the members of a family, but this is a single job. To keep jobs apart, give them an exclusive-group.");
+      }
+    }
+
     /**
      * Refuses the job's own settings where they make no sense for its schedule. Defaults are not
      * held to this: they apply to the jobs that they suit.
@@ -307,6 +318,13 @@ public final class JobConfiguration implements AopInfrastructureBean {
     atLeast(prefix, "retry-delay", settings.retryDelay(), Duration.ofMillis(1));
     if (settings.retryCount() < 0) {
       throw invalid(prefix, "retries", settings.retries(), "It must be 0 or more.");
+    }
+    if (settings.maxConcurrent() != null && settings.maxConcurrent() < 1) {
+      throw invalid(
+          prefix,
+          "max-concurrent",
+          settings.maxConcurrent(),
+          "It must be 1 or more. To stop a family, pause it or set enabled to false.");
     }
     for (String name : settings.retriedExceptions()) {
       if (!ClassUtils.isPresent(name, null)

@@ -201,8 +201,7 @@ class DurableNodesTest {
     return !nodes
         .database
         .sql()
-        .queryForList(
-            "select 1 from punctual_group where holder is not null and next_holder is not null")
+        .queryForList("select 1 from punctual_group where waiter is not null")
         .isEmpty();
   }
 }

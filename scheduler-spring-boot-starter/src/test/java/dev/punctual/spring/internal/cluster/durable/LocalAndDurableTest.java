@@ -85,7 +85,7 @@ class LocalAndDurableTest {
                         Clock.systemUTC(),
                         DurableStore.POLL,
                         any -> "id"))
-                .partsOf(NAME, settings)
+                .partsOf(NAME, settings, null)
             : new Cluster.Parts(List.of(), new MemoryStore(settings, "id"::hashCode));
     Job job =
         new Job(

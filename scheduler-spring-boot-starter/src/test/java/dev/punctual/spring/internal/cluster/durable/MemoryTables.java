@@ -10,6 +10,7 @@ import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.testing.Node;
 import java.time.Clock;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -40,7 +41,7 @@ final class MemoryTables implements Tables {
   private final Map<String, JobName> names = new HashMap<>();
   private final Map<String, Stamp> stamps = new TreeMap<>();
   private final Map<RunKey, Optional<EndedRun>> runs = new HashMap<>();
-  private final Map<String, Group> groups = new HashMap<>();
+  private final Map<String, LimitRow> limits = new HashMap<>();
   private final Set<Object> locked = new HashSet<>();
 
   boolean refusesToCommit;
@@ -57,7 +58,7 @@ final class MemoryTables implements Tables {
   public void renew(Node node) {
     nodes.merge(
         node.id(),
-        new SeenNode(node, now(), 0),
+        new SeenNode(node, now(), 0, false),
         (old, fresh) -> old.node().beat() < node.beat() ? fresh : old);
   }
 
@@ -71,7 +72,10 @@ final class MemoryTables implements Tables {
             .map(
                 seen ->
                     new SeenNode(
-                        seen.node(), seen.renewed(), latest.getOrDefault(seen.node().id(), 0L)))
+                        seen.node(),
+                        seen.renewed(),
+                        latest.getOrDefault(seen.node().id(), 0L),
+                        false))
             .toList());
   }
 
@@ -128,6 +132,27 @@ final class MemoryTables implements Tables {
     }
 
     @Override
+    public List<LimitRow> lockLimits(Collection<String> ids) {
+      return ids.stream()
+          .filter(id -> limits.containsKey(id) && lock(List.of(id)))
+          .map(limits::get)
+          .toList();
+    }
+
+    @Override
+    public List<Occupant> occupantsOf(String limit) {
+      return jobs.values().stream()
+          .filter(row -> row.holder() != null && limit.equals(row.holder().limit()))
+          .map(row -> new Occupant(names.get(row.id()).shown(), row.holder().node()))
+          .toList();
+    }
+
+    @Override
+    public void storeLimits(List<LimitRow> rows) {
+      rows.forEach(row -> writes.add(() -> limits.put(row.id(), row)));
+    }
+
+    @Override
     public EndedRun endOf(RunKey run) {
       return endedRuns(List.of(run)).get(run);
     }
@@ -180,17 +205,8 @@ final class MemoryTables implements Tables {
   }
 
   @Override
-  public Group group(String id) {
-    return groups.computeIfAbsent(id, any -> new Group(id, 0, null, null));
-  }
-
-  @Override
-  public boolean replace(Group group) {
-    boolean follows = group(group.id()).revision() == group.revision() - 1;
-    if (follows) {
-      groups.put(group.id(), group);
-    }
-    return follows;
+  public void createLimit(String id) {
+    limits.putIfAbsent(id, new LimitRow(id, null));
   }
 
   @Override
@@ -241,7 +257,8 @@ final class MemoryTables implements Tables {
    * timeout.
    */
   @Override
-  public RunFence.Hold holdRun(Object dataSource, RunKey run, Node node, EndedRun end) {
+  public RunFence.Hold holdRun(
+      Object dataSource, RunKey run, Node node, Duration lease, EndedRun end) {
     return hold(run, end) ? RunFence.Hold.HELD : RunFence.Hold.TAKEN_OVER;
   }
 

@@ -53,7 +53,7 @@ final class SimulatedNode {
   private final Random random;
   private final Runner runner;
   private final List<Scheduler> threads = new ArrayList<>();
-  private final Gate group = RunQueue.ofGroup("group");
+  private Gate queue;
   private int freezes;
 
   SimulatedNode(String name, VirtualTime time, Tables database, Random random) {
@@ -129,12 +129,16 @@ final class SimulatedNode {
     return stormy && random.nextInt(oneIn) == 0;
   }
 
-  void add(String id, JobSettings settings, Timetable schedule, boolean inGroup, Runnable body) {
+  /** Adds a job under the limit that all share, or under none if that has no places. */
+  void add(String id, JobSettings settings, Timetable schedule, int places, Runnable body) {
     JobName job = new JobName(id, id, null);
-    Cluster.Parts parts = store.partsOf(job, settings);
+    Cluster.Parts parts =
+        store.partsOf(
+            job, settings, places == 0 ? null : new RunLimit("limit", "the limit", places));
     List<Gate> gates = new ArrayList<>(parts.gates());
-    if (inGroup) {
-      gates.addAll(0, List.of(group, store.groupGate("group", "group", settings.lease())));
+    if (places > 0) {
+      queue = queue != null ? queue : RunQueue.ofFamily("limit", places);
+      gates.add(0, queue);
     }
     jobs.put(
         id, new Job(job, settings, gates, parts.store(), JobTransactions.NONE, true, idle -> {}));

@@ -27,7 +27,9 @@ import dev.punctual.spring.testing.Settings;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -73,7 +75,8 @@ class SimulationTest {
               "pause that held",
               "repair",
               "new schedule",
-              "run in a group",
+              "run under a limit",
+              "run under a limit in the storm",
               "run with a fixed delay");
     }
   }
@@ -88,8 +91,17 @@ class SimulationTest {
     private final List<KnownJob> jobs = new ArrayList<>();
     private final List<String> violations = new ArrayList<>();
     private boolean stormy = true;
-    private final boolean hasGroup;
-    private int inGroup;
+
+    /** How many runs of all jobs may be in progress at once; 0 for any number. */
+    private final int places;
+
+    /**
+     * A run that begins during another is called from within that one, so they end in reverse
+     * order.
+     */
+    private final Deque<Start> inProgress = new ArrayDeque<>();
+
+    private record Start(SimulatedNode node, Instant time) {}
 
     /** How many nodes had been launched when a release with other schedules came out. */
     private int oldNodes = Integer.MAX_VALUE;
@@ -131,7 +143,7 @@ class SimulationTest {
     World(long seed, Map<String, Integer> seen) {
       this.random = new Random(seed * 0x9E3779B97F4A7C15L);
       this.seen = seen;
-      this.hasGroup = random.nextInt(4) == 0;
+      this.places = Seeds.oneOf(random, 0, 0, 0, 0, 1, 1, 2);
     }
 
     private Instant now() {
@@ -191,7 +203,7 @@ class SimulationTest {
       node.stormy = stormy;
       nodes.add(node);
       for (KnownJob job : jobs) {
-        node.add(job.id, job.settings, job.schedule(), hasGroup, () -> runInTurn(node, job));
+        node.add(job.id, job.settings, job.schedule(), places, () -> runInTurn(node, job));
       }
       node.store.ready();
     }
@@ -252,20 +264,25 @@ class SimulationTest {
       }
     }
 
-    /** Once no lease lapses any more, no two runs of the group overlap. */
+    /** A run counts toward the limit unless its node's lease may have lapsed since it began. */
     private void runInTurn(SimulatedNode node, KnownJob job) {
-      boolean counts = hasGroup && now().isAfter(Node.at(STORM_SECONDS + 100));
-      if (counts) {
-        saw("run in a group");
-        if (inGroup++ > 0) {
-          violations.add("Two runs of the group overlap at " + now());
+      if (places > 0) {
+        saw(stormy ? "run under a limit in the storm" : "run under a limit");
+        inProgress.add(new Start(node, now()));
+        if (inProgress.stream().filter(this::hasKeptLease).count() > places) {
+          violations.add("Over " + places + " runs overlap at " + now());
         }
       }
       try {
         run(node, job);
       } finally {
-        inGroup -= counts ? 1 : 0;
+        inProgress.pollLast();
       }
+    }
+
+    /** A lease lasts 30 s, and is renewed after a quarter of that. */
+    private boolean hasKeptLease(Start run) {
+      return !run.node().closing && run.time().plusSeconds(15).isAfter(now());
     }
 
     private void freeze(SimulatedNode node) {

@@ -111,7 +111,7 @@ public abstract class TablesContract {
             new JobRow.Role(JobRow.Kind.STORED, "sync:größe"),
             state,
             9,
-            new JobRow.Holder("a", true),
+            new JobRow.Holder("a", true, "limit"),
             new JobRow.Challenge("b", "fixed-rate PT1S", "c", true),
             new JobRow.Past(
                 8,
@@ -166,7 +166,7 @@ public abstract class TablesContract {
   }
 
   private void take(Edit edit) {
-    assertThat(edit.take((Step.Plan) agenda.next(edit.state, NOW), NODE)).isTrue();
+    assertThat(edit.take((Step.Plan) agenda.next(edit.state, NOW), NODE, null)).isTrue();
   }
 
   private static EndedRun ended(Outcome outcome) {
@@ -177,7 +177,8 @@ public abstract class TablesContract {
   private boolean hold(Tables tables, EndedRun success) {
     RunFence.Hold hold =
         new TransactionTemplate(new DataSourceTransactionManager(database))
-            .execute(status -> tables.holdRun(database, FIRST, NODE, success));
+            .execute(
+                status -> tables.holdRun(database, FIRST, NODE, Duration.ofSeconds(30), success));
     assertThat(hold).isNotEqualTo(RunFence.Hold.ELSEWHERE);
     return hold == RunFence.Hold.HELD;
   }
@@ -201,7 +202,7 @@ public abstract class TablesContract {
     assertThat(tables.changedBy("a", 6))
         .singleElement()
         .returns(revision + 1, JobRow::revision)
-        .returns(new JobRow.Holder("a", false), JobRow::holder);
+        .returns(new JobRow.Holder("a", false, null), JobRow::holder);
   }
 
   @Test
@@ -223,6 +224,38 @@ public abstract class TablesContract {
               return edits.stream().map(Edit::after).toList();
             });
     assertThat(tables.read(List.of("job", "other"))).containsExactlyInAnyOrderElementsOf(meant);
+  }
+
+  @Test
+  void aLimitKeepsItsWaiterAndCountsARunUntilItsEnd() {
+    create(tables, 1);
+    Tables.LimitRow row = new Tables.LimitRow("limit", new Tables.Waiter("b", "other", NOW));
+    tables.createLimit("limit");
+    tables.inTransaction(
+        open -> {
+          open.storeLimits(List.of(row));
+          return true;
+        });
+    tables.createLimit("limit");
+    List<Tables.LimitRow> locked =
+        tables.inTransaction(open -> open.lockLimits(List.of("limit", "absent")));
+    assertThat(locked).containsExactly(row);
+
+    change(
+        tables,
+        1,
+        edit ->
+            edit.take(
+                (Step.Plan) agenda.next(edit.state, NOW), NODE, new RunLimit("limit", "", 1)));
+    assertThat(occupantsOf("limit")).containsExactly(new Tables.Occupant("job", "a"));
+    assertThat(occupantsOf("other")).isEmpty();
+
+    change(tables, 2, edit -> edit.end(Result.FAILED, ended(Outcome.FAILURE), NOW));
+    assertThat(occupantsOf("limit")).isEmpty();
+  }
+
+  private List<Tables.Occupant> occupantsOf(String limit) {
+    return tables.inTransaction(open -> open.occupantsOf(limit));
   }
 
   @Test

@@ -47,7 +47,7 @@ class WriterTest implements Writer.Subject {
   private final Queue<Runnable> unmade = new ArrayDeque<>();
   private final StoreCalls calls = new StoreCalls(time, unmade::add);
   private final Writer writer =
-      new Writer(tables, calls, new Membership(tables, calls, NODE, time.clock()));
+      new Writer(tables, calls, new Membership(tables, calls, NODE, time.clock()), id -> true);
   private Duration timeToLock = Duration.ZERO;
   private Edit stored;
 
@@ -96,7 +96,7 @@ class WriterTest implements Writer.Subject {
             JobRow.Role.JOB,
             JobState.startingAt(IntervalTimetable.rate(0, HOURS.toNanos(1)), now, now));
     tables.create(List.of(new Tables.NewJob(new JobName(id(), id(), null), row)));
-    write((edit, run) -> edit.take((Step.Plan) agenda.next(edit.state, now), NODE)).join();
+    write((edit, run) -> edit.take((Step.Plan) agenda.next(edit.state, now), NODE, null)).join();
   }
 
   @Test

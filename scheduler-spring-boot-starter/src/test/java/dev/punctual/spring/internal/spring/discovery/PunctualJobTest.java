@@ -85,7 +85,8 @@ class PunctualJobTest {
 
   @Test
   void eachAttributeIsASettingAndEachSettingOfTheWorkIsAnAttribute() {
-    Set<String> ofTheSchedule = Set.of("enabled", "cron", "zone", "fixedRate", "fixedDelay");
+    Set<String> ofScheduleOrFamily =
+        Set.of("enabled", "cron", "zone", "fixedRate", "fixedDelay", "maxConcurrent");
 
     assertThat(PunctualJob.class.getDeclaredMethods())
         .extracting(Method::getName)
@@ -93,7 +94,7 @@ class PunctualJobTest {
             Stream.concat(
                     Stream.of("name"),
                     Records.namesOf(JobSettings.class).stream()
-                        .filter(name -> !ofTheSchedule.contains(name)))
+                        .filter(name -> !ofScheduleOrFamily.contains(name)))
                 .toList());
   }
 

@@ -1,0 +1,110 @@
+package dev.punctual.spring.internal.cluster.durable;
+
+import static java.util.Objects.requireNonNull;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives out the places of the {@link RunLimit}s in one transaction, which has locked their rows.
+ *
+ * <p>No place is stored or given back. A run has one for as long as its job's row names its node
+ * and its limit, so whatever ends a run frees its place, and so does the lapse of its node's lease.
+ *
+ * <p>A node that ends a run asks again at once, and others only from time to time. That is fastest,
+ * and fair while every node has every job. For a job that only it has, a node enters itself as next
+ * in line, and the others leave it a place.
+ */
+final class LimitCounter {
+  /** Longer than a node waits before it asks again, which renews its entry. */
+  private static final Duration TIME_IN_LINE = Duration.ofSeconds(3);
+
+  private final Tables.Transaction transaction;
+  private final Membership members;
+  private final Predicate<String> runsHere;
+  private final Map<String, Tables.LimitRow> locked = new HashMap<>();
+  private final Map<String, List<Tables.Occupant>> occupants = new HashMap<>();
+  private final Set<String> changed = new HashSet<>();
+
+  /**
+   * Locks the rows of some limits. It must come before any plain read, which may fix what the
+   * transaction sees.
+   *
+   * @param runsHere tells by its id whether this node runs a job
+   */
+  LimitCounter(
+      Tables.Transaction transaction,
+      Set<String> limits,
+      Membership members,
+      Predicate<String> runsHere) {
+    this.transaction = transaction;
+    this.members = members;
+    this.runsHere = runsHere;
+    transaction.lockLimits(limits).forEach(row -> locked.put(row.id(), row));
+  }
+
+  boolean hasLocked(String limit) {
+    return locked.containsKey(limit);
+  }
+
+  /**
+   * Takes a place for a run, and returns null. If there is none, it returns the end of a sentence
+   * that says why, which may be empty.
+   */
+  @Nullable String take(RunLimit limit, Edit edit, String job, Duration lease) {
+    Tables.LimitRow row = locked.get(limit.id());
+    if (row == null) {
+      return "";
+    }
+    Instant now = edit.now();
+    String older = members.olderWorker(lease);
+    if (older != null) {
+      return ", which is left to node " + older + " for as long as that runs an older release";
+    }
+    List<Tables.Occupant> present =
+        occupants.computeIfAbsent(limit.id(), id -> new ArrayList<>(transaction.occupantsOf(id)));
+    present.removeIf(occupant -> members.isGone(occupant.node(), lease));
+    String self = members.self().id();
+    Tables.Waiter next = row.next();
+    boolean yields =
+        next != null
+            && next.until().isAfter(now)
+            && !next.node().equals(self)
+            && !runsHere.test(next.job());
+    if (present.size() + (yields ? 1 : 0) < limit.places()) {
+      present.add(new Tables.Occupant(job, self));
+      replace(row, yields ? next : null);
+      return null;
+    }
+    if (!yields) {
+      replace(row, new Tables.Waiter(self, edit.before.id(), now.plus(TIME_IN_LINE)));
+    }
+    return present.isEmpty()
+        ? ""
+        : ", behind job "
+            + present.get(0).job()
+            + " on node "
+            + members.nameOf(present.get(0).node());
+  }
+
+  private void replace(Tables.LimitRow row, Tables.@Nullable Waiter next) {
+    locked.put(row.id(), new Tables.LimitRow(row.id(), next));
+    changed.add(row.id());
+  }
+
+  /**
+   * A row is written for each place that is taken, so that a transaction with an old snapshot
+   * fails.
+   */
+  void store() {
+    transaction.storeLimits(changed.stream().map(id -> requireNonNull(locked.get(id))).toList());
+  }
+}

@@ -14,6 +14,7 @@ import java.util.function.Consumer;
 import javax.sql.DataSource;
 import org.springframework.boot.builder.SpringApplicationBuilder;
 import org.springframework.context.ApplicationContext;
+import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.support.GenericApplicationContext;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -26,17 +27,22 @@ final class DurableNode implements OnDatabase.Node {
 
   DurableNode(DataSource pool, JdbcTemplate sql) {
     this.sql = sql;
-    this.application =
-        new SpringApplicationBuilder(SpringTimers.Application.class)
-            .initializers(
-                (GenericApplicationContext context) ->
-                    context.registerBean(DataSource.class, () -> pool))
-            .run(
-                "--punctual.defaults.durable=true",
-                "--punctual.store.initialize-schema=always",
-                "--punctual.jobs.local.once-per-cluster=false",
-                "--spring.main.banner-mode=off");
+    this.application = start(pool);
     this.jobs = application.getBean(Jobs.class);
+  }
+
+  static ConfigurableApplicationContext start(DataSource pool, String... arguments) {
+    return new SpringApplicationBuilder(SpringTimers.Application.class)
+        .initializers(
+            (GenericApplicationContext context) ->
+                context.registerBean(DataSource.class, () -> pool))
+        .properties(
+            "punctual.defaults.durable=true",
+            "punctual.store.initialize-schema=always",
+            "punctual.jobs.local.once-per-cluster=false",
+            "punctual.pool.max-size=16",
+            "spring.main.banner-mode=off")
+        .run(arguments);
   }
 
   /**

@@ -41,6 +41,7 @@ public final class Harness {
           case "behind" -> InBoot.behind(new SpringTimers(contender));
           case "backlog" -> InBoot.backlog(new SpringTimers(contender));
           case "durable" -> OnDatabase.measure(contender);
+          case "durable-limits" -> OnDatabase.measureLimits();
           case "durable-costs" -> OnDatabase.measureCosts(contender);
           default -> throw new IllegalArgumentException("No such measurement: " + arguments[0]);
         };

@@ -54,26 +54,29 @@ final class OnDatabase {
   }
 
   static double[] measure(Contender contender) throws InterruptedException {
-    return measure(contender, OnDatabase::beside);
+    return inOwnSchema(database -> new OnDatabase(contender, database).beside());
   }
 
   static double[] measureCosts(Contender contender) throws InterruptedException {
-    return measure(contender, OnDatabase::costs);
+    return inOwnSchema(database -> new OnDatabase(contender, database).costs());
+  }
+
+  static double[] measureLimits() throws InterruptedException {
+    return inOwnSchema(database -> new Limits(database).measure());
   }
 
   private interface Measurement {
-    double[] take(OnDatabase on) throws InterruptedException;
+    double[] take(DataSource database) throws InterruptedException;
   }
 
-  private static double[] measure(Contender contender, Measurement measurement)
-      throws InterruptedException {
+  private static double[] inOwnSchema(Measurement measurement) throws InterruptedException {
     String schema = "benchmark_" + ProcessHandle.current().pid();
     PGSimpleDataSource database = new PGSimpleDataSource();
     database.setUrl(System.getProperty(URL_PROPERTY));
     database.setCurrentSchema(schema);
     new JdbcTemplate(database).execute("create schema " + schema);
     try {
-      return measurement.take(new OnDatabase(contender, database));
+      return measurement.take(database);
     } finally {
       new JdbcTemplate(database).execute("drop schema " + schema + " cascade");
     }

@@ -161,7 +161,14 @@ public final class Suite {
               "The same, until all are stored (s)",
               "The same, statements",
               "A transaction of one insert, in a local job (µs)",
-              "The same in a durable job, with its check (µs)"));
+              "The same in a durable job, with its check (µs)"),
+          harness(
+              "durable-limits",
+              ON_DATABASE.stream().filter(Contender::isPunctual).toList(),
+              "A cap of 5 on runs of 200 ms, one node (runs a second, of 25)",
+              "The same on three nodes",
+              "An exclusive group of runs of 40 ms, one node (runs a second, of 25)",
+              "The same on two nodes"));
 
   private Suite() {}
 

@@ -11,13 +11,18 @@ import org.springframework.util.DigestUtils;
  * of rows, and as the names of locks. They are a stored format, so their form must never change.
  */
 public record StoredIds(String application) {
+  /** How many digits end each id. */
+  public static final int HASH_LENGTH = 12;
+
   private static final int READABLE_LENGTH = 42;
   private static final int READABLE_LENGTH_OF_FAMILY = 32;
 
   /** Returns at most 55 characters: a part for people, and a hash that makes it unique. */
   public String ofJob(JobName job) {
     String family = job.family();
-    return family == null ? of(job.stored()) : prefixOfFamily(family) + hash(job.stored(), 12);
+    return family == null
+        ? of(job.stored())
+        : prefixOfFamily(family) + hash(job.stored(), HASH_LENGTH);
   }
 
   /** Returns what the ids of all members of a family start with, and no others. */
@@ -35,7 +40,9 @@ public record StoredIds(String application) {
 
   /** Returns the id of any other subject, whose name must have a blank. */
   public String of(String subject) {
-    return readable(subject, READABLE_LENGTH) + ":" + hash(application + "\n" + subject, 12);
+    return readable(subject, READABLE_LENGTH)
+        + ":"
+        + hash(application + "\n" + subject, HASH_LENGTH);
   }
 
   private String readable(String subject, int length) {

@@ -126,9 +126,16 @@ final class FenceSql {
       String url = String.valueOf(connection.getMetaData().getURL());
       skippedUntilNanos.computeIfPresent(
           url, (any, until) -> until - System.nanoTime() > 0 ? until : null);
-      return skippedUntilNanos.containsKey(url) || !hasDialect(connection)
-          ? RunFence.Hold.ELSEWHERE
-          : hold(connection, url, run, node, lease, end);
+      if (skippedUntilNanos.containsKey(url) || !hasDialect(connection)) {
+        return RunFence.Hold.ELSEWHERE;
+      }
+      Runnable liftLimit =
+          dialect == Dialect.MYSQL ? SilenceLimit.set(connection, lease) : () -> {};
+      RunFence.Hold hold = hold(connection, url, run, node, lease, end);
+      if (hold != RunFence.Hold.HELD) {
+        liftLimit.run();
+      }
+      return hold;
     } catch (SQLException failure) {
       throw new UncategorizedSQLException(
           "The check that the run is still this node's", null, failure);
@@ -149,9 +156,7 @@ final class FenceSql {
       if (dialect == Dialect.POSTGRESQL
           ? holdByUpsert(connection, key, lease, end)
           : holdByKey(connection, key, end)) {
-        if (dialect == Dialect.MYSQL) {
-          SilenceLimit.set(connection, lease);
-        }
+
         return RunFence.Hold.HELD;
       }
       // The tables are there. They are another installation's unless this node is known in them.

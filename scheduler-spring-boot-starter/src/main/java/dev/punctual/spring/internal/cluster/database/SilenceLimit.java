@@ -18,6 +18,10 @@ import org.springframework.transaction.support.TransactionSynchronizationManager
 final class SilenceLimit implements TransactionSynchronization {
   private static final Log LOG = LogFactory.getLog(SilenceLimit.class);
 
+  /** The session's own timeout, whether or not a limit is in force. */
+  private static final String USUAL =
+      "cast(coalesce(@punctual_wait_timeout, @@session.wait_timeout) as unsigned)";
+
   private final Connection connection;
   private boolean undone;
 
@@ -25,15 +29,22 @@ final class SilenceLimit implements TransactionSynchronization {
     this.connection = connection;
   }
 
-  /** Sets the limit on the connection of the calling thread's transaction. */
-  static void set(Connection connection, Duration limit) throws SQLException {
-    if (TransactionSynchronizationManager.isSynchronizationActive()) {
-      execute(
-          connection,
-          "set @punctual_wait_timeout = @@session.wait_timeout, session wait_timeout = "
-              + limit.toSeconds());
-      TransactionSynchronizationManager.registerSynchronization(new SilenceLimit(connection));
+  /**
+   * Sets the limit on the connection of the calling thread's transaction, and returns what undoes
+   * that sooner than its end would.
+   */
+  static Runnable set(Connection connection, Duration limit) throws SQLException {
+    if (!TransactionSynchronizationManager.isSynchronizationActive()) {
+      return () -> {};
     }
+    // Some JPA providers give a connection back within the commit, and its pool's wrapper is then
+    // closed.
+    SilenceLimit set = new SilenceLimit(connection.unwrap(Connection.class));
+    execute(
+        connection,
+        "set @punctual_wait_timeout = " + USUAL + ", session wait_timeout = " + limit.toSeconds());
+    TransactionSynchronizationManager.registerSynchronization(set);
+    return set::undo;
   }
 
   /** It goes first, since the application's own callbacks may keep the connection idle for long. */
@@ -56,7 +67,8 @@ final class SilenceLimit implements TransactionSynchronization {
     if (!undone) {
       undone = true;
       try {
-        execute(connection, "set session wait_timeout = @punctual_wait_timeout");
+        execute(
+            connection, "set session wait_timeout = " + USUAL + ", @punctual_wait_timeout = null");
       } catch (SQLException broken) {
         LOG.debug("A session's timeout could not be set back, so its connection is broken", broken);
       }

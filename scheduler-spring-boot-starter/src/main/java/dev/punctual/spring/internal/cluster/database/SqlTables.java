@@ -493,20 +493,28 @@ final class SqlTables implements Tables, Tables.Transaction {
         MEMORY_OF_NODES.toMillis());
   }
 
+  /** The search takes no lock, since on MariaDB that would lock every row that it passes. */
   private void deleteFinishedOneOffs(Instant before) {
-    String finished =
-        "select id from punctual_job_state where application = ? and kind = 'finished' and seen_at < ? limit 500 for update skip locked";
-    int deleted;
+    String isOld = "kind = 'finished' and seen_at < " + before.toEpochMilli();
+    List<String> deleted = new ArrayList<>();
     do {
-      deleted =
-          sql.inTransaction(
-              () -> {
-                List<String> ids =
-                    jdbc.queryForList(finished, String.class, application, before.toEpochMilli());
-                deleteRows(ids);
-                return ids.size();
-              });
-    } while (deleted > 0);
+      deleted.clear();
+      List<String> old =
+          jdbc.queryForList(
+              "select id from punctual_job_state where application = ? and " + isOld + " limit 500",
+              String.class,
+              application);
+      sql.inTransaction(
+          () -> {
+            sql.forIds(
+                old,
+                "select id from punctual_job_state where id in %s and "
+                    + isOld
+                    + " for update skip locked",
+                row -> deleted.add(row.getString(1)));
+            return deleteRows(deleted);
+          });
+    } while (!deleted.isEmpty());
   }
 
   private boolean sweepSome(List<String> ids, Set<String> present, Instant now) {

@@ -5,8 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.model.agenda.Agenda;
+import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.model.agenda.Result;
 import dev.punctual.spring.internal.model.agenda.Step;
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.run.runner.RunFence;
 import dev.punctual.spring.internal.run.store.EndedRun;
@@ -139,7 +141,15 @@ final class DurableAttempt implements Gate.Pass, RunFence {
         && isIn(row.holder(), row.runs())
         && !Agenda.isHeldByPause(row.state(), plan.attempt(), plan.cause())
         && !row.state().stopping()
+        && !isMoved(row.state())
         && ageNanos < Membership.FRESHNESS.toNanos();
+  }
+
+  /** Tells whether the attempt is for a one-off that has since been given another time. */
+  private boolean isMoved(JobState state) {
+    return plan.schedule() instanceof OneOffTimetable
+        && plan.attempt().isScheduled()
+        && !state.schedule().isSameAs(plan.schedule());
   }
 
   @Override
@@ -267,7 +277,9 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     return job.write(
             /* locksRun= */ false,
             (edit, run) -> {
-              if (isIn(edit.holder, edit.runs())) {
+              if (isIn(edit.holder, edit.runs()) && isMoved(edit.state)) {
+                edit.drop();
+              } else if (isIn(edit.holder, edit.runs())) {
                 edit.giveBack();
               }
             })

@@ -337,7 +337,12 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
       active = attempt;
     }
     store.poller.attemptBegan();
-    return attempt.take(run.unwanted(), locked -> !isDormant(locked));
+    return attempt.take(run.unwanted(), locked -> !isDormant(locked) && !isLeftToOlderRelease());
+  }
+
+  /** Release 0.3.0 keeps a group in another way, so the two cannot share one. */
+  private boolean isLeftToOlderRelease() {
+    return limit != null && store.members.hasOlderWorker();
   }
 
   private void attemptEnded() {
@@ -454,6 +459,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
         || active != null
         || known == null
         || isDormant(known)
+        || isLeftToOlderRelease()
         || (family != null && family.pause() == null)) {
       return Instant.MAX;
     }

@@ -105,7 +105,16 @@ public final class Edit {
   }
 
   void giveBack() {
-    apply(Event.GIVE_BACK);
+    endUnstarted(Event.GIVE_BACK);
+  }
+
+  /** Ends the run of a one-off that has been given another time before that run started. */
+  void drop() {
+    endUnstarted(Event.DROP);
+  }
+
+  private void endUnstarted(Event how) {
+    apply(how);
     holder = null;
     deleted.add(runs);
   }
@@ -173,7 +182,8 @@ public final class Edit {
     } else if (!schedule.isSameAs(state.configured())) {
       apply(new Event.Configure(schedule, schedule.firstWhenSetAt(now)));
     }
-    role = new JobRow.Role(JobRow.Kind.STORED, name);
+    role =
+        new JobRow.Role(state.isFinishedOneOff() ? JobRow.Kind.FINISHED : JobRow.Kind.STORED, name);
   }
 
   private void forget(long number) {

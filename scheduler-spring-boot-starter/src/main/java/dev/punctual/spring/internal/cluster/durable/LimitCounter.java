@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -65,13 +66,15 @@ final class LimitCounter {
       return "";
     }
     Instant now = edit.now();
-    String older = members.olderWorker(lease);
-    if (older != null) {
-      return ", which is left to node " + older + " for as long as that runs an older release";
-    }
+
     List<Tables.Occupant> present =
         occupants.computeIfAbsent(limit.id(), id -> new ArrayList<>(transaction.occupantsOf(id)));
-    present.removeIf(occupant -> members.isGone(occupant.node(), lease));
+    // A node that has only other jobs of a group may renew its lease less often than this job's
+    // needs.
+    present.removeIf(
+        occupant ->
+            members.isGone(
+                occupant.node(), Collections.max(List.of(lease, Membership.LONGEST_LEASE))));
     String self = members.self().id();
     Tables.Waiter next = row.next();
     boolean yields =

@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.model.settings.Durations;
+import dev.punctual.spring.internal.model.settings.JobSettings;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -32,7 +33,9 @@ final class Membership {
   /** Leases may have lapsed unseen in a longer time between two polls. */
   private static final long SILENCE_NANOS = SECONDS.toNanos(4);
 
-  private static final Duration LONGEST_LEASE = Duration.ofSeconds(20);
+  /** Every node renews its lease often enough for this one. */
+  static final Duration LONGEST_LEASE = Duration.ofSeconds(20);
+
   private static final long TOLERATED_ERROR_MILLIS = 1_000;
 
   final ClusterClock clock;
@@ -54,6 +57,7 @@ final class Membership {
   private volatile Map<String, Tables.SeenNode> nodes = Map.of();
   private volatile Instant listedAt = Instant.EPOCH;
   private volatile @Nullable String error;
+  private volatile boolean hasOlderWorker;
   private boolean warnedOfClock;
 
   Membership(Tables tables, StoreCalls calls, Tables.Node identity, Clock system) {
@@ -193,13 +197,21 @@ final class Membership {
         && renewed.plus(lease).isBefore(listedAt);
   }
 
-  /** Returns the name of a live worker of an older release, or null if there is none. */
-  @Nullable String olderWorker(Duration lease) {
-    return nodes.values().stream()
-        .filter(seen -> seen.isOlder() && seen.node().worker() && !isGone(seen.node().id(), lease))
-        .map(seen -> seen.node().name())
-        .findAny()
-        .orElse(null);
+  /** Looks for a live worker of release 0.3.0, and returns whether the answer has changed. */
+  synchronized boolean lookForOlderWorker() {
+    boolean had = hasOlderWorker;
+    hasOlderWorker =
+        nodes.values().stream()
+            .anyMatch(
+                seen ->
+                    seen.isOlder()
+                        && seen.node().worker()
+                        && !isGone(seen.node().id(), JobSettings.NONE.lease()));
+    return had != hasOlderWorker;
+  }
+
+  boolean hasOlderWorker() {
+    return hasOlderWorker;
   }
 
   String nameOf(String node) {

@@ -39,7 +39,8 @@ final class Poller {
     /**
      * A poll has brought every change.
      *
-     * @param concernsAll whether the database is back, or its clock has moved
+     * @param concernsAll whether the database is back, its clock has moved, or an older release has
+     *     come or gone
      */
     void polled(boolean concernsAll);
 
@@ -229,11 +230,16 @@ final class Poller {
       reader.missedChanges();
     }
     members.polled(sentNanos);
+    boolean releasesChanged = members.lookForOlderWorker();
+    if (releasesChanged && members.hasOlderWorker()) {
+      DurableLog.LOG.info(
+          "A worker runs an older release. Until the last such has stopped, this node leaves it each durable job that has an exclusive group or a cap");
+    }
     hasPolled = true;
     if (wasDown) {
       DurableLog.LOG.info("The database of the durable jobs is back");
     }
-    reader.polled(wasDown || clockMoved);
+    reader.polled(wasDown || clockMoved || releasesChanged);
   }
 
   private void failed(Throwable failure) {

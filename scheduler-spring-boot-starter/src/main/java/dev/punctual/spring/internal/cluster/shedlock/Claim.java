@@ -25,6 +25,9 @@ record Claim(String schedule, int row, Instant end, Instant lastChance, boolean 
   /** A prime that divides no minute, hour or day, so that neighbouring slots get different rows. */
   private static final int ROWS = 7;
 
+  /** Stands for the row of a claim that has a lock to itself. */
+  static final int NO_ROW = -1;
+
   private static final int MOST_SLOTS_AHEAD = 32;
 
   /** Some stores count a hold in milliseconds, in 32 bits, which ends at 24 days. */
@@ -52,7 +55,11 @@ record Claim(String schedule, int row, Instant end, Instant lastChance, boolean 
   static Claim of(OneOffTimetable once) {
     Duration hold = LONGEST_CYCLE.dividedBy(2);
     return new Claim(
-        "at " + once.time(), 0, once.time().plus(hold), once.time().plus(hold.dividedBy(2)), true);
+        "at " + once.time(),
+        NO_ROW,
+        once.time().plus(hold),
+        once.time().plus(hold.dividedBy(2)),
+        true);
   }
 
   /**

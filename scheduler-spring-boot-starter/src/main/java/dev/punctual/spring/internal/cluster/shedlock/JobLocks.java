@@ -73,7 +73,9 @@ final class JobLocks {
   }
 
   private String nameOf(Claim claim) {
-    return LockNames.claim(id, claim.schedule(), claim.row());
+    return claim.row() == Claim.NO_ROW
+        ? LockNames.claimOfOneOff(id, claim.schedule())
+        : LockNames.claim(id, claim.schedule(), claim.row());
   }
 
   void refuseIfUnfit() {

@@ -21,6 +21,15 @@ record LockNames(StoredIds ids) {
     return runLock + ":" + StoredIds.hash(schedule, 6) + ":" + row;
   }
 
+  /**
+   * One job may hold thousands of these at once, so a longer hash takes the place of the run
+   * lock's.
+   */
+  static String claimOfOneOff(String runLock, String schedule) {
+    return runLock.substring(0, runLock.length() - StoredIds.HASH_LENGTH)
+        + StoredIds.hash(runLock + " " + schedule, 20);
+  }
+
   String group(String group) {
     return ids.ofGroup(group);
   }

@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.cluster.shedlock;
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.model.agenda.Cause;
 import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.SkipReason;
@@ -34,8 +35,8 @@ final class RunLockWait extends LockWait {
   }
 
   /**
-   * A run on request follows the run in progress. Any other waits only for a lock that may be this
-   * node's own, which is about to be released or lapses within a lease.
+   * A run on request, and a one-off, follow the run in progress. Any other waits only for a lock
+   * that may be this node's own, which is about to be released or lapses within a lease.
    */
   @Override
   Optional<Gate.Verdict> tryOnce() {
@@ -44,7 +45,7 @@ final class RunLockWait extends LockWait {
       return Optional.of(this);
     }
     retries.answered();
-    if (run.plan().cause() == Cause.REQUEST) {
+    if (run.plan().cause() == Cause.REQUEST || run.plan().schedule() instanceof OneOffTimetable) {
       retries.keepAsking();
       return Optional.empty();
     }

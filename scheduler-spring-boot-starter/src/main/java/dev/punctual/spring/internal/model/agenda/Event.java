@@ -15,6 +15,7 @@ public sealed interface Event {
 
   Event SETTLE = Plain.SETTLE;
   Event GIVE_BACK = Plain.GIVE_BACK;
+  Event DROP = Plain.DROP;
   Event ABANDON = Plain.ABANDON;
   Event SWITCH_ON = Plain.SWITCH_ON;
 
@@ -33,6 +34,10 @@ public sealed interface Event {
     SETTLE,
     /** The attempt that was taken will not start after all. */
     GIVE_BACK,
+    /**
+     * The attempt that was taken is no longer owed, since its one-off was moved before it started.
+     */
+    DROP,
     /** The job was switched off on every node, and no longer is. */
     SWITCH_ON,
     /** The schedule is cancelled, and nobody else knows of its state. */

@@ -23,6 +23,9 @@ import org.jspecify.annotations.Nullable;
 final class EventApplier {
   private static final Duration WAIT_FOR_METHOD_LOCK = Duration.ofSeconds(10);
 
+  /** So many attempts that wait fit into a stored row, with room to spare. */
+  private static final int MOST_OWED_RUNS = 100;
+
   private final Policy policy;
   private final Instant now;
 
@@ -121,6 +124,10 @@ final class EventApplier {
       case STOP -> stop();
 
       case GIVE_BACK -> giveBack();
+      case DROP -> {
+        running = null;
+        stopping = false;
+      }
       case SWITCH_ON -> passPausedSlots();
       case ABANDON -> abandon();
       case SETTLE -> {} // The agenda works out what that means.
@@ -175,6 +182,7 @@ final class EventApplier {
     switch (taken.cause()) {
       case SLOT -> {
         if (Objects.equals(nextSlot, nextWhileRunning(slot))
+            && !(schedule() instanceof OneOffTimetable once && !once.time().equals(slot))
             && accounting.ledger.gaps().stream()
                 .noneMatch(entry -> entry.gap().last().isAfter(slot))) {
           nextSlot = slot;
@@ -409,6 +417,8 @@ final class EventApplier {
         || first.isAfter(now)
         || pause.holds()
         || schedule().isOneTime()
+        // Only a slot in its turn takes a claim, without which another node may have run it.
+        || policy.settings.isOnlyOncePerCluster()
         || (missedRuns == MissedRuns.SKIP && running != null)) {
       return;
     }
@@ -418,7 +428,9 @@ final class EventApplier {
       return;
     }
     boolean runsAll =
-        missedRuns == MissedRuns.CATCH_UP && limit == null && owed.count() <= PastSlots.MOST;
+        missedRuns == MissedRuns.CATCH_UP
+            && limit == null
+            && pending.size() + owed.count() <= MOST_OWED_RUNS;
     if (!runsAll && owed.count() > 1) {
       passOver(schedule().upTo(first, owed.last().minusNanos(1)), Gap.Reason.MISSED);
     }
@@ -433,8 +445,11 @@ final class EventApplier {
 
   private void replaceSchedule(
       Timetable newConfigured, @Nullable Timetable newChanged, @Nullable Instant first) {
-    if (!(schedule() instanceof OneOffTimetable)) {
-      passOwedSlots(); // A one-off is moved, and loses nothing.
+    if (schedule() instanceof OneOffTimetable) {
+      // A one-off is moved, with the attempts that it had left, and so loses nothing.
+      pending = pending.stream().filter(entry -> !entry.attempt().isScheduled()).toList();
+    } else {
+      passOwedSlots();
     }
     configured = newConfigured;
     changed = newChanged;
@@ -442,9 +457,19 @@ final class EventApplier {
     boolean taken =
         first != null
             && lastTaken != null
-            && (schedule().isOneTime() ? first.equals(lastTaken) : !first.isAfter(lastTaken))
+            && (schedule().isOneTime() ? hasHadItsRun(first) : !first.isAfter(lastTaken))
             && lastTaken.isBefore(now.plus(Timebase.CORRECTION));
-    nextSlot = taken ? schedule().after(requireNonNull(lastTaken)) : first;
+    nextSlot =
+        taken
+            ? schedule()
+                .after(schedule().isOneTime() ? requireNonNull(first) : requireNonNull(lastTaken))
+            : first;
+  }
+
+  private boolean hasHadItsRun(Instant slot) {
+    return slot.equals(accounting.lastDone)
+        || accounting.ledger.gapOf(slot).isPresent()
+        || (running != null && running.attempt().slot().equals(slot));
   }
 
   private void abandon() {

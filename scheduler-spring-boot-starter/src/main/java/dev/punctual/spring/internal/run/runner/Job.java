@@ -164,6 +164,16 @@ public final class Job implements Listeners.Member {
               + sharedName()
               + ".durable=true");
     }
+    if (event instanceof Event.Reschedule
+        && name.family() != null
+        && allSeries().stream()
+            .map(each -> each.store.state())
+            .anyMatch(state -> state != null && state.configured() instanceof OneOffTimetable)) {
+      throw new IllegalStateException(
+          "Job "
+              + name()
+              + " is a one-off member of its family. Put it again to give it another time");
+    }
     // A run can be stopped although its series has ended.
     if (event == Event.STOP && !openRuns().isEmpty()) {
       stopRuns();

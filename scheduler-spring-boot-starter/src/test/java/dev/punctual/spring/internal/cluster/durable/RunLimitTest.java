@@ -164,7 +164,7 @@ class RunLimitTest {
 
   @Test
   void aJobWithALimitIsLeftToALiveWorkerOfTheReleaseBefore() {
-    Node node = nodes.start(time, CAP, DURABLE);
+    Node node = nodes.start(time, DURABLE, "punctual.defaults.exclusive-group=ledger");
     nodes
         .database
         .sql()
@@ -172,11 +172,14 @@ class RunLimitTest {
             "insert into punctual_node (id, application, name, version, worker, beat, renewed_at, clock_error_millis, closed) values ('old', 'application', 'old', '0.3.0', true, 1, ?, 0, false)",
             Instant.now().plus(Duration.ofHours(1)).toEpochMilli());
     add(node, "a");
+    Probe neighbour = new Probe();
+    node.jobs.schedule("local", JobSchedule.at(Node.at(30)), neighbour::record);
     node.to(60);
     assertThat(started).isEmpty();
+    assertThat(neighbour.runs()).as("a local job of the same group").isOne();
 
     nodes.database.sql().update("update punctual_node set closed = true where id = 'old'");
-    node.to(70);
+    node.to(3_700);
 
     assertThat(started).containsExactly("a");
   }

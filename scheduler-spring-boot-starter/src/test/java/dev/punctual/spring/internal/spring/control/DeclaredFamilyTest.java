@@ -271,4 +271,27 @@ class DeclaredFamilyTest {
     assertThat(task.attempts()).containsExactly("10#1", "60#1");
     assertThat(node.jobs.gaps("queued:acme")).isEmpty();
   }
+
+  @Test
+  void aOncePerClusterMemberWhoseCronChangesDoesNotRepeatASlotThatAnotherNodeHasRun() {
+    Probe task = new Probe();
+    Node busy = nodes.startAt(5, "punctual.jobs.queued.once-per-cluster=true");
+    Node other = nodes.startAt(5, "punctual.jobs.queued.once-per-cluster=true");
+    JobFamily family = busy.jobs.family("queued", key -> task.record());
+    family.put("acme", JobSchedule.cron("*/10 * * * * *"));
+    other
+        .jobs
+        .family("queued", key -> task.record())
+        .put("acme", JobSchedule.cron("*/10 * * * * *"));
+    PunctualTaskScheduler scheduler = busy.context.getBean(PunctualTaskScheduler.class);
+    scheduler.stop();
+    other.to(12);
+    busy.to(12);
+
+    family.put("acme", JobSchedule.cron("0 * * * * *"));
+    scheduler.start();
+    busy.to(15);
+
+    assertThat(task.attempts()).containsExactly("10#1");
+  }
 }

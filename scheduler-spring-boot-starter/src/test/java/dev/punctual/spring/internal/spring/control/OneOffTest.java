@@ -3,8 +3,11 @@ package dev.punctual.spring.internal.spring.control;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.punctual.VirtualTime;
+import dev.punctual.spring.PunctualTaskScheduler;
+import dev.punctual.spring.internal.cluster.common.StoredIds;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobFamily;
 import dev.punctual.spring.jobs.JobSchedule;
@@ -17,8 +20,12 @@ import dev.punctual.spring.testing.Probe;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
+import java.time.temporal.ChronoUnit;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -31,7 +38,7 @@ class OneOffTest {
   @RegisterExtension final Nodes nodes = new Nodes("enabled=false");
 
   private final Probe task = new Probe();
-  private final List<String> keys = new ArrayList<>();
+  private final List<String> keys = new CopyOnWriteArrayList<>();
 
   private static JobSchedule at(long second) {
     return JobSchedule.at(Node.at(second));
@@ -225,6 +232,120 @@ class OneOffTest {
 
     assertThat(keys).containsExactly("held", "moved");
     assertThat(task.attempts()).containsExactly("60#1", "300#1");
+  }
+
+  @OfBothKinds
+  void anotherTimeReplacesARetryThatWaits(String kind) {
+    Node node = start(0, kind, "retries=1", "retry-delay=1m");
+    JobFamily family = family(node);
+    task.failsUpTo(1);
+    family.put("order", at(60));
+    node.to(70);
+
+    family.put("order", at(500));
+    node.to(1_000);
+
+    assertThat(task.attempts()).containsExactly("60#1", "500#1");
+  }
+
+  @Test
+  void anotherTimeReplacesARunThatHasBeenTakenButHasNoThreadYet() {
+    Node node = nodes.start(null, "punctual.jobs.remind.durable=true", "punctual.pool.max-size=2");
+    CountDownLatch gate = new CountDownLatch(1);
+    JobFamily family = family(node);
+    // Both runs are opened before either is taken, and then the one that starts has the family's
+    // only thread.
+    PunctualTaskScheduler scheduler = node.context.getBean(PunctualTaskScheduler.class);
+    Instant soon = Instant.now().truncatedTo(ChronoUnit.SECONDS);
+    task.action = run -> Apps.waitFor(gate);
+    scheduler.stop();
+    family.put("a", JobSchedule.at(soon));
+    family.put("b", JobSchedule.at(soon));
+    node.database.onNextChange(
+        () ->
+            Apps.eventually(
+                () ->
+                    Stream.of("a", "b")
+                        .allMatch(
+                            key ->
+                                node.jobs.get("remind:" + key).state()
+                                    == JobStatus.State.RUNNING)));
+    scheduler.start();
+    Apps.eventually(
+        () ->
+            task.runs() == 1
+                && Stream.of("a", "b")
+                    .allMatch(key -> node.jobs.get("remind:" + key).durable().runningOn() != null));
+    String waiting = keys.contains("a") ? "b" : "a";
+
+    family.put(waiting, JobSchedule.at(soon.plus(Duration.ofDays(1))));
+    gate.countDown();
+
+    Apps.eventually(
+        () ->
+            family.keys().size() == 1
+                && node.jobs.get("remind:" + waiting).state() == JobStatus.State.SCHEDULED);
+    assertThat(keys).doesNotContain(waiting);
+    assertThat(node.jobs.get("remind:" + waiting))
+        .returns(List.of(), JobStatus::gaps)
+        .returns(soon.plus(Duration.ofDays(1)), JobStatus::nextRun);
+  }
+
+  @OfBothKinds
+  void aMemberThatIsPutBackToATimeAtWhichItHasSucceededLeavesWithNoRun(String kind) {
+    Node node = start(0, kind);
+    JobFamily family = family(node);
+    task.action = run -> family.put("order", at(500));
+    family.put("order", at(60));
+    node.to(100);
+
+    family.put("order", at(60));
+    node.to(1_000);
+
+    assertThat(task.runs()).isOne();
+    assertThat(family.keys()).isEmpty();
+  }
+
+  @OfBothKinds
+  void aMemberIsMovedByAPutAndNotByAReschedule(String kind) {
+    Node node = start(0, kind);
+    family(node).put("order", at(60));
+
+    assertThatIllegalStateException()
+        .isThrownBy(() -> node.jobs.reschedule("remind:order", at(90)))
+        .withMessageContaining("Put it again");
+  }
+
+  @Test
+  void aOncePerClusterMemberWaitsForItsEarlierRunOnAnotherNode() {
+    Node first = start(0, "once-per-cluster=true");
+    Node second = start(0, "once-per-cluster=true");
+    first.jobs.family("remind", key -> second.to(100)).put("order", at(60));
+    family(second).put("order", at(70));
+
+    first.to(60);
+    second.to(110);
+
+    assertThat(task.attempts()).containsExactly("70#1");
+  }
+
+  @Test
+  void timesWhoseShortHashesAreEqualDoNotShareAClaim() {
+    Map<String, Long> secondByHash = new HashMap<>();
+    long later = 0;
+    Long earlier = null;
+    while (earlier == null) {
+      earlier = secondByHash.put(StoredIds.hash("at " + Node.at(++later), 6), later);
+    }
+    Node node = start(0, "once-per-cluster=true");
+    JobFamily family = family(node);
+
+    family.put("order", at(earlier));
+    node.to(earlier + 1);
+    family.put("order", at(later));
+    node.to(later + 1);
+
+    assertThat(task.runs()).isEqualTo(2);
   }
 
   @ParameterizedTest

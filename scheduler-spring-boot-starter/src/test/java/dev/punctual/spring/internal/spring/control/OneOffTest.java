@@ -138,7 +138,7 @@ class OneOffTest {
                 .tag("job.name", "remind")
                 .timeGauge()
                 .value(SECONDS))
-        .isEqualTo(Node.at(120).getEpochSecond());
+        .isEqualTo((double) Node.at(120).getEpochSecond());
 
     family.put("order-1", at(30));
     node.to(210);

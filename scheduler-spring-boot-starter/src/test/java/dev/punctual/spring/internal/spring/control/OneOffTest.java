@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 
 import dev.punctual.VirtualTime;
+import dev.punctual.spring.Jobs;
 import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.internal.cluster.common.StoredIds;
 import dev.punctual.spring.jobs.Gap;
@@ -28,10 +29,13 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
+import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.support.JdbcTransactionManager;
 
 /** Jobs and members that run once, at a given time. */
 class OneOffTest {
@@ -394,6 +398,36 @@ class OneOffTest {
     late.jobs.schedule("remind", at(36_020), task::record);
     late.to(36_030);
     assertThat(task.runs()).isEqualTo(2);
+  }
+
+  @Test
+  void aMemberThatIsExactlyOnceLeavesOneRowAfterAFailedAttempt() {
+    VirtualTime time = Apps.midnight();
+    JdbcTemplate sql = new JdbcTemplate(nodes.database);
+    sql.execute("create table reminded (order_id varchar(10))");
+    task.failsUpTo(1);
+    Apps.on(time, "punctual.jobs.remind.exactly-once=true", "punctual.jobs.remind.retries=1")
+        .withBean(DataSource.class, () -> nodes.database)
+        .withBean(JdbcTransactionManager.class, () -> new JdbcTransactionManager(nodes.database))
+        .run(
+            context -> {
+              JobFamily family =
+                  context
+                      .getBean(Jobs.class)
+                      .family(
+                          "remind",
+                          key -> {
+                            sql.update("insert into reminded values (?)", key);
+                            task.record();
+                          });
+              family.put("order", at(60));
+              time.advance(Duration.ofMinutes(5));
+
+              assertThat(task.attempts()).containsExactly("60#1", "60#2");
+              assertThat(sql.queryForList("select * from reminded", String.class))
+                  .containsExactly("order");
+              assertThat(family.keys()).isEmpty();
+            });
   }
 
   @Test

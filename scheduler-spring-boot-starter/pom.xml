@@ -51,11 +51,11 @@
           </execution>
         </executions>
       </plugin>
-      <!-- The tests mostly wait, so two JVMs halve their time even on two cores. -->
+      <!-- The tests mostly wait, so three JVMs shorten them even on two cores. -->
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
-          <forkCount>2</forkCount>
+          <forkCount>3</forkCount>
           <argLine>-XX:TieredStopAtLevel=1</argLine>
         </configuration>
       </plugin>

@@ -177,9 +177,7 @@ class DurableTest {
   void aRunThatHasWaitedForAThreadWhileItsNodeWasCutOffDoesNotStartAfterAPause() {
     Node cutOff = nodes.startAt(3_590, "cron=0 0 * * * *", "exclusive-group=g").to(3_601);
     JdbcTemplate sql = nodes.database.sql();
-    sql.update(
-        "insert into punctual_node select 'x', application, name, version, worker, beat, renewed_at, 0, false from punctual_node");
-    sql.update("update punctual_group set holder = 'x 1'");
+    sql.update("update punctual_group set waiter = 'other-node other-job 9999999999999'");
 
     // This has the only thread while the run gets its turn, and is taken.
     Future<String> takenBy =
@@ -189,7 +187,7 @@ class DurableTest {
             .getBean(PunctualTaskScheduler.class)
             .submit(
                 () -> {
-                  sql.update("update punctual_group set holder = null");
+                  sql.update("update punctual_group set waiter = null");
                   String node = cutOff.to(7_201).status().durable().runningOn();
                   cutOff.database.down = true;
                   sql.update(

@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.observe.actuator;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -81,13 +80,16 @@ public class BodyLimit extends RequestBodyAdviceAdapter {
 
   /** Answers as the endpoint would, since Boot's error page leaves the message out. */
   @ExceptionHandler(TooLarge.class)
-  public ResponseEntity<byte[]> refuse() {
+  public ResponseEntity<byte[]> refuse(TooLarge refusal) {
     return ResponseEntity.status(CONTENT_TOO_LARGE)
         .contentType(MediaType.APPLICATION_JSON)
-        .body(
-            ("{\"error\":\"The body may have at most " + MOST_BYTES + " bytes\"}").getBytes(UTF_8));
+        .body(PunctualEndpoint.error(refusal, CONTENT_TOO_LARGE).getBody());
   }
 
   @SuppressWarnings("serial")
-  static final class TooLarge extends RuntimeException {}
+  static final class TooLarge extends RuntimeException {
+    TooLarge() {
+      super("The body may have at most " + MOST_BYTES + " bytes");
+    }
+  }
 }

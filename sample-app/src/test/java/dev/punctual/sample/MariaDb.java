@@ -72,6 +72,9 @@ final class MariaDb implements DatabaseServer {
             program,
             "--no-defaults",
             "--datadir=" + folder.resolve("data"),
+            // A server that starts deletes the temporary tables that it finds, even those of
+            // another.
+            "--tmpdir=" + folder,
             "--user=" + System.getProperty("user.name"));
     return Stream.concat(common, Stream.of(arguments)).toList();
   }

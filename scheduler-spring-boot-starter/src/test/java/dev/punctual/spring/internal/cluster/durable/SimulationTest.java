@@ -270,7 +270,15 @@ class SimulationTest {
         saw(stormy ? "run under a limit in the storm" : "run under a limit");
         inProgress.add(new Start(node, now()));
         if (inProgress.stream().filter(this::hasKeptLease).count() > places) {
-          violations.add("Over " + places + " runs overlap at " + now());
+          violations.add(
+              "Over "
+                  + places
+                  + " runs overlap: "
+                  + inProgress.stream()
+                      .map(run -> run.node().name + " since " + run.time())
+                      .toList()
+                  + ", with "
+                  + database.listNodes());
         }
       }
       try {
@@ -410,9 +418,17 @@ class SimulationTest {
               : job.isFixedDelay ? "run with a fixed delay" : "plain job");
       for (Gap whole : job.split) {
         long repaired = committed.stream().filter(slot -> spans(whole, slot)).count();
+        // A gap that grows is spaced anew, which can move its slots. No later slot comes within a
+        // delay.
+        Gap reach =
+            new Gap(
+                whole.first(),
+                whole.last().plusSeconds(job.period).minusMillis(1),
+                whole.slots(),
+                whole.reason());
         long left =
             gaps.stream()
-                .filter(gap -> spans(whole, gap.first()) || spans(gap, whole.first()))
+                .filter(gap -> spans(reach, gap.first()) || spans(gap, whole.first()))
                 .mapToLong(Gap::slots)
                 .sum();
         assertThat(repaired + left)

@@ -348,7 +348,7 @@ final class Columns {
         + attempt.losses();
   }
 
-  private static JobState.Entry entryOf(String text) {
+  static JobState.Entry entryOf(String text) {
     String[] fields = text.split(" ", -1);
     Attempt attempt =
         new Attempt(

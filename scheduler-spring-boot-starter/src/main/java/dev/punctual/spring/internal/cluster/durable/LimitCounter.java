@@ -71,10 +71,12 @@ final class LimitCounter {
         occupants.computeIfAbsent(limit.id(), id -> new ArrayList<>(transaction.occupantsOf(id)));
     // A node that has only other jobs of a group may renew its lease less often than this job's
     // needs.
+    Duration silence = Collections.max(List.of(lease, Membership.LONGEST_LEASE));
+    // A node that has taken its run since the last poll is alive, whatever that poll has shown.
     present.removeIf(
         occupant ->
-            members.isGone(
-                occupant.node(), Collections.max(List.of(lease, Membership.LONGEST_LEASE))));
+            members.isGone(occupant.node(), silence)
+                && occupant.since().plus(silence).isBefore(now));
     String self = members.self().id();
     Tables.Waiter next = row.next();
     boolean yields =
@@ -83,7 +85,7 @@ final class LimitCounter {
             && !next.node().equals(self)
             && !runsHere.test(next.job());
     if (present.size() + (yields ? 1 : 0) < limit.places()) {
-      present.add(new Tables.Occupant(job, self));
+      present.add(new Tables.Occupant(job, self, now));
       replace(row, yields ? next : null);
       return null;
     }

@@ -73,8 +73,11 @@ public interface Tables {
   /** A node that has asked for a place for the job of an id, and until when that counts. */
   record Waiter(String node, String job, Instant until) {}
 
-  /** A run that has a place of a limit, by the name of its job and the id of its node. */
-  record Occupant(String job, String node) {}
+  /**
+   * A run that has a place of a limit, by the name of its job and the id of its node, and when it
+   * was taken.
+   */
+  record Occupant(String job, String node, Instant since) {}
 
   /**
    * One transaction. Rows that another transaction has locked are left out, and never waited for.

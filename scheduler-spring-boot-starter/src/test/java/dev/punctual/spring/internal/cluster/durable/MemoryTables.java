@@ -143,7 +143,12 @@ final class MemoryTables implements Tables {
     public List<Occupant> occupantsOf(String limit) {
       return jobs.values().stream()
           .filter(row -> row.holder() != null && limit.equals(row.holder().limit()))
-          .map(row -> new Occupant(names.get(row.id()).shown(), row.holder().node()))
+          .map(
+              row ->
+                  new Occupant(
+                      names.get(row.id()).shown(),
+                      row.holder().node(),
+                      row.state().running().time()))
           .toList();
     }
 

@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.observe.actuator;
 
-
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;

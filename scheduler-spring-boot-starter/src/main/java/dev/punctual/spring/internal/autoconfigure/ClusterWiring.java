@@ -190,7 +190,7 @@ final class ClusterWiring
     if (isSliceWithoutStore()) {
       return new Parts(Stream.ofNullable(queue).toList(), null);
     }
-    String property = propertyOf(job, settings);
+    String property = settings.clusterPropertyOf(job.shared());
     boolean isWorker = application.configuration().isWorker();
     List<Gate> gates = new ArrayList<>(Stream.ofNullable(queue).toList());
     if (!settings.isDurable()) {
@@ -225,7 +225,8 @@ final class ClusterWiring
           job,
           1,
           () ->
-              store(propertyOf(job, settings)).follow(job, settings, switchesOff, clock, follower));
+              store(settings.clusterPropertyOf(job.shared()))
+                  .follow(job, settings, switchesOff, clock, follower));
     }
   }
 
@@ -264,7 +265,7 @@ final class ClusterWiring
     if (isTrainingRun() || isSliceWithoutStore()) {
       return false;
     }
-    store("punctual.jobs." + name + "." + settings.clusterSwitch());
+    store(settings.clusterPropertyOf(name));
     return true;
   }
 
@@ -289,10 +290,6 @@ final class ClusterWiring
   public List<Node> nodes() {
     DurableStore known = store;
     return known == null ? List.of() : known.nodes();
-  }
-
-  private static String propertyOf(JobName job, JobSettings settings) {
-    return "punctual.jobs." + job.shared() + "." + settings.clusterSwitch();
   }
 
   /** The JVM is about to halt, having written its CDS archive, so a job need never start. */

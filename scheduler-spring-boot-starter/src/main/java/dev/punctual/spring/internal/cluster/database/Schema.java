@@ -39,7 +39,14 @@ public final class Schema {
 
   /** Makes a table by its script where that is allowed, and stops start-up if it stays missing. */
   public void requireTable(String table, String script) {
-    require(table, script, () -> jdbc.queryForList("select * from " + table + " where 1 = 0"));
+    requireColumns(table, "*", script);
+  }
+
+  private void requireColumns(String table, String columns, String script) {
+    require(
+        table,
+        script,
+        () -> jdbc.queryForList("select " + columns + " from " + table + " where 1 = 0"));
   }
 
   public boolean hasTable(String table) {
@@ -78,22 +85,9 @@ public final class Schema {
     for (String table : JOB_TABLES) {
       requireTable(table, "schema-2");
     }
-    require(
-        "punctual_job_state",
-        "schema-3",
-        () ->
-            jdbc.queryForList(
-                "select "
-                    + String.join(", ", Columns.OF_JOB)
-                    + " from punctual_job_state where 1 = 0"));
-    require(
-        "punctual_node",
-        "schema-3",
-        () -> jdbc.queryForList("select store_version from punctual_node where 1 = 0"));
-    require(
-        "punctual_group",
-        "schema-3",
-        () -> jdbc.queryForList("select waiter from punctual_group where 1 = 0"));
+    requireColumns("punctual_job_state", String.join(", ", Columns.OF_JOB), "schema-3");
+    requireColumns("punctual_node", "store_version", "schema-3");
+    requireColumns("punctual_group", "waiter", "schema-3");
     new Privileges(source, dialect).require();
     try {
       jdbc.queryForList("select id from punctual_group where 1 = 0 for update skip locked");

@@ -277,9 +277,12 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     return job.write(
             /* locksRun= */ false,
             (edit, run) -> {
-              if (isIn(edit.holder, edit.runs()) && isMoved(edit.state)) {
+              if (!isIn(edit.holder, edit.runs())) {
+                return;
+              }
+              if (isMoved(edit.state)) {
                 edit.drop();
-              } else if (isIn(edit.holder, edit.runs())) {
+              } else {
                 edit.giveBack();
               }
             })

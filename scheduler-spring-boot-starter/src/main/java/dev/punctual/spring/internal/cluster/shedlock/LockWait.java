@@ -84,7 +84,7 @@ abstract class LockWait implements Gate.Pass {
             store.noteResult(failure, context);
           }
           if (failure != null && need == Need.BEST_EFFORT) {
-            endingOfLateTry = this::release; // The run takes holder, so its claim must stay.
+            endingOfLateTry = this::release; // The run takes place, so its claim must stay.
             store.noteRunWithoutLocks(run.job(), failure);
             answer.complete(new BestEffortPass());
           } else if (verdict == null || verdict.isEmpty()) {

@@ -11,6 +11,7 @@ import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -201,9 +202,7 @@ final class Locks {
   private void recheck(Executor context) {
     rechecking.set(false);
     if (error != null) {
-      Futures.whenDone(
-          calls.call(RECHECK, () -> within(context, () -> tryOut(context))),
-          (done, failure) -> noteResult(failure, context));
+      Futures.whenDone(tryOutSoon(context), (done, failure) -> noteResult(failure, context));
     }
   }
 
@@ -228,7 +227,7 @@ final class Locks {
 
   private void tryUntilAnswered(int tries) {
     Futures.whenDone(
-        calls.call(RECHECK, () -> within(Runnable::run, () -> tryOut(Runnable::run))),
+        tryOutSoon(Runnable::run),
         (done, failure) -> {
           if (failure == null) {
             failsDurableRuns.set(false);
@@ -236,6 +235,10 @@ final class Locks {
             calls.afterWhileStarted(TRIAL_PAUSES.after(tries), () -> tryUntilAnswered(tries + 1));
           }
         });
+  }
+
+  private CompletableFuture<Boolean> tryOutSoon(Executor context) {
+    return calls.call(RECHECK, () -> within(context, () -> tryOut(context)));
   }
 
   /** Makes calls to the provider within a context, which does not see what they throw. */

@@ -71,7 +71,7 @@ public final class ShedLockGates implements ClusterLocks, DisposableBean, AopInf
   @Override
   public List<Gate> addLocks(
       JobName job, JobSettings settings, List<Gate> others, Predicate<JobName> isNewlyDurable) {
-    String property = "punctual.jobs." + job.shared() + "." + settings.clusterSwitch();
+    String property = settings.clusterPropertyOf(job.shared());
     return settings.isDurable()
         ? gatesOfDurableJob(property, job, settings.group(), others, isNewlyDurable)
         : gatesOfOncePerClusterJob(stores.open(property), job, settings, others);

@@ -459,11 +459,11 @@ final class EventApplier {
             && lastTaken != null
             && (schedule().isOneTime() ? hasHadItsRun(first) : !first.isAfter(lastTaken))
             && lastTaken.isBefore(now.plus(Timebase.CORRECTION));
-    nextSlot =
-        taken
-            ? schedule()
-                .after(schedule().isOneTime() ? requireNonNull(first) : requireNonNull(lastTaken))
-            : first;
+    if (!taken) {
+      nextSlot = first;
+    } else {
+      nextSlot = schedule().isOneTime() ? null : schedule().after(requireNonNull(lastTaken));
+    }
   }
 
   private boolean hasHadItsRun(Instant slot) {

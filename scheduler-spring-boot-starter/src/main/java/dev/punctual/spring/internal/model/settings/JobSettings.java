@@ -136,6 +136,11 @@ public record JobSettings(
     return isExactlyOnce() ? "exactly-once" : isDurable() ? "durable" : "once-per-cluster";
   }
 
+  /** Returns the property that makes a job or a family clustered, for a message. */
+  public String clusterPropertyOf(String name) {
+    return "punctual.jobs." + name + "." + clusterSwitch();
+  }
+
   /** Tells whether the nodes share the job's locks, and nothing else of it. */
   public boolean isOnlyOncePerCluster() {
     return clustered() && !isDurable();

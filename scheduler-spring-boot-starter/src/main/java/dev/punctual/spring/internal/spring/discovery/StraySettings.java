@@ -59,7 +59,7 @@ public final class StraySettings {
   }
 
   private String propertyOf(String stray) {
-    return "punctual.jobs." + stray + "." + settingsOf(stray).clusterSwitch();
+    return settingsOf(stray).clusterPropertyOf(stray);
   }
 
   private JobSettings settingsOf(String stray) {

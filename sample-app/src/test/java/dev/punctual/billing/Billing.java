@@ -35,6 +35,9 @@ public class Billing {
                 "spring.datasource.username=shop",
                 "spring.datasource.hikari.maximum-pool-size=2",
                 "punctual.store.initialize-schema=always",
+                // With its pool it would get one thread, and a job that waits for the pool would
+                // keep that.
+                "punctual.pool.max-size=4",
                 "punctual.defaults.durable=true",
                 "punctual.defaults.lock-at-most-for=5s",
                 "punctual.jobs.billing.charge.missed-runs=catch-up",

@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.cluster.durable;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
@@ -18,6 +17,7 @@ import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.jobs.Outcome;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -30,8 +30,9 @@ import org.springframework.util.Assert;
  * be taken, nothing is skipped: the slot stays in the row, for this node or another.
  */
 final class DurableAttempt implements Gate.Pass, RunFence {
-  /** A run that ends sooner saves the statement that tells of its start. */
-  private static final Duration START_NOTICE = Duration.ofMillis(200);
+
+  /** After this, a run that has been taken is given back, since another node may have a thread. */
+  private static final Duration LONGEST_WAIT_FOR_THREAD = Duration.ofSeconds(5);
 
   private static final Backoff RETRY = new Backoff(Duration.ofMillis(50), Duration.ofSeconds(1));
 
@@ -56,7 +57,10 @@ final class DurableAttempt implements Gate.Pass, RunFence {
    */
   private volatile @Nullable String obstacle;
 
-  private volatile StoreCalls.@Nullable Pending notice;
+  private volatile StoreCalls.@Nullable Pending waitForThread;
+  private volatile boolean hasWaitedTooLong;
+
+  private volatile boolean started;
   private volatile boolean ending;
   private volatile GuaranteeLapse.@Nullable Cause lapse;
 
@@ -86,6 +90,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
         job.writeUnder(limit, (edit, limits) -> take(edit, limits, isWanted)),
         (answer, failure) -> {
           if (answer == Writer.Answer.DONE && number > 0) {
+            limitWaitForThread();
             verdict.complete(this);
           } else if (answer == Writer.Answer.DONE && obstacle != null) {
             store.calls.after(
@@ -96,6 +101,26 @@ final class DurableAttempt implements Gate.Pass, RunFence {
             verdict.complete(new Gate.Withdrawal());
           }
         });
+  }
+
+  /** The members of a family wait in line for their threads, and only a few are taken ahead. */
+  private void limitWaitForThread() {
+    if (job.name.family() == null) {
+      waitForThread =
+          store.calls.after(
+              LONGEST_WAIT_FOR_THREAD,
+              () -> {
+                hasWaitedTooLong = true;
+                job.changed();
+              });
+    }
+  }
+
+  private void endWaitForThread() {
+    StoreCalls.Pending pending = waitForThread;
+    if (pending != null) {
+      pending.cancel();
+    }
   }
 
   private void take(Edit edit, LimitCounter limits, Predicate<Edit> isWanted) {
@@ -142,6 +167,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
         && !Agenda.isHeldByPause(row.state(), plan.attempt(), plan.cause())
         && !row.state().stopping()
         && !isMoved(row.state())
+        && !hasWaitedTooLong
         && ageNanos < Membership.FRESHNESS.toNanos();
   }
 
@@ -154,15 +180,28 @@ final class DurableAttempt implements Gate.Pass, RunFence {
 
   @Override
   public void started(long waitedForThreadNanos) {
-    Writer.Operation say =
-        (edit, run) -> {
-          if (isIn(edit.holder, edit.runs())) {
-            edit.holder =
-                new JobRow.Holder(
-                    store.members.self().id(), true, requireNonNull(edit.holder).limit());
-          }
-        };
-    notice = store.calls.after(START_NOTICE, () -> job.writeOnce(say));
+    started = true;
+    endWaitForThread();
+    Optional.ofNullable(job.row()).ifPresent(this::answerPause);
+  }
+
+  /** A node that has paused the job waits until this run has been given back, or has started. */
+  void answerPause(JobRow row) {
+    JobRow.Holder holder = row.holder();
+    if (started
+        && !ending
+        && row.state().paused()
+        && holder != null
+        && !holder.started()
+        && isIn(holder, row.runs())) {
+      job.writeInBackground(
+          /* locksRun= */ false,
+          (edit, run) -> {
+            if (isIn(edit.holder, edit.runs())) {
+              edit.holder = new JobRow.Holder(holder.node(), true, holder.limit());
+            }
+          });
+    }
   }
 
   @Override
@@ -214,10 +253,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
    */
   CompletableFuture<?> end(Result result, @Nullable EndedRun ended, Instant time) {
     ending = true;
-    StoreCalls.Pending pending = notice;
-    if (pending != null) {
-      pending.cancel();
-    }
+    endWaitForThread();
     AtomicBoolean found = new AtomicBoolean();
     return record(
             (edit, stored) -> {
@@ -274,6 +310,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     // It does not wait for a store that is down. The job gives back a run of this node's that has
     // no attempt.
     ending = true;
+    endWaitForThread();
     return job.write(
             /* locksRun= */ false,
             (edit, run) -> {

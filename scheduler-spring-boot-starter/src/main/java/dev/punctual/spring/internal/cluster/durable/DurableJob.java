@@ -247,6 +247,9 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     if (known != null && attempt != null && told != null && attempt.isTakenOver(known)) {
       told.takenOver(attempt.plan.attempt());
     }
+    if (known != null && attempt != null) {
+      attempt.answerPause(known);
+    }
     super.changed();
     if (told != null) {
       told.changed();

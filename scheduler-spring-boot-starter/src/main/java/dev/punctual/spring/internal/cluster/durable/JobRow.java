@@ -59,7 +59,7 @@ public record JobRow(
   /**
    * The node that has a run.
    *
-   * @param started whether the work is known to have begun. A short run never says so.
+   * @param started whether the work is known to have begun, which a run says only to a pause
    * @param limit the id of the {@link RunLimit} of which the run has a place, if any
    */
   public record Holder(String node, boolean started, @Nullable String limit) {}

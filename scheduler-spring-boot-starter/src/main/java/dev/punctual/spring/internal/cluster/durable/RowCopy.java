@@ -247,11 +247,6 @@ abstract class RowCopy implements Writer.Subject {
     return store.writer.writeUnder(limit, this, taking).whenComplete(this::noteAnswer);
   }
 
-  /** Tries a change that may as well be lost. Its failure shows as the job's store error. */
-  final void writeOnce(Writer.Operation operation) {
-    Futures.whenDone(store.writer.write(this, false, operation), this::noteAnswer);
-  }
-
   /** Makes a change that nobody waits for, unless one is on its way or changes are held off. */
   final void writeInBackground(boolean locksRun, Writer.Operation operation) {
     synchronized (this) {

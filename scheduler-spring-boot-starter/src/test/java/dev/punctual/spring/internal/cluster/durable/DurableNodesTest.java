@@ -83,12 +83,16 @@ class DurableNodesTest {
     PunctualTaskScheduler scheduler = node.context.getBean(PunctualTaskScheduler.class);
     scheduler.stop();
     Semaphore mayEnd = new Semaphore(0);
+    AtomicInteger begun = new AtomicInteger();
     for (int key = 0; key < 200; key++) {
       node.jobs.schedule(
           "sync",
           "t" + key,
           JobSchedule.fixedRate(Duration.ofHours(1)),
-          mayEnd::acquireUninterruptibly);
+          () -> {
+            begun.incrementAndGet();
+            mayEnd.acquireUninterruptibly();
+          });
     }
     eventually(() -> node.jobs.list().stream().filter(job -> job.nextRun() != null).count() == 200);
     scheduler.start();
@@ -99,18 +103,8 @@ class DurableNodesTest {
                 .sql()
                 .queryForObject("select count(run_node) from punctual_job_state", Integer.class);
     for (int run = 0; run < 3; run++) {
-      // Each run lasts until it has been found slow enough to tell the other nodes of its start.
       int started = run + 1;
-      eventually(
-          () ->
-              mayEnd.hasQueuedThreads()
-                  && nodes
-                          .database
-                          .sql()
-                          .queryForObject(
-                              "select count(*) from punctual_job_state where run_started or last_run > 0",
-                              Integer.class)
-                      == started);
+      eventually(() -> begun.get() == started && taken.get() > 1);
       assertThat(taken.get()).isBetween(2, 20);
       mayEnd.release();
     }

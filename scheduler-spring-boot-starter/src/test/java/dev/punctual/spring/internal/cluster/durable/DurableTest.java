@@ -202,6 +202,30 @@ class DurableTest {
   }
 
   @Test
+  void aRunThatHasBeenTakenButGetsNoThreadIsLeftToANodeThatHasOne() {
+    Node busy = nodes.startAt(3_590, "cron=0 0 * * * *", "exclusive-group=g").to(3_601);
+    JdbcTemplate sql = nodes.database.sql();
+    sql.update("update punctual_group set waiter = 'other-node other-job 9999999999999'");
+
+    // This has the only thread while the run gets its turn, and is taken.
+    Future<List<String>> attemptsElsewhere =
+        busy.to(7_200)
+            .context
+            .getBean(PunctualTaskScheduler.class)
+            .submit(
+                () -> {
+                  sql.update("update punctual_group set waiter = null");
+                  assertThat(busy.to(7_201).status().durable().runningOn()).isNotNull();
+                  busy.to(7_207);
+                  return nodes.startAt(7_207, "cron=0 0 * * * *").to(7_208).job.attempts();
+                });
+    busy.to(7_220);
+
+    assertThat(attemptsElsewhere).succeedsWithin(Duration.ZERO).isEqualTo(List.of("7200#1"));
+    assertThat(busy.job.attempts()).containsExactly("3600#1");
+  }
+
+  @Test
   void aMarkWhoseAnswerWasLostIsTakenAgainByItsOwnNodeAsTheSameAttempt() {
     Node node = nodes.startAt(3_590, "cron=0 0 * * * *").to(3_599);
     node.database.loseNextAnswer("commit");

@@ -13,6 +13,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import javax.sql.DataSource;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.datasource.TransactionAwareDataSourceProxy;
+import org.springframework.jdbc.support.JdbcTransactionManager;
+import org.springframework.transaction.support.TransactionTemplate;
 
 /** db-scheduler, polling every second in one of its two ways. */
 final class DbSchedulerNode implements OnDatabase.Node {
@@ -21,7 +24,10 @@ final class DbSchedulerNode implements OnDatabase.Node {
   private final Map<String, Recurring> byName = new ConcurrentHashMap<>();
   private final JdbcTemplate sql;
   private final Task<Void> task;
+  private final Task<Void> oneOff;
+  private final TransactionTemplate transactions;
   private final Scheduler scheduler;
+  private volatile Consumer<Instant> onOneOff = due -> {};
 
   DbSchedulerNode(DataSource pool, JdbcTemplate sql, boolean locksAsItFetches) {
     this.sql = sql;
@@ -45,7 +51,16 @@ final class DbSchedulerNode implements OnDatabase.Node {
                   return (complete, operations) ->
                       operations.reschedule(complete, slot.plus(job.period()));
                 });
-    var builder = Scheduler.create(pool, task).threads(16).pollingInterval(Duration.ofSeconds(1));
+    oneOff =
+        Tasks.oneTime("once")
+            .execute((instance, context) -> onOneOff.accept(context.getExecution().executionTime));
+    transactions = new TransactionTemplate(new JdbcTransactionManager(pool));
+    // Its own starter wraps the pool in this way, so that it joins the application's transactions.
+    var builder =
+        Scheduler.create(new TransactionAwareDataSourceProxy(pool), task, oneOff)
+            .threads(16)
+            .pollingInterval(Duration.ofSeconds(1))
+            .enableImmediateExecution();
     scheduler = (locksAsItFetches ? builder.pollUsingLockAndFetch(1.0, 4.0) : builder).build();
     scheduler.start();
   }
@@ -63,6 +78,29 @@ final class DbSchedulerNode implements OnDatabase.Node {
   private void add(String name, Instant first, Recurring job) {
     byName.put(name, job);
     scheduler.scheduleIfNotExists(task.instance(name), first);
+  }
+
+  @Override
+  public void once(String key, Instant time) {
+    scheduler.scheduleIfNotExists(oneOff.instance(key), time);
+  }
+
+  @Override
+  public void onEachOneOff(Consumer<Instant> listener) {
+    onOneOff = listener;
+  }
+
+  @Override
+  public void fill(int count, Instant time) {
+    sql.update(
+        "insert into scheduled_tasks (task_name, task_instance, execution_time, picked, version) select 'once', 'filled-' || n, ?, false, 1 from generate_series(1, ?) n",
+        Timestamp.from(time),
+        count);
+  }
+
+  @Override
+  public TransactionTemplate transactions() {
+    return transactions;
   }
 
   @Override

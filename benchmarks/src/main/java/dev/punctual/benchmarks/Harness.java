@@ -42,7 +42,9 @@ public final class Harness {
           case "backlog" -> InBoot.backlog(new SpringTimers(contender));
           case "durable" -> OnDatabase.measure(contender);
           case "durable-limits" -> OnDatabase.measureLimits();
-          case "durable-costs" -> OnDatabase.measureCosts(contender);
+          case "durable-costs" -> OnDatabase.measureCosts();
+          case "one-offs" -> OnDatabase.measureOneOffs(contender);
+          case "million" -> OnDatabase.measureMillion(contender);
           default -> throw new IllegalArgumentException("No such measurement: " + arguments[0]);
         };
     System.out.println(

@@ -1,7 +1,9 @@
 package dev.punctual.benchmarks;
 
-import com.zaxxer.hikari.HikariDataSource;
+import static java.util.Objects.requireNonNull;
+
 import dev.punctual.spring.Jobs;
+import dev.punctual.spring.jobs.JobFamily;
 import dev.punctual.spring.jobs.JobSchedule;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -15,7 +17,7 @@ import org.springframework.context.ConfigurableApplicationContext;
 /** How much of a cap or a group is used, by nodes that have the same members and one JVM. */
 final class Limits {
   private static final int MEMBERS = 400;
-  private static final Duration WARM_UP = Duration.ofSeconds(2);
+  private static final Duration WARM_UP = Duration.ofSeconds(3);
   private static final Duration MEASURED = Duration.ofSeconds(6);
 
   private final DataSource database;
@@ -34,29 +36,29 @@ final class Limits {
     };
   }
 
-  @SuppressWarnings("FutureReturnValueIgnored") // The members end with their nodes.
   private double runsPerSecond(String limit, Duration run, int nodes) throws InterruptedException {
     Queue<Long> endNanos = new ConcurrentLinkedQueue<>();
     List<Runnable> closers = new ArrayList<>();
+    JobFamily family = null;
     String application = "--spring.application.name=round" + ++rounds;
     for (int node = 0; node < nodes; node++) {
-      HikariDataSource pool = new HikariDataSource();
-      pool.setDataSource(database);
+
       ConfigurableApplicationContext context =
-          DurableNode.start(pool, application, "--punctual.jobs.sync." + limit);
+          DurableNode.start(
+              OnDatabase.poolOn(database), application, "--punctual.jobs.sync." + limit);
       closers.add(context::close);
-      for (int key = 0; key < MEMBERS; key++) {
-        context
-            .getBean(Jobs.class)
-            .schedule(
-                "sync",
-                "k" + key,
-                JobSchedule.fixedRate(Duration.ofHours(1)),
-                () -> {
-                  LockSupport.parkNanos(run.toNanos());
-                  endNanos.add(System.nanoTime());
-                });
-      }
+      family =
+          context
+              .getBean(Jobs.class)
+              .family(
+                  "sync",
+                  key -> {
+                    LockSupport.parkNanos(run.toNanos());
+                    endNanos.add(System.nanoTime());
+                  });
+    }
+    for (int key = 0; key < MEMBERS; key++) {
+      requireNonNull(family).put("k" + key, JobSchedule.fixedRate(Duration.ofHours(1)));
     }
     long fromNanos = System.nanoTime() + WARM_UP.toNanos();
     Thread.sleep(WARM_UP.plus(MEASURED).toMillis());

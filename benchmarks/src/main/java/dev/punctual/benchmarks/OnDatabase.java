@@ -19,9 +19,10 @@ import org.aopalliance.intercept.MethodInterceptor;
 import org.postgresql.ds.PGSimpleDataSource;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.transaction.support.TransactionTemplate;
 import org.springframework.util.Assert;
 
-/** Recurring jobs on PostgreSQL. Each measurement has a schema of its own, and drops it again. */
+/** Jobs on PostgreSQL. Each measurement has a schema of its own, and drops it again. */
 final class OnDatabase {
   static final String URL_PROPERTY = "database";
 
@@ -36,6 +37,18 @@ final class OnDatabase {
     /** Adds a job of every day, at an instant's time. */
     void daily(String name, Instant first, Runnable task);
 
+    /** Adds a task that runs once, in the transaction that is open if there is one. */
+    void once(String key, Instant time);
+
+    /** Sets what those tasks do. It is given the time that each was due. */
+    void onEachOneOff(Consumer<Instant> listener);
+
+    /** Stores many such tasks at once by SQL, as {@link #once} would have. */
+    void fill(int count, Instant time);
+
+    /** Returns transactions that {@link #once} joins. */
+    TransactionTemplate transactions();
+
     /** Tells how many jobs are in the database with their next run after an instant. */
     long countDueAfter(Instant instant);
   }
@@ -44,21 +57,36 @@ final class OnDatabase {
   private final Node node;
 
   private OnDatabase(Contender contender, DataSource database) {
-    HikariDataSource pool = new HikariDataSource();
-    pool.setDataSource(counted(DataSource.class, database));
-    JdbcTemplate uncounted = new JdbcTemplate(database);
     node =
-        contender.isPunctual()
-            ? new DurableNode(pool, uncounted)
-            : new DbSchedulerNode(pool, uncounted, contender == Contender.DB_SCHEDULER_LOCKING);
+        start(contender, poolOn(counted(DataSource.class, database)), new JdbcTemplate(database));
+  }
+
+  static Node start(Contender contender, DataSource pool, JdbcTemplate sql) {
+    return contender.isPunctual()
+        ? new DurableNode(pool, sql)
+        : new DbSchedulerNode(pool, sql, contender == Contender.DB_SCHEDULER_LOCKING);
+  }
+
+  static DataSource poolOn(DataSource database) {
+    HikariDataSource pool = new HikariDataSource();
+    pool.setDataSource(database);
+    return pool;
+  }
+
+  static double[] measureOneOffs(Contender contender) throws InterruptedException {
+    return inOwnSchema(database -> new OneOffs(contender, database).amongAMillion());
+  }
+
+  static double[] measureMillion(Contender contender) throws InterruptedException {
+    return inOwnSchema(database -> new OneOffs(contender, database).runAMillion());
   }
 
   static double[] measure(Contender contender) throws InterruptedException {
     return inOwnSchema(database -> new OnDatabase(contender, database).beside());
   }
 
-  static double[] measureCosts(Contender contender) throws InterruptedException {
-    return inOwnSchema(database -> new OnDatabase(contender, database).costs());
+  static double[] measureCosts() throws InterruptedException {
+    return inOwnSchema(database -> new MillionMembers(database).measure());
   }
 
   static double[] measureLimits() throws InterruptedException {
@@ -80,27 +108,6 @@ final class OnDatabase {
     } finally {
       new JdbcTemplate(database).execute("drop schema " + schema + " cascade");
     }
-  }
-
-  /** What only Punctual has: a job in memory for each member, and a check before each commit. */
-  private double[] costs() throws InterruptedException {
-    DurableNode durable = (DurableNode) node;
-    double[] small = durable.microsPerSmallTransaction();
-    Instant slot = Instant.now().plus(Duration.ofHours(12));
-    long earlier = node.countDueAfter(Instant.EPOCH);
-    long heapBefore = Probes.liveHeapBytes();
-    long before = statements.sum();
-    long startNanos = System.nanoTime();
-    for (int i = 0; i < 100_000; i++) {
-      node.daily("t" + i, slot, Timers.NOTHING);
-    }
-    awaitDueAfter(Instant.EPOCH, earlier + 100_000);
-    double seconds = (System.nanoTime() - startNanos) / 1e9;
-    double made = (double) (statements.sum() - before);
-    SECONDS.sleep(5);
-    return new double[] {
-      (Probes.liveHeapBytes() - heapBefore) / 1e6, seconds, made, small[0], small[1]
-    };
   }
 
   private double[] beside() throws InterruptedException {
@@ -139,7 +146,7 @@ final class OnDatabase {
    * Returns the milliseconds from the slot until the last job starts, and the statements per run.
    */
   private double[] oneSlot(String name, int jobs) throws InterruptedException {
-    Instant slot = Instant.now().plusMillis(3_000 + jobs).truncatedTo(ChronoUnit.SECONDS);
+    Instant slot = Instant.now().plusMillis(8_000 + jobs).truncatedTo(ChronoUnit.SECONDS);
     long earlier = node.countDueAfter(slot);
     CountDownLatch started = new CountDownLatch(jobs);
     IntStream.range(0, jobs)

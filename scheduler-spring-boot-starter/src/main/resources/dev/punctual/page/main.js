@@ -96,6 +96,7 @@ function drawSummary(warning) {
   const { summary, schedulers, application, node, nodes, now, user, straySettings } = overview;
   const troubles = [
     ...troublesIn(summary),
+    ...(overview.databaseWentBack ? [`the database went back in time at ${dateTime(overview.databaseWentBack)}`] : []),
     ...straySettings.map((property) => `${property} matches no job`),
     ...(nodes.length && !nodes.some((each) => each.alive && each.worker) ? ["no worker is alive"] : []),
     ...schedulers.filter((each) => !each.running).map((each) => `${each.name} is stopped`),

@@ -6,7 +6,13 @@ alter table punctual_job_state add column if not exists early_successes varchar(
 alter table punctual_job_state add column if not exists rerun_has_turn boolean;
 alter table punctual_job_state add column if not exists lapse varchar(64);
 alter table punctual_job_state add column if not exists run_limit varchar(64);
+alter table punctual_job_state add column if not exists resumed_at bigint;
+alter table punctual_job_state add column if not exists due_at bigint;
+alter table punctual_job_state add column if not exists concern integer;
+alter table punctual_job_state add column if not exists slots_to_repair bigint;
 create index if not exists punctual_job_limits on punctual_job_state (run_limit);
+create index if not exists punctual_job_due on punctual_job_state (application, kind, family, due_at);
+create index if not exists punctual_job_concerns on punctual_job_state (application, family, concern);
 
 alter table punctual_node add column if not exists store_version integer;
 alter table punctual_group add column if not exists waiter varchar(200);

@@ -7,7 +7,13 @@ alter table punctual_job_state
   add column rerun_has_turn boolean,
   add column lapse varchar(64),
   add column run_limit varchar(64),
-  add index punctual_job_limits (run_limit);
+  add column resumed_at bigint,
+  add column due_at bigint,
+  add column concern integer,
+  add column slots_to_repair bigint,
+  add index punctual_job_limits (run_limit),
+  add index punctual_job_due (application, kind, family, due_at),
+  add index punctual_job_concerns (application, family, concern);
 
 alter table punctual_node add column store_version integer;
 alter table punctual_group add column waiter varchar(200);

@@ -6,9 +6,15 @@ alter table punctual_job_state
   add column if not exists early_successes text,
   add column if not exists rerun_has_turn boolean,
   add column if not exists lapse varchar(64),
-  add column if not exists run_limit varchar(64);
+  add column if not exists run_limit varchar(64),
+  add column if not exists resumed_at bigint,
+  add column if not exists due_at bigint,
+  add column if not exists concern integer,
+  add column if not exists slots_to_repair bigint;
 
 create index if not exists punctual_job_limits on punctual_job_state (run_limit) where run_limit is not null;
+create index if not exists punctual_job_due on punctual_job_state (application, kind, family, due_at);
+create index if not exists punctual_job_concerns on punctual_job_state (application, family, concern) where concern is not null;
 
 alter table punctual_node add column if not exists store_version integer;
 alter table punctual_group add column if not exists waiter varchar(200);

@@ -4,6 +4,10 @@ import dev.punctual.VirtualTime;
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.internal.autoconfigure.PunctualAutoConfiguration;
 import dev.punctual.spring.internal.autoconfigure.PunctualMetricsAutoConfiguration;
+import dev.punctual.spring.internal.observe.actuator.JobHealth;
+import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.spring.discovery.JobCatalog;
+import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import dev.punctual.spring.jobs.JobStatus;
 import io.micrometer.core.instrument.simple.SimpleMeterRegistry;
 import java.time.Duration;
@@ -71,6 +75,14 @@ public final class Node implements AutoCloseable {
 
   public static Instant at(long second) {
     return Apps.midnight().clock().instant().plusSeconds(second);
+  }
+
+  public JobHealth health(Duration maxOverdue) {
+    return new JobHealth(
+        context.getBean(Schedulers.class),
+        context.getBean(JobCatalog.class),
+        context.getBean(Cluster.class)::wentBackAt,
+        maxOverdue);
   }
 
   public JobStatus status() {

@@ -84,7 +84,9 @@ public final class Outage extends DelegatingDataSource {
     }
     connections.incrementAndGet();
     if (StackWalker.getInstance()
-        .walk(frames -> frames.anyMatch(frame -> frame.getMethodName().equals("transact")))) {
+        .walk(
+            frames ->
+                frames.anyMatch(frame -> frame.getMethodName().matches("transact|changeAlone")))) {
       onNextChange.getAndSet(Apps.NOTHING).run();
     }
     Connection connection = super.getConnection();

@@ -16,6 +16,8 @@ import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.Gate;
+import dev.punctual.spring.internal.run.runner.MemberJobs;
+import dev.punctual.spring.internal.run.runner.StoredFamily;
 import dev.punctual.spring.internal.run.store.JobStore;
 import dev.punctual.spring.internal.spring.discovery.ClusterGuard;
 import dev.punctual.spring.internal.spring.discovery.ScheduledMethods;
@@ -25,6 +27,7 @@ import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.internal.support.ThisNode;
 import java.time.Clock;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -258,6 +261,37 @@ final class ClusterWiring
   @Override
   public @Nullable Family familyOf(String name, JobSettings settings) {
     return openStoreFor(name, settings) ? requireNonNull(store).familyOf(name, settings) : null;
+  }
+
+  @Override
+  public StoredFamily storeMembers(
+      String family, boolean switchesOff, @Nullable Gate queue, MemberJobs jobs) {
+    DurableStore durable = requireNonNull(store);
+    JobSettings settings = jobs.settings();
+    JobName anyMember = new JobName(family + ":", family + ":", family);
+    List<Gate> before = Stream.ofNullable(queue).toList();
+    // A durable job's locks come last, and are the same for all members.
+    List<Gate> after =
+        locks == null || !jobs.runHere()
+            ? List.of()
+            : locks.addLocks(anyMember, settings, List.of(), durable::isNew);
+    return durable.storeMembers(
+        family,
+        switchesOff,
+        RunLimit.of(application.ids(), anyMember, settings),
+        jobs,
+        own -> {
+          List<Gate> all = new ArrayList<>(before);
+          all.addAll(own);
+          all.addAll(after);
+          return all;
+        });
+  }
+
+  @Override
+  public @Nullable Instant wentBackAt() {
+    DurableStore known = store;
+    return known == null ? null : known.wentBackAt();
   }
 
   @Override

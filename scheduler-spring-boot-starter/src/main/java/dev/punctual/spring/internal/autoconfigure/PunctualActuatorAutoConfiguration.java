@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.autoconfigure;
 
-import dev.punctual.spring.Jobs;
 import dev.punctual.spring.internal.observe.actuator.BodyLimit;
 import dev.punctual.spring.internal.observe.actuator.Boot3HealthIndicator;
 import dev.punctual.spring.internal.observe.actuator.CsrfHeader;
@@ -19,7 +18,6 @@ import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
-import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.actuate.autoconfigure.endpoint.PropertiesEndpointAccessResolver;
 import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
 import org.springframework.boot.actuate.endpoint.Access;
@@ -145,9 +143,13 @@ public final class PunctualActuatorAutoConfiguration {
     @Bean
     @ConditionalOnMissingBean(name = "punctualHealthIndicator")
     HealthIndicator punctualHealthIndicator(
-        Schedulers schedulers, @Qualifier("punctualJobs") Jobs jobs, PropertyReader properties) {
+        Schedulers schedulers, JobCatalog catalog, Cluster cluster, PropertyReader properties) {
       JobHealth health =
-          new JobHealth(schedulers, jobs, properties.properties().health().maxOverdue());
+          new JobHealth(
+              schedulers,
+              catalog,
+              cluster::wentBackAt,
+              properties.properties().health().maxOverdue());
       return () -> {
         JobHealth.Report report = health.check();
         return report == null
@@ -166,9 +168,13 @@ public final class PunctualActuatorAutoConfiguration {
     @Bean
     @ConditionalOnMissingBean(name = "punctualHealthIndicator")
     Boot3HealthIndicator punctualHealthIndicator(
-        Schedulers schedulers, @Qualifier("punctualJobs") Jobs jobs, PropertyReader properties) {
+        Schedulers schedulers, JobCatalog catalog, Cluster cluster, PropertyReader properties) {
       return new Boot3HealthIndicator(
-          new JobHealth(schedulers, jobs, properties.properties().health().maxOverdue()));
+          new JobHealth(
+              schedulers,
+              catalog,
+              cluster::wentBackAt,
+              properties.properties().health().maxOverdue()));
     }
   }
 }

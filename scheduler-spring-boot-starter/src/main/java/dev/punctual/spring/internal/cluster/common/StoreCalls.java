@@ -145,6 +145,13 @@ public final class StoreCalls {
     return new Pending(timers, delay, task);
   }
 
+  /** Completes after a time, unless this has been closed by then. */
+  public CompletableFuture<Boolean> delay(Duration time) {
+    CompletableFuture<Boolean> later = new CompletableFuture<>();
+    after(time, () -> later.complete(true));
+    return later;
+  }
+
   /** Fails a future that is not done in time. The work behind it goes on. */
   public <T extends @Nullable Object> CompletableFuture<T> failAfter(
       Duration timeout, CompletableFuture<T> answer) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import dev.punctual.spring.internal.cluster.durable.JobRow;
+import dev.punctual.spring.internal.cluster.durable.Lookup;
 import dev.punctual.spring.internal.cluster.durable.ScheduleText;
 import dev.punctual.spring.internal.cluster.durable.Tables;
 import dev.punctual.spring.internal.model.agenda.Attempt;
@@ -80,7 +81,23 @@ final class Columns {
           "dismissed",
           "early_successes",
           "rerun_has_turn",
-          "lapse");
+          "lapse",
+          "resumed_at",
+          "due_at",
+          "concern",
+          "slots_to_repair");
+
+  /** Begins a query whose rows {@link #jobOf} reads. */
+  static final String SELECT_JOB = "select id, name, " + String.join(", ", OF_JOB);
+
+  /** What {@link #ofNew} gives the values of. */
+  static final List<String> OF_NEW_JOB =
+      Stream.concat(OF_JOB.stream(), Stream.of("id", "application", "name", "family", "seen_at"))
+          .toList();
+
+  /** What {@link #ofChanged} gives the values of, before the id. */
+  static final List<String> OF_CHANGED_JOB =
+      Stream.concat(OF_JOB.stream(), Stream.of("seen_at", "changed_by", "change_number")).toList();
 
   /** What {@link #ofEnd} gives the values of. */
   static final List<String> OF_END =
@@ -96,10 +113,28 @@ final class Columns {
 
   private Columns() {}
 
-  static List<@Nullable Object> of(JobRow row) {
+  static List<@Nullable Object> ofNew(Tables.NewJob job, String application) {
+    JobRow row = job.row();
+    return Sql.with(
+        of(row),
+        row.id(),
+        application,
+        text(job.name().shown(), 255),
+        job.name().family(),
+        row.revision());
+  }
+
+  /** Returns the values of a row after an edit, as a node's change of a number if that is given. */
+  static List<@Nullable Object> ofChanged(
+      JobRow row, Instant now, @Nullable String node, long change) {
+    return Sql.with(of(row), now.toEpochMilli(), node, node == null ? null : change, row.id());
+  }
+
+  private static List<@Nullable Object> of(JobRow row) {
     JobState state = row.state();
     JobRow.Holder holder = row.holder();
     GuaranteeLapse lapse = row.past().lapse();
+    Lookup lookup = row.lookup();
     return Arrays.asList(
         row.revision(),
         Words.of(row.role().kind()),
@@ -138,7 +173,11 @@ final class Columns {
             state.ledger().earlySuccesses(),
             span -> span.first().toEpochMilli() + " " + span.last().toEpochMilli()),
         state.requests().slotHasTurn(),
-        lapse == null ? null : Words.of(lapse.cause()) + " " + lapse.seenAt().toEpochMilli());
+        lapse == null ? null : Words.of(lapse.cause()) + " " + lapse.seenAt().toEpochMilli(),
+        millis(state.pause().resumedAt()),
+        lookup.dueAt(),
+        lookup.concern() == null ? null : lookup.concern().rank,
+        lookup.slotsToRepair() == 0 ? null : lookup.slotsToRepair());
   }
 
   /**
@@ -149,6 +188,7 @@ final class Columns {
     String id = result.getString("id");
     long revision = result.getLong("revision");
     Instant created = Instant.ofEpochMilli(result.getLong("created_at"));
+    Lookup lookup = lookupOf(result);
     JobRow.Role role = JobRow.Role.JOB;
     try {
       role = roleOf(result);
@@ -175,6 +215,7 @@ final class Columns {
                   node, result.getBoolean("run_started"), result.getString("run_limit")),
           challenge.equals(JobRow.Challenge.NONE) ? JobRow.Challenge.NONE : challenge,
           past.equals(JobRow.Past.NONE) ? JobRow.Past.NONE : past,
+          lookup,
           null);
     } catch (RuntimeException unknown) {
       return new JobRow(
@@ -186,8 +227,22 @@ final class Columns {
           null,
           JobRow.Challenge.NONE,
           JobRow.Past.NONE,
+          lookup,
           "Its row cannot be read on this node: " + Failures.rootOf(unknown));
     }
+  }
+
+  private static Lookup lookupOf(ResultSet result) throws SQLException {
+    long dueAt = result.getLong("due_at");
+    if (result.wasNull()) {
+      return Lookup.NONE;
+    }
+    int rank = result.getInt("concern");
+    Lookup.Concern concern = null;
+    for (Lookup.Concern each : Lookup.Concern.values()) {
+      concern = each.rank == rank ? each : concern;
+    }
+    return new Lookup(dueAt, concern, result.getLong("slots_to_repair"));
   }
 
   private static JobRow.Role roleOf(ResultSet result) throws SQLException {
@@ -210,7 +265,8 @@ final class Columns {
         new Pause(
             result.getBoolean("paused"),
             result.getBoolean("family_paused"),
-            result.getLong("family_revision"));
+            result.getLong("family_revision"),
+            instant(result, "resumed_at"));
     Requests requests =
         new Requests(
             instant(result, "requested_at"),

@@ -69,6 +69,9 @@ final class FenceSql {
    */
   private final Map<String, Long> skippedUntilNanos = new ConcurrentHashMap<>();
 
+  /** The other URLs that have been found to lead to the tables. */
+  private final Set<String> urlsOfStore = ConcurrentHashMap.newKeySet();
+
   FenceSql(Connections connections, Sql sql) {
     this.connections = connections;
     this.dialect = sql.dialect;
@@ -81,7 +84,7 @@ final class FenceSql {
   }
 
   /** Names a table so that it is found from a connection that is set to another schema. */
-  private String table(String name) {
+  String table(String name) {
     return schema != null ? schema + "." + name : connections.qualify(name);
   }
 
@@ -124,9 +127,7 @@ final class FenceSql {
     try {
       Connection connection = holder.getConnection();
       String url = String.valueOf(connection.getMetaData().getURL());
-      skippedUntilNanos.computeIfPresent(
-          url, (any, until) -> until - System.nanoTime() > 0 ? until : null);
-      if (skippedUntilNanos.containsKey(url) || !hasDialect(connection)) {
+      if (isKnownToBeElsewhere(connection, url)) {
         return RunFence.Hold.ELSEWHERE;
       }
       Runnable liftLimit =
@@ -139,6 +140,54 @@ final class FenceSql {
     } catch (SQLException failure) {
       throw new UncategorizedSQLException(
           "The check that the run is still this node's", null, failure);
+    }
+  }
+
+  private boolean isKnownToBeElsewhere(Connection connection, String url) throws SQLException {
+    skippedUntilNanos.computeIfPresent(
+        url, (any, until) -> until - System.nanoTime() > 0 ? until : null);
+    return skippedUntilNanos.containsKey(url) || !hasDialect(connection);
+  }
+
+  /**
+   * Tells whether the resource of a transaction is a connection through which a node's row is seen.
+   */
+  boolean isOnStore(Object resource, Tables.Node node) {
+    if (!(resource instanceof ConnectionHolder holder)) {
+      return false;
+    }
+    try {
+      Connection connection = holder.getConnection();
+      String url = String.valueOf(connection.getMetaData().getURL());
+      return connections.hasUrl(url)
+          || urlsOfStore.contains(url)
+          || (!isKnownToBeElsewhere(connection, url) && lookForNode(connection, url, node));
+    } catch (SQLException failure) {
+      throw new UncategorizedSQLException("The look for Punctual's tables", null, failure);
+    }
+  }
+
+  private boolean lookForNode(Connection connection, String url, Tables.Node node)
+      throws SQLException {
+    if (dialect == Dialect.POSTGRESQL) {
+      try (Statement statement = connection.createStatement()) {
+        statement.execute("savepoint punctual_fence");
+      }
+    }
+    try {
+      boolean isStore = seesNode(connection, node);
+      if (isStore) {
+        urlsOfStore.add(url);
+      }
+      return isStore;
+    } catch (SQLException failure) {
+      if (!UNREACHABLE.matcher(String.valueOf(failure.getSQLState())).matches()) {
+        throw failure;
+      }
+      skippedUntilNanos.put(url, System.nanoTime() + SKIP_NANOS);
+      return false;
+    } finally {
+      undo(connection);
     }
   }
 

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -18,6 +20,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.jdbc.core.ConnectionCallback;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.RowCallbackHandler;
+import org.springframework.jdbc.core.RowMapper;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.jdbc.datasource.DataSourceUtils;
 import org.springframework.transaction.TransactionDefinition;
@@ -65,6 +68,15 @@ final class Sql {
               }
               return work.get();
             }));
+  }
+
+  /**
+   * Makes one query by itself. Outside a transaction of Punctual's, PostgreSQL would go on scanning
+   * a table that was small when it was first asked.
+   */
+  <T> List<T> query(String sql, RowMapper<T> mapper, Object... values) {
+    Supplier<List<T>> query = () -> jdbc.query(sql, mapper, values);
+    return dialect == Dialect.POSTGRESQL ? inTransaction(query) : query.get();
   }
 
   /**
@@ -123,6 +135,20 @@ final class Sql {
     }
   }
 
+  /** Deletes rows by one column. Each has a statement, which no database answers with a scan. */
+  void deleteAll(String table, String column, Collection<String> ids) {
+    batch(
+        "delete from " + table + " where " + column + " = ?",
+        ids.stream().map(id -> with(List.of(), id)).toList());
+  }
+
+  /** Deletes the rows of jobs, with their runs. */
+  boolean deleteJobs(Collection<String> ids) {
+    deleteAll("punctual_job_run", "job_id", ids);
+    deleteAll("punctual_job_state", "id", ids);
+    return true;
+  }
+
   /** Spring would ask the driver for the type of each null, which some look up on the server. */
   void batch(String sql, List<List<@Nullable Object>> rows) {
     if (!rows.isEmpty()) {
@@ -134,6 +160,12 @@ final class Sql {
     for (int i = 0; i < values.size(); i++) {
       statement.setObject(i + 1, values.get(i));
     }
+  }
+
+  static List<@Nullable Object> with(List<@Nullable Object> values, @Nullable Object... more) {
+    List<@Nullable Object> all = new ArrayList<>(values);
+    all.addAll(Arrays.asList(more));
+    return all;
   }
 
   static String insertInto(String table, List<String> columns) {

@@ -2,10 +2,10 @@ package dev.punctual.spring.internal.cluster.database;
 
 import dev.punctual.spring.internal.cluster.durable.Edit;
 import dev.punctual.spring.internal.cluster.durable.JobRow;
+import dev.punctual.spring.internal.cluster.durable.MemberTables;
 import dev.punctual.spring.internal.cluster.durable.Tables;
 import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.JobState;
-import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.RunFence;
 import dev.punctual.spring.internal.run.store.EndedRun;
@@ -30,7 +30,6 @@ import java.util.Set;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.IntFunction;
-import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.ConcurrencyFailureException;
@@ -47,19 +46,17 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   private static final Duration MEMORY_OF_NODES = Duration.ofDays(2);
 
-  private static final String JOBS =
-      "select id, name, " + String.join(", ", Columns.OF_JOB) + " from punctual_job_state where ";
-  private static final List<String> OF_CHANGED_JOB =
-      Stream.concat(Columns.OF_JOB.stream(), Stream.of("seen_at", "changed_by", "change_number"))
-          .toList();
+  private static final String JOBS = Columns.SELECT_JOB + " from punctual_job_state where ";
+
   private static final List<String> OF_TAKEN_RUN =
       List.of("job_id", "run_number", "slot", "attempt", "on_request", "node", "started_at");
-  private static final String UNLESS_STORED = " and kind in ('job', 'removed')";
+  private static final String UNLESS_STORED = " and kind in ('job', 'removed') and due_at is null";
   private static final String OF_RUN = " where job_id = ? and run_number = ?";
 
   private final Sql sql;
   private final JdbcTemplate jdbc;
   private final FenceSql fence;
+  private final MemberSql members;
   private final String application;
 
   /**
@@ -73,42 +70,60 @@ final class SqlTables implements Tables, Tables.Transaction {
     this.jdbc = sql.jdbc;
     this.fence = new FenceSql(connections, sql);
     this.application = Columns.text(application.isEmpty() ? "application" : application, 255);
+    this.members =
+        new MemberSql(sql, new Sql(connections.withOwnLimit(), dialect), fence, this.application);
   }
 
   /** Takes over what release 0.2.0 has stored for an application, if anything. */
   void migrateVersionOne(String name) {
-    new VersionOne(sql, this::insert).migrate(name);
+    new VersionOne(sql, this::insertJobs).migrate(name);
   }
 
   // Nodes.
 
   @Override
-  public void renew(Node node) {
-    String now = sql.dialect.now;
-    int rows =
-        jdbc.update(
+  public boolean renew(Node node, long storedBeat) {
+    if (renewFrom(storedBeat, node)) {
+      return true;
+    }
+    List<Long> found =
+        jdbc.queryForList("select beat from punctual_node where id = ?", Long.class, node.id());
+    if (found.isEmpty()) {
+      insert(node);
+    } else {
+      renewFrom(0, node);
+    }
+    return (found.isEmpty() ? 0 : found.get(0)) >= storedBeat;
+  }
+
+  /** Changes a node's row if its beat is at least a number, and is not already a later one. */
+  private boolean renewFrom(long leastBeat, Node node) {
+    return jdbc.update(
             "update punctual_node set beat = ?, clock_error_millis = ?, closed = ?, renewed_at = "
-                + now
-                + " where id = ? and beat < ?",
+                + sql.dialect.now
+                + " where id = ? and beat < ? and beat >= ?",
             node.beat(),
             node.clockErrorMillis(),
             node.closed(),
             node.id(),
-            node.beat());
-    if (rows == 0) {
-      unlessThere(
-          "insert into punctual_node (id, application, name, version, worker, beat, clock_error_millis, closed, store_version, renewed_at) values (?, ?, ?, ?, ?, ?, ?, ?, 3, "
-              + now
-              + ")",
-          node.id(),
-          application,
-          Columns.text(node.name(), 255),
-          Columns.text(node.version(), 64),
-          node.worker(),
-          node.beat(),
-          node.clockErrorMillis(),
-          node.closed());
-    }
+            node.beat(),
+            leastBeat)
+        > 0;
+  }
+
+  private void insert(Node node) {
+    unlessThere(
+        "insert into punctual_node (id, application, name, version, worker, beat, clock_error_millis, closed, store_version, renewed_at) values (?, ?, ?, ?, ?, ?, ?, ?, 3, "
+            + sql.dialect.now
+            + ")",
+        node.id(),
+        application,
+        Columns.text(node.name(), 255),
+        Columns.text(node.version(), 64),
+        node.worker(),
+        node.beat(),
+        node.clockErrorMillis(),
+        node.closed());
   }
 
   private void unlessThere(String insert, Object... values) {
@@ -120,12 +135,19 @@ final class SqlTables implements Tables, Tables.Transaction {
   }
 
   @Override
-  public NodeList listNodes() {
+  public NodeList listNodes(List<String> families) {
+    Map<String, Long> firstDue = new HashMap<>();
     List<SeenNode> nodes = new ArrayList<>();
     AtomicLong nowMillis = new AtomicLong();
     RowCallbackHandler collect =
         row -> {
           nowMillis.set(row.getLong("now_millis"));
+          for (int i = 0; i < families.size(); i++) {
+            long dueAt = row.getLong("due_" + i);
+            if (!row.wasNull()) {
+              firstDue.put(families.get(i), dueAt);
+            }
+          }
           if (row.getString("id") != null) {
             Node node =
                 new Node(
@@ -144,14 +166,23 @@ final class SqlTables implements Tables, Tables.Transaction {
                     row.getObject("store_version") == null));
           }
         };
+    StringBuilder anchor = new StringBuilder("select 1 as one");
+    List<Object> values = new ArrayList<>();
+    for (int i = 0; i < families.size(); i++) {
+      anchor.append(", (").append(MemberSql.FIRST_DUE).append(") as due_").append(i);
+      values.addAll(List.of(application, families.get(i)));
+    }
+    values.add(application);
     jdbc.query(
-        "select n.*, "
+        "select n.*, anchor.*, "
             + sql.dialect.now
             + " as now_millis, (select max(j.change_number) from punctual_job_state j where j.changed_by = n.id) as last_change"
-            + " from (select 1 as one) anchor left join punctual_node n on n.application = ?",
+            + " from ("
+            + anchor
+            + ") anchor left join punctual_node n on n.application = ?",
         collect,
-        application);
-    return new NodeList(Instant.ofEpochMilli(nowMillis.get()), nodes);
+        values.toArray());
+    return new NodeList(Instant.ofEpochMilli(nowMillis.get()), nodes, firstDue);
   }
 
   // Jobs.
@@ -174,6 +205,20 @@ final class SqlTables implements Tables, Tables.Transaction {
     return sql.inTransaction(() -> jobs(ids, ""));
   }
 
+  @Override
+  public Map<String, Long> revisionsOf(Collection<String> ids) {
+    return sql.inTransaction(() -> revisions(ids));
+  }
+
+  private Map<String, Long> revisions(Collection<String> ids) {
+    Map<String, Long> found = new HashMap<>();
+    sql.forIds(
+        ids,
+        "select id, revision from punctual_job_state where id in %s",
+        row -> found.put(row.getString(1), row.getLong(2)));
+    return found;
+  }
+
   private List<JobRow> jobs(Collection<String> ids, String locking) {
     List<JobRow> rows = new ArrayList<>();
     sql.forIds(ids, JOBS + "id in %s" + locking, row -> rows.add(Columns.jobOf(row)));
@@ -186,45 +231,32 @@ final class SqlTables implements Tables, Tables.Transaction {
     List<NewJob> sorted =
         jobs.stream().sorted(Comparator.comparing(job -> job.row().id())).toList();
     try {
-      sql.inTransaction(() -> insert(sorted));
+      sql.inTransaction(() -> insertJobs(sorted));
     } catch (DuplicateKeyException | ConcurrencyFailureException raced) {
       // Another node has made some of them. The caller reads those, and asks again for the rest.
     }
   }
 
-  private boolean insert(List<NewJob> jobs) {
-    List<String> columns = new ArrayList<>(Columns.OF_JOB);
-    columns.addAll(List.of("id", "application", "name", "family", "seen_at"));
+  private boolean insertJobs(List<NewJob> jobs) {
     sql.batch(
-        Sql.insertInto("punctual_job_state", columns),
-        jobs.stream()
-            .map(
-                job ->
-                    with(
-                        Columns.of(job.row()),
-                        job.row().id(),
-                        application,
-                        Columns.text(job.name().shown(), 255),
-                        job.name().family(),
-                        job.row().revision()))
-            .toList());
-    // A job's row may have been deleted without its runs, whose numbers are about to be used again.
-    Set<String> withRuns = new HashSet<>();
-    sql.forIds(
-        jobs.stream().map(job -> job.row().id()).toList(),
-        "select distinct job_id from punctual_job_run where job_id in %s",
-        row -> withRuns.add(row.getString(1)));
-    sql.batch(
-        "delete from punctual_job_run where job_id = ?",
-        withRuns.stream().map(id -> with(List.of(), id)).toList());
+        Sql.insertInto("punctual_job_state", Columns.OF_NEW_JOB),
+        jobs.stream().map(job -> Columns.ofNew(job, application)).toList());
     return true;
   }
 
-  private static List<@Nullable Object> with(
-      List<@Nullable Object> values, @Nullable Object... more) {
-    List<@Nullable Object> all = new ArrayList<>(values);
-    all.addAll(Arrays.asList(more));
-    return all;
+  /**
+   * A job's row may have been deleted without its runs, whose numbers are about to be used again.
+   */
+  private void deleteRunsBeforeFirst(List<Edit> edits) {
+    Set<String> withRuns = new HashSet<>();
+    sql.forIds(
+        edits.stream()
+            .filter(edit -> edit.takenBy != null && edit.before.runs() == 0)
+            .map(edit -> edit.before.id())
+            .toList(),
+        "select distinct job_id from punctual_job_run where job_id in %s",
+        row -> withRuns.add(row.getString(1)));
+    sql.deleteAll("punctual_job_run", "job_id", withRuns);
   }
 
   @Override
@@ -244,12 +276,7 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   @Override
   public Set<String> existingJobs(Collection<String> ids) {
-    Set<String> found = new HashSet<>();
-    sql.forIds(
-        ids,
-        "select id from punctual_job_state where id in %s",
-        row -> found.add(row.getString(1)));
-    return found;
+    return revisions(ids).keySet();
   }
 
   @Override
@@ -316,7 +343,7 @@ final class SqlTables implements Tables, Tables.Transaction {
     for (Edit edit : edits) {
       JobRow row = edit.after();
       JobState.Entry running = row.state().running();
-      jobs.add(with(Columns.of(row), edit.now().toEpochMilli(), node, change, row.id()));
+      jobs.add(Columns.ofChanged(row, edit.now(), edit.isAnnounced ? node : null, change));
       if (edit.takenBy != null && running != null) {
         Attempt attempt = running.attempt();
         taken.add(
@@ -330,10 +357,11 @@ final class SqlTables implements Tables, Tables.Transaction {
                 running.time().toEpochMilli()));
       }
       edit.ended.forEach(
-          (number, run) -> ended.add(with(Columns.ofEnd(run, onlyAscii), row.id(), number)));
+          (number, run) -> ended.add(Sql.with(Columns.ofEnd(run, onlyAscii), row.id(), number)));
       edit.deleted.forEach(number -> deleted.add(Arrays.asList(row.id(), number)));
     }
-    sql.updateAll("punctual_job_state", OF_CHANGED_JOB, List.of("id"), jobs);
+    deleteRunsBeforeFirst(edits);
+    sql.updateAll("punctual_job_state", Columns.OF_CHANGED_JOB, List.of("id"), jobs);
     sql.insertAll("punctual_job_run", OF_TAKEN_RUN, taken);
     sql.updateAll("punctual_job_run", Columns.OF_END, List.of("job_id", "run_number"), ended);
     sql.batch("delete from punctual_job_run" + OF_RUN, deleted);
@@ -422,7 +450,9 @@ final class SqlTables implements Tables, Tables.Transaction {
   public void storeLimits(List<LimitRow> rows) {
     sql.batch(
         "update punctual_group set revision = revision + 1, waiter = ? where id = ?",
-        rows.stream().map(row -> with(List.of(), Columns.write(row.next()), row.id())).toList());
+        rows.stream()
+            .map(row -> Sql.with(List.of(), Columns.write(row.next()), row.id()))
+            .toList());
   }
 
   // What is left over.
@@ -432,43 +462,30 @@ final class SqlTables implements Tables, Tables.Transaction {
     Names names = new Names(new HashMap<>(), new HashMap<>(), new HashSet<>());
     RowCallbackHandler collect =
         row -> {
-          if (row.getString("id") == null) {
-            names.families().add(row.getString("name"));
-          } else {
-            names.jobs().put(row.getString("id"), row.getString("name"));
-          }
+          names.jobs().put(row.getString("id"), row.getString("name"));
           if (row.getString("renamed_id") != null) {
             names.renamed().put(row.getString("id"), row.getString("renamed_id"));
           }
         };
-    jdbc.query(
-        "select id, name, renamed_id from punctual_job_state where application = ? and family is null"
-            + " union select null, family, null from punctual_job_state where application = ? and kind = 'stored'",
-        collect,
-        application,
-        application);
-    return names;
+    return sql.inTransaction(
+        () -> {
+          jdbc.query(
+              "select id, name, renamed_id from punctual_job_state where application = ? and kind in ('job', 'renamed') and family is null",
+              collect,
+              application);
+          members.families().stream().filter(members::hasMembers).forEach(names.families()::add);
+          return names;
+        });
   }
 
   @Override
-  public List<JobRow> membersOf(String family) {
-    return jdbc.query(
-        JOBS + "application = ? and family = ? and kind = 'stored'",
-        (row, number) -> Columns.jobOf(row),
-        application,
-        family);
+  public MemberTables members() {
+    return members;
   }
 
   @Override
   public void delete(Collection<String> ids) {
-    sql.inTransaction(() -> deleteRows(ids));
-  }
-
-  private boolean deleteRows(Collection<String> ids) {
-    List<List<@Nullable Object>> rows = ids.stream().map(id -> with(List.of(), id)).toList();
-    sql.batch("delete from punctual_job_run where job_id = ?", rows);
-    sql.batch("delete from punctual_job_state where id = ?", rows);
-    return true;
+    sql.inTransaction(() -> sql.deleteJobs(ids));
   }
 
   /** It takes only rows that are free, and a few hundred at a time, so that it holds up no run. */
@@ -486,37 +503,13 @@ final class SqlTables implements Tables, Tables.Transaction {
       List<String> some = unseen.subList(from, Math.min(unseen.size(), from + 500));
       sql.inTransaction(() -> sweepSome(some, present, now));
     }
-    deleteFinishedOneOffs(now.minus(OneOffTimetable.MEMORY));
+    this.members.deleteFormerMembers(now);
     jdbc.update(
         "delete from punctual_node where application = ? and renewed_at < "
             + sql.dialect.now
             + " - ?",
         application,
         MEMORY_OF_NODES.toMillis());
-  }
-
-  /** The search takes no lock, since on MariaDB that would lock every row that it passes. */
-  private void deleteFinishedOneOffs(Instant before) {
-    String isOld = "kind = 'finished' and seen_at < " + before.toEpochMilli();
-    List<String> deleted = new ArrayList<>();
-    do {
-      deleted.clear();
-      List<String> old =
-          jdbc.queryForList(
-              "select id from punctual_job_state where application = ? and " + isOld + " limit 500",
-              String.class,
-              application);
-      sql.inTransaction(
-          () -> {
-            sql.forIds(
-                old,
-                "select id from punctual_job_state where id in %s and "
-                    + isOld
-                    + " for update skip locked",
-                row -> deleted.add(row.getString(1)));
-            return deleteRows(deleted);
-          });
-    } while (!deleted.isEmpty());
   }
 
   private boolean sweepSome(List<String> ids, Set<String> present, Instant now) {
@@ -535,6 +528,6 @@ final class SqlTables implements Tables, Tables.Transaction {
           }
         });
     sql.batch("update punctual_job_state set seen_at = ? where id = ?", seen);
-    return deleteRows(gone);
+    return sql.deleteJobs(gone);
   }
 }

@@ -3,6 +3,7 @@ package dev.punctual.spring.internal.cluster.database;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.cluster.durable.JobRow;
+import dev.punctual.spring.internal.cluster.durable.Lookup;
 import dev.punctual.spring.internal.cluster.durable.ScheduleText;
 import dev.punctual.spring.internal.cluster.durable.Tables;
 import dev.punctual.spring.internal.model.agenda.Attempt;
@@ -194,6 +195,7 @@ final class VersionOne {
         null,
         JobRow.Challenge.NONE,
         past,
+        Lookup.NONE,
         null);
   }
 

@@ -125,10 +125,11 @@ final class Commands {
               if (yes || left.isNegative()) {
                 return CompletableFuture.completedFuture(yes);
               }
-              CompletableFuture<Boolean> later = new CompletableFuture<>();
-              store.calls.after(AGAIN, () -> later.complete(true));
-              return later.thenCompose(
-                  due -> until(left.minusNanos(store.calls.nowNanos() - startNanos), question));
+              return store
+                  .calls
+                  .delay(AGAIN)
+                  .thenCompose(
+                      due -> until(left.minusNanos(store.calls.nowNanos() - startNanos), question));
             });
   }
 

@@ -1,5 +1,6 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
@@ -161,14 +162,19 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   @Override
   public boolean isValid() {
     JobRow row = job.row();
-    long ageNanos = Math.min(store.calls.nowNanos() - takenAtNanos, store.members.ageOfPollNanos());
+    // The taking has read the job's own row, but not that of its family.
+    boolean isFresh =
+        store.members.isFresh()
+            || (job.name.family() == null
+                && store.calls.nowNanos() - takenAtNanos < Membership.FRESHNESS.toNanos());
     return row != null
         && isIn(row.holder(), row.runs())
-        && !Agenda.isHeldByPause(row.state(), plan.attempt(), plan.cause())
+        && !job.isDormant(row)
+        && !Agenda.isHeldByPause(job.stateOf(row), plan.attempt(), plan.cause())
         && !row.state().stopping()
         && !isMoved(row.state())
         && !hasWaitedTooLong
-        && ageNanos < Membership.FRESHNESS.toNanos();
+        && isFresh;
   }
 
   /** Tells whether the attempt is for a one-off that has since been given another time. */
@@ -190,7 +196,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     JobRow.Holder holder = row.holder();
     if (started
         && !ending
-        && row.state().paused()
+        && row.state().pause().own()
         && holder != null
         && !holder.started()
         && isIn(holder, row.runs())) {

@@ -1,29 +1,36 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.model.agenda.Event;
+import dev.punctual.spring.internal.model.agenda.Pause;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.support.Futures;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Future;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.BiFunction;
 import java.util.function.Function;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The row of a family, which says whether it is paused. Each change to a member's row brings that
- * in line first, and so does each node that has the member. A pause therefore reaches members that
- * are added later, or that only another node has.
+ * The row of a family. A pause changes only this row. Each node that reads it holds its members
+ * back, and a member's own row follows with its next edit, however much later that is.
  */
 final class DurableFamily extends RowWithoutRuns implements Cluster.Family {
-  private final Function<JobName, String> ids;
-  private volatile @Nullable StoredMembers stored;
+  private final ScheduleDispute dispute;
+  private volatile Part part;
 
-  /** The revision that the members have been told of. */
-  private final AtomicLong told = new AtomicLong();
+  /** Is called when the family has been paused, resumed, switched off or switched on. */
+  private volatile Runnable whenTurned = () -> {};
+
+  /** What the members have been told of. Guarded by the monitor. */
+  private @Nullable List<Object> told;
+
+  private volatile boolean doubtsRevision;
 
   /**
    * Creates the copy, which the caller adds to its store.
@@ -32,7 +39,8 @@ final class DurableFamily extends RowWithoutRuns implements Cluster.Family {
    */
   DurableFamily(RowCopies store, String name, JobSettings settings, Function<JobName, String> ids) {
     super(store, idOf(name, ids), new JobName(name, name, name), settings, JobRow.Role.FAMILY);
-    this.ids = ids;
+    this.dispute = new ScheduleDispute(this.name, settings.lease(), store.members);
+    this.part = store.members.self().worker() && !settings.disabled() ? Part.WORKER : Part.FOLLOWER;
   }
 
   /** No job's name has a blank, so no job has this row. */
@@ -40,42 +48,102 @@ final class DurableFamily extends RowWithoutRuns implements Cluster.Family {
     return ids.apply(new JobName(name, "family " + name, null));
   }
 
-  /** A node that is about to forget the family asks first whether any other has it. */
+  /** The family's members are stored, and so have no part of their own in switching it off. */
+  void storesMembers(boolean switchesOff, Runnable listener) {
+    whenTurned = listener;
+    if (switchesOff && store.members.self().worker()) {
+      part = Part.SWITCHED_OFF;
+    }
+    changed();
+  }
+
+  @Override
+  Instant now() {
+    return store.nowOfJobs();
+  }
+
+  // Switching it off. A node that is about to forget the family asks in the same way.
+
   @Override
   boolean needsRepair(JobRow known) {
-    return known.challenge().challenger() != null;
+    return doubtsRevision || part.disputes(known, own());
+  }
+
+  private @Nullable Timetable own() {
+    return part == Part.WORKER ? IntervalTimetable.NONE : null;
   }
 
   @Override
   void repairInBackground(JobRow known) {
-    if (needsRepair(known)) {
-      writeInBackground(false, (edit, run) -> edit.challenge = JobRow.Challenge.NONE);
+    Edit trial = edit(known);
+    repair(trial);
+    if (trial.changesAnything()) {
+      writeInBackground(false, (edit, run) -> repair(edit));
     }
   }
+
+  private void repair(Edit edit) {
+    edit.isForced = doubtsRevision;
+    if (part.disputes(edit.before, own())) {
+      dispute.move(edit, own(), any -> null);
+      if (edit.before.challenge().switchedOff() && !edit.challenge.switchedOff()) {
+        edit.state = edit.state.withPause(edit.state.pause().withResumeAt(edit.now()));
+      }
+    }
+  }
+
+  /** A member may have followed a revision that the database has lost. A new one overrules that. */
+  @Override
+  void doubt() {
+    super.doubt();
+    doubtsRevision = true;
+    store.watch(this);
+  }
+
+  @Override
+  void report(Edit edit) {
+    doubtsRevision &= !edit.isForced;
+  }
+
+  /** Tells whether the row has been read, and does not say that every worker has the family off. */
+  boolean isSwitchedOn() {
+    JobRow known = row();
+    return known != null && !known.challenge().switchedOff();
+  }
+
+  // Its pause.
 
   /** Returns what each member must follow, or null until that is known. */
   Event.@Nullable PauseFamily pause() {
     JobRow known = row();
-    return known == null ? null : new Event.PauseFamily(known.state().paused(), known.revision());
-  }
-
-  /** Returns null unless the members are stored. */
-  @Nullable StoredMembers stored() {
-    return stored;
+    return known == null
+        ? null
+        : new Event.PauseFamily(
+            known.state().paused(), known.revision(), known.state().pause().resumedAt());
   }
 
   @Override
   void changed() {
     super.changed();
     JobRow known = row();
-    if (known != null && told.getAndSet(known.revision()) != known.revision()) {
-      members().forEach(RowCopy::changed);
+    if (known != null && isNews(List.of(known.state().pause(), known.challenge().switchedOff()))) {
+      whenTurned.run();
+      // There may be so many members in memory that the other jobs would notice the wait.
+      Futures.logFailure(store.calls.call(StoreCalls.LONGEST_WAIT, this::tellMembers));
     }
   }
 
-  private Stream<RowCopy> members() {
-    return store.all().stream()
-        .filter(copy -> copy != this && name.shown().equals(copy.name.family()));
+  private synchronized boolean isNews(List<Object> now) {
+    boolean isNews = !now.equals(told);
+    told = now;
+    return isNews;
+  }
+
+  private boolean tellMembers() {
+    store.all().stream()
+        .filter(copy -> copy != this && name.shown().equals(copy.name.family()))
+        .forEach(RowCopy::changed);
+    return true;
   }
 
   @Override
@@ -84,34 +152,45 @@ final class DurableFamily extends RowWithoutRuns implements Cluster.Family {
     return known != null && known.state().paused();
   }
 
-  /**
-   * It returns once the members that this node has are in line, so that none starts a run after a
-   * pause.
-   */
+  /** A pause returns once no node can start a run without having read of it. */
   @Override
   public void setPaused(boolean paused) {
-    Commands commands = new Commands(this);
-    commands.apply(paused ? Event.PAUSE : Event.RESUME);
-    commands.await(
-        "the change may not have reached every member yet",
-        () ->
-            CompletableFuture.allOf(
-                members()
-                    .filter(member -> member.row() != null && member.storeError() == null)
-                    .map(member -> new Commands(member).change((edit, run) -> {}, paused))
-                    .toArray(CompletableFuture<?>[]::new)));
+    new Commands(this).await("the change may not have been made", () -> send(paused));
   }
 
-  @Override
-  public Cluster.Members storeMembers(BiFunction<String, Timetable, Future<?>> starter) {
-    StoredMembers members = new StoredMembers(this, ids, starter);
-    stored = members;
-    try {
-      members.load();
-    } catch (RuntimeException down) {
-      stored = null;
-      throw down;
-    }
-    return members;
+  CompletableFuture<?> send(boolean paused) {
+    Writer.Operation turn =
+        (edit, run) -> {
+          Pause pause = edit.state.pause();
+          if (pause.own() != paused) {
+            edit.state =
+                edit.state.withPause(
+                    pause.withOwn(paused).withResumeAt(paused ? null : edit.now()));
+          }
+        };
+    return new Commands(this)
+        .change(turn, false)
+        .thenCompose(
+            stored ->
+                paused
+                    ? store.calls.callWithPriority(store.members.timeout(), this::hasOtherWorker)
+                    : CompletableFuture.completedFuture(false))
+        .thenCompose(
+            waits ->
+                waits
+                    ? store.calls.delay(Membership.FRESHNESS)
+                    : CompletableFuture.completedFuture(true));
+  }
+
+  /** The nodes are listed anew, since one may have started after the last poll. */
+  private boolean hasOtherWorker() {
+    Tables.NodeList all = store.tables.listNodes(List.of());
+    return all.nodes().stream()
+        // A node that has not renewed its lease for a minute has not polled either.
+        .filter(seen -> seen.renewed().plus(Duration.ofMinutes(1)).isAfter(all.now()))
+        .map(Tables.SeenNode::node)
+        .anyMatch(
+            node ->
+                node.worker() && !node.closed() && !node.id().equals(store.members.self().id()));
   }
 }

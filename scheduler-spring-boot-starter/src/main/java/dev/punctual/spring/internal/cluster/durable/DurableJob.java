@@ -7,13 +7,11 @@ import dev.punctual.spring.internal.model.agenda.Agenda;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.model.agenda.Ledger;
-import dev.punctual.spring.internal.model.agenda.Pause;
 import dev.punctual.spring.internal.model.agenda.Policy;
 import dev.punctual.spring.internal.model.agenda.Result;
 import dev.punctual.spring.internal.model.agenda.Step;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
-import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.run.store.EndedRun;
@@ -37,16 +35,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * One durable job on this node: the store of its series, and the gate that takes a run in its row.
  */
-final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
-  /** What this node does for the job. */
-  enum Part {
-    /** It runs it. */
-    WORKER,
-    /** It only shows it, and passes on what people ask of it. */
-    FOLLOWER,
-    /** It only shows the job, and wishes it to be off. No slot is owed once all nodes wish that. */
-    SWITCHED_OFF
-  }
+class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   private final Part part;
   private final @Nullable DurableFamily family;
@@ -82,24 +71,42 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   /** Follows the row with no series. */
   void follow(Clock ofScheduler) {
-    fixedClock = ofScheduler;
-    openedAtNanos = store.calls.nowNanos();
-    closed = false;
+    join(ofScheduler, store.calls.nowNanos());
     store.add(this);
+  }
+
+  /** Gives the job its clock, and the time since which this process has had it. */
+  final void join(Clock ofScheduler, long sinceNanos) {
+    fixedClock = ofScheduler;
+    openedAtNanos = sinceNanos;
+    closed = false;
   }
 
   @Override
   public SeriesStore open(
       Timetable configured, Object instance, Timebase clocks, Observer newObserver) {
-    declared = ScheduleText.asStored(configured);
     firstDelayNanos = configured.firstDelayNanos();
-    time = clocks;
+    attach(ScheduleText.asStored(configured), clocks, newObserver);
     store.clockOfJobs = clocks.clock();
-    observer = newObserver;
-    openedAtNanos = store.calls.nowNanos();
-    closed = false;
-    store.add(this);
+    follow(clocks.clock());
     return this;
+  }
+
+  /** Makes this the store of a series. */
+  final void attach(Timetable schedule, Timebase clocks, Observer newObserver) {
+    declared = schedule;
+    time = clocks;
+    observer = newObserver;
+  }
+
+  /** Lets no further run be taken, and returns true, unless the row may name this node. */
+  final synchronized boolean closeIfIdle() {
+    closed |= active == null && !isInDoubt();
+    return closed;
+  }
+
+  final boolean isClosed() {
+    return closed;
   }
 
   /**
@@ -145,24 +152,14 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     return clocks != null ? clocks.clock() : requireNonNull(fixedClock);
   }
 
-  private @Nullable StoredMembers storedMembers() {
-    return family == null ? null : family.stored();
+  /** Returns the schedule that this node has for the job, or null if it is disabled. */
+  @Nullable Timetable own(JobRow known) {
+    return declared;
   }
 
-  /**
-   * Returns the schedule that this node has for the job, or null if it is disabled. A stored member
-   * has its row's.
-   */
-  private @Nullable Timetable own(JobRow known) {
-    return declared != null && storedMembers() != null ? known.state().configured() : declared;
-  }
-
-  /** Tells whether a row is one that nobody is to run. */
-  private boolean isDormant(JobRow known) {
-    JobRow.Kind kind = known.role().kind();
-    return known.challenge().switchedOff()
-        || kind == JobRow.Kind.RENAMED
-        || (storedMembers() != null && kind != JobRow.Kind.STORED);
+  @Override
+  boolean isDormant(JobRow known) {
+    return known.challenge().switchedOff() || known.role().kind() == JobRow.Kind.RENAMED;
   }
 
   /** Returns when this process got the job, which only the database's clock can tell. */
@@ -183,21 +180,14 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   @Override
   boolean needsRow() {
-    return declared != null || storedMembers() != null;
+    return declared != null;
   }
 
   /** Neither a job that is new nor one whose row was deleted makes up anything. */
   @Override
   Tables.@Nullable NewJob asNew() {
     Timetable schedule = declared;
-    if (closed) {
-      return null;
-    }
-    if (storedMembers() != null) {
-      return newRow(
-          new JobRow.Role(JobRow.Kind.REMOVED, name.shown()), IntervalTimetable.NONE, null);
-    }
-    if (schedule == null || part != Part.WORKER) {
+    if (closed || schedule == null || part != Part.WORKER) {
       return null;
     }
     return newRow(
@@ -211,18 +201,37 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   @Override
   public Edit edit(JobRow locked) {
     Edit edit = new Edit(locked, agenda(), now());
-    Event.PauseFamily ofFamily = family == null ? null : family.pause();
-    if (ofFamily != null && ofFamily.revision() > locked.state().pause().familyRevision()) {
+    Event.PauseFamily ofFamily = pauseToFollow(locked);
+    if (ofFamily != null) {
       edit.apply(ofFamily);
     }
     return edit;
   }
 
-  /** Tells whether a row has yet to follow a pause or a resume of its family. */
-  private boolean isBehindFamily(JobRow known) {
+  /** A family's pause changes only the family's row. A member's follows with its next edit. */
+  private Event.@Nullable PauseFamily pauseToFollow(JobRow known) {
     Event.PauseFamily latest = family == null ? null : family.pause();
-    Pause pause = known.state().pause();
-    return latest != null && pause.following(latest).withFamily() != pause.withFamily();
+    return latest != null && latest.concerns(known.state()) ? latest : null;
+  }
+
+  @Override
+  final JobState stateOf(JobRow known) {
+    Event.PauseFamily ofFamily = pauseToFollow(known);
+    return ofFamily == null
+        ? known.state()
+        : agenda().apply(known.state(), ofFamily, now()).state();
+  }
+
+  /** The changes to a row that another deploy has made a stored member's are not announced. */
+  @Override
+  boolean needsReading() {
+    JobRow known = row();
+    return super.needsReading()
+        || (showsLatestRuns()
+            && known != null
+            && known.isMember()
+            && known.holder() != null
+            && active == null);
   }
 
   @Override
@@ -254,10 +263,6 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     if (told != null) {
       told.changed();
     }
-    StoredMembers members = storedMembers();
-    if (members != null) {
-      members.follow(this);
-    }
   }
 
   // The changes that no run of this node stands for.
@@ -267,19 +272,11 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     if (closed) {
       return store.has(this);
     }
-    return (part == Part.WORKER
-            && ((known.holder() != null && active == null) || isBehindFamily(known)))
-        || isDisputed(known);
+    return (part == Part.WORKER && known.holder() != null && active == null) || isDisputed(known);
   }
 
   private boolean isDisputed(JobRow known) {
-    return switch (part) {
-      case WORKER ->
-          !known.challenge().equals(JobRow.Challenge.NONE)
-              || !requireNonNull(own(known)).isSameAs(known.state().configured());
-      case FOLLOWER -> false;
-      case SWITCHED_OFF -> !known.challenge().switchedOff();
-    };
+    return part.disputes(known, own(known));
   }
 
   /** It tries the changes on the copy first, so that a row that needs none costs no transaction. */
@@ -308,8 +305,11 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
         if (store.members.isGone(holder.node(), settings.lease())) {
           LostRuns.end(edit, store.members.nameOf(holder.node()), outcome);
         }
+      } else if (active == null && outcome != null) {
+        // The database has gone back to a time between the run's commit and the record of its end.
+        LostRuns.end(edit, store.members.self().name(), outcome);
       } else if (active == null) {
-        edit.giveBack(); // It was taken by a transaction whose answer was lost.
+        edit.giveBack(); // The answer to its taking was lost, or the database has gone back.
       }
     }
     if (closed) {
@@ -334,12 +334,18 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     DurableAttempt attempt =
         new DurableAttempt(this, run.plan(), limit, agenda().joinedAt(), this::attemptEnded);
     synchronized (this) {
-      if (active != null) {
+      if (active != null || closed) {
         return CompletableFuture.completedFuture(new Withdrawal());
       }
       active = attempt;
     }
     store.poller.attemptBegan();
+    if (family != null && !store.members.isFresh()) {
+      // Its own row would not show a pause of its family.
+      holdOff();
+      attemptEnded();
+      return CompletableFuture.completedFuture(new Withdrawal());
+    }
     return attempt.take(run.unwanted(), locked -> !isDormant(locked) && !isLeftToOlderRelease());
   }
 
@@ -386,7 +392,12 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   @Override
   public Ledger ledger() {
     JobRow known = row();
-    return known == null ? Ledger.EMPTY : known.state().ledger();
+    if (known == null) {
+      return Ledger.EMPTY;
+    }
+    // The slots that have passed in a pause are shown before any node has stored that.
+    JobState state = stateOf(known);
+    return (state.paused() ? agenda().apply(state, Event.SETTLE, now()).state() : state).ledger();
   }
 
   @Override
@@ -437,7 +448,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     JobRow known = row();
     return known == null || known.unreadable() != null || (declared == null && isDormant(known))
         ? null
-        : known.state();
+        : stateOf(known);
   }
 
   @Override
@@ -463,7 +474,7 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
         || known == null
         || isDormant(known)
         || isLeftToOlderRelease()
-        || (family != null && family.pause() == null)) {
+        || (family != null && !family.isSwitchedOn())) {
       return Instant.MAX;
     }
     Instant opened = agenda().joinedAt();
@@ -527,10 +538,8 @@ final class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   public boolean closeIfOver() {
     JobState state = state();
     boolean isOver =
-        state != null
-            && storedMembers() == null
-            && state.isFinishedOneOff()
-            && state.configured().equals(declared);
+        state != null && state.isFinishedOneOff() && state.configured().equals(declared);
+
     if (isOver) {
       close();
     }

@@ -8,26 +8,28 @@ import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.Gate;
+import dev.punctual.spring.internal.run.runner.MemberJobs;
 import dev.punctual.spring.internal.run.runner.RunQueue;
+import dev.punctual.spring.internal.run.runner.StoredFamily;
 import dev.punctual.spring.internal.run.store.JobStore;
 import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.internal.support.Timebase;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The durable jobs of one application on this node. */
@@ -58,6 +60,7 @@ public final class DurableStore {
   private final Orphans orphans;
   private final Function<JobName, String> ids;
   private final Map<String, DurableFamily> families = new ConcurrentHashMap<>();
+  private final Map<String, StoredMembers> storedFamilies = new ConcurrentHashMap<>();
   private final Gate intake = new Intake();
 
   /** Holds each limit once, however many members share it. */
@@ -67,7 +70,7 @@ public final class DurableStore {
     this.calls = setup.calls();
     this.ids = setup.ids();
     this.members = new Membership(tables, calls, setup.identity(), setup.system());
-    this.copies = new RowCopies(tables, calls, members, setup.idlePoll(), new NewMembers());
+    this.copies = new RowCopies(tables, calls, members, setup.idlePoll(), new StoredFamilies());
     this.names = new StoredNames(copies);
     this.orphans = new Orphans(copies, names, ids, families::containsKey);
     calls.after(LONGEST_WAIT_FOR_READY, this::ready);
@@ -92,7 +95,7 @@ public final class DurableStore {
         newJob(
             name,
             settings,
-            DurableJob.Part.WORKER,
+            Part.WORKER,
             limit == null ? null : limits.computeIfAbsent(limit, same -> same));
     return new Cluster.Parts(List.of(intake, job), job);
   }
@@ -104,12 +107,7 @@ public final class DurableStore {
       boolean switchesOff,
       Clock clock,
       Consumer<JobStore> follower) {
-    DurableJob job =
-        newJob(
-            name,
-            settings,
-            switchesOff ? DurableJob.Part.SWITCHED_OFF : DurableJob.Part.FOLLOWER,
-            null);
+    DurableJob job = newJob(name, settings, switchesOff ? Part.SWITCHED_OFF : Part.FOLLOWER, null);
     // Its method may have several annotations, or it may have been removed and added again.
     DurableJob following = copies.get(job.id()) instanceof DurableJob known ? known : job;
     following.follow(clock);
@@ -117,15 +115,61 @@ public final class DurableStore {
   }
 
   private DurableJob newJob(
-      JobName name, JobSettings settings, DurableJob.Part ofWorker, @Nullable RunLimit limit) {
-    DurableJob.Part part = members.self().worker() ? ofWorker : DurableJob.Part.FOLLOWER;
-    String id = names.idOf(ids.apply(name), name, settings, part == DurableJob.Part.WORKER);
+      JobName name, JobSettings settings, Part ofWorker, @Nullable RunLimit limit) {
+    Part part = members.self().worker() ? ofWorker : Part.FOLLOWER;
+    String id = names.idOf(ids.apply(name), name, settings, part == Part.WORKER);
     DurableFamily family = name.family() == null ? null : family(name.family(), settings);
     return new DurableJob(copies, id, name, settings, part, family, limit);
   }
 
   public Cluster.Family familyOf(String name, JobSettings settings) {
     return family(name, settings);
+  }
+
+  /**
+   * Begins to run the stored members of a family, once its own row has been read.
+   *
+   * @param switchesOff whether the family's own settings disable it
+   * @param surround gives all gates of a member, from those that this store has for it
+   */
+  public StoredFamily storeMembers(
+      String name,
+      boolean switchesOff,
+      @Nullable RunLimit limit,
+      MemberJobs jobs,
+      UnaryOperator<List<Gate>> surround) {
+    StoredMembers stored = addStoredFamily(name, switchesOff, limit, jobs, surround);
+    Commands commands = new Commands(family(name, jobs.settings()));
+    try {
+      commands.await("its members cannot be read", () -> commands.change((edit, run) -> {}, false));
+    } catch (RuntimeException down) {
+      storedFamilies.remove(name);
+      throw down;
+    }
+    return stored;
+  }
+
+  StoredMembers addStoredFamily(
+      String name,
+      boolean switchesOff,
+      @Nullable RunLimit limit,
+      MemberJobs jobs,
+      UnaryOperator<List<Gate>> surround) {
+    copies.clockOfJobs = jobs.runner().clock();
+    DurableFamily family = family(name, jobs.settings());
+    Part part = jobs.runHere() ? Part.WORKER : Part.FOLLOWER;
+    StoredMembers stored =
+        new StoredMembers(
+            new StoredMember.Shared(family, part, limit, jobs.runner().clock(), calls.nowNanos()),
+            jobs,
+            ofRow -> surround.apply(List.of(intake, ofRow)),
+            ids);
+    storedFamilies.put(name, stored);
+    family.storesMembers(switchesOff, stored.due::list);
+    stored.upgrade.upgrade(() -> copies.tables.members().announced(name));
+    stored.due.list();
+    copies.poller.pollSoon();
+    return stored;
   }
 
   private DurableFamily family(String name, JobSettings settings) {
@@ -191,6 +235,11 @@ public final class DurableStore {
         .toList();
   }
 
+  /** Returns when this node last found that the database had gone back in time, within a day. */
+  public @Nullable Instant wentBackAt() {
+    return members.rewinds.lately();
+  }
+
   // The life of the node.
 
   /** The application is ready, or has had a minute for that. */
@@ -238,8 +287,16 @@ public final class DurableStore {
               copies.all().stream()
                   .filter(job -> job instanceof DurableJob && job.name.family() != null)
                   .toList();
-          Clock ofJobs = copies.clockOfJobs;
-          Instant now = ofJobs == null ? members.clock.now() : members.clock.nowFor(ofJobs);
+          Instant now = copies.nowOfJobs();
+          // A clock that was far ahead may have put their slots where no poll would find them.
+          storedFamilies.forEach(
+              (name, stored) ->
+                  stored.upgrade.upgrade(
+                      () ->
+                          copies
+                              .tables
+                              .members()
+                              .changedAfter(name, now.plus(Timebase.CORRECTION))));
           Futures.whenDone(
               calls.call(
                   Duration.ofMinutes(5),
@@ -257,24 +314,37 @@ public final class DurableStore {
         });
   }
 
-  /** Gives this node the members that others have put. */
-  private final class NewMembers implements RowCopies.Newcomers {
+  /** Passes what the polls bring to the families whose members are stored. */
+  private final class StoredFamilies implements RowCopies.Families {
     @Override
-    public void deliver(JobRow row) {
-      if (row.role().kind() == JobRow.Kind.STORED) {
-        String name = requireNonNull(row.role().of());
-        Optional.ofNullable(families.get(name.substring(0, name.indexOf(':'))))
-            .map(DurableFamily::stored)
-            .ifPresent(stored -> stored.arrived(row));
+    public List<String> names() {
+      return List.copyOf(storedFamilies.keySet());
+    }
+
+    @Override
+    public void deliver(JobRow member) {
+      String name = requireNonNull(member.role().of());
+      StoredMembers stored = storedFamilies.get(name.substring(0, name.indexOf(':')));
+      if (stored != null) {
+        Futures.logFailure(stored.upgrade.upgrade(member));
       }
     }
 
     @Override
-    public void missedChanges() {
-      families.values().stream()
-          .map(DurableFamily::stored)
-          .filter(Objects::nonNull)
-          .forEach(StoredMembers::reload);
+    public void polled(Map<String, Long> firstDue) {
+      storedFamilies.forEach(
+          (name, stored) -> {
+            stored.due.polled(firstDue.getOrDefault(name, Lookup.NEVER));
+            stored.totals.storeSuccessIfDue();
+          });
+    }
+
+    @Override
+    public Duration timeUntilNeeded() {
+      return storedFamilies.values().stream()
+          .map(stored -> stored.due.timeUntilNeeded())
+          .min(Comparator.naturalOrder())
+          .orElse(ChronoUnit.FOREVER.getDuration());
     }
   }
 

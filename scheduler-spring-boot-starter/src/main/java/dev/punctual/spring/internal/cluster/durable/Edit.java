@@ -40,6 +40,12 @@ public final class Edit {
   /** The numbers of the runs whose rows are to go. */
   public final List<Long> deleted = new ArrayList<>(0);
 
+  /** Whether the other nodes read it in their next poll. A stored member is found by its time. */
+  public boolean isAnnounced = true;
+
+  /** Whether it is stored even if it changes nothing. */
+  boolean isForced;
+
   final List<Change> changes = new ArrayList<>(1);
 
   /** The earlier edits of this node whose answers were lost, and that this one has found stored. */
@@ -56,7 +62,7 @@ public final class Edit {
   private final Agenda agenda;
   private final Instant now;
   private long runs;
-  private JobRow.Past past;
+  JobRow.Past past;
 
   Edit(JobRow before, Agenda agenda, Instant now) {
     this.before = before;
@@ -186,6 +192,17 @@ public final class Edit {
         new JobRow.Role(state.isFinishedOneOff() ? JobRow.Kind.FINISHED : JobRow.Kind.STORED, name);
   }
 
+  void removeMember() {
+    if (role.kind() == JobRow.Kind.STORED) {
+      role = new JobRow.Role(JobRow.Kind.REMOVED, role.of());
+    }
+  }
+
+  /** Tells whether the edit has put slots into gaps. */
+  boolean losesSlots() {
+    return changes.stream().anyMatch(change -> !change.lost().isEmpty());
+  }
+
   private void forget(long number) {
     if (number > 0 && number != past.lastFailure()) {
       deleted.add(number);
@@ -220,16 +237,35 @@ public final class Edit {
   }
 
   boolean changesAnything() {
-    return !state.equals(before.state())
+    return isForced
+        || !state.equals(before.state())
         || !Objects.equals(holder, before.holder())
         || !challenge.equals(before.challenge())
         || !role.equals(before.role())
         || !past.equals(before.past())
-        || runs != before.runs();
+        || runs != before.runs()
+        || !lookup().equals(before.lookup());
+  }
+
+  Lookup lookup() {
+    return switch (role.kind()) {
+      case STORED -> Lookup.ofMember(state, past, agenda, now);
+      case REMOVED, FINISHED ->
+          role.equals(before.role()) && before.lookup().dueAt() != null
+              ? before.lookup()
+              : Lookup.ofFormerMember(now);
+      case JOB, FAMILY, RENAMED -> Lookup.NONE;
+    };
+  }
+
+  /** Members keep their family's revision, so that must rise even if the database has gone back. */
+  private long nextRevision() {
+    return Math.max(
+        before.revision() + 1, role.kind() == JobRow.Kind.FAMILY ? now.toEpochMilli() : 0);
   }
 
   public JobRow after() {
     return new JobRow(
-        before.id(), before.revision() + 1, role, state, runs, holder, challenge, past, null);
+        before.id(), nextRevision(), role, state, runs, holder, challenge, past, lookup(), null);
   }
 }

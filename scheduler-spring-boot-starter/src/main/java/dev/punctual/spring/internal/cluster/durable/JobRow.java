@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param runs the number of the latest run that was taken
  * @param holder the node that has that run, while it has no end
+ * @param lookup what a stored member is found by
  * @param unreadable why this JVM cannot read the row's schedule, in which case its state says
  *     nothing
  */
@@ -25,6 +26,7 @@ public record JobRow(
     @Nullable Holder holder,
     Challenge challenge,
     Past past,
+    Lookup lookup,
     @Nullable String unreadable) {
   /**
    * What a row stands for.
@@ -43,11 +45,11 @@ public record JobRow(
     JOB,
     /** A member of a family, which the nodes have because of this row. */
     STORED,
-    /** One that is no longer a member. The row stays for a while, to tell the other nodes. */
+    /** One that is no longer a member. The row stays for a while, since a run of it may go on. */
     REMOVED,
     /** A one-off member that has run. The row stays for a while, so that it is not put again. */
     FINISHED,
-    /** A family, of whose state only the pause counts. */
+    /** A family, which keeps its pause and the last success of its stored members. */
     FAMILY,
     /**
      * The new name of a job. The job keeps the row of its first, so that nodes with either name
@@ -96,6 +98,10 @@ public record JobRow(
       @Nullable GuaranteeLapse lapse) {
     public static final Past NONE = new Past(0, 0, 0, null, null, null);
 
+    Past withLastSuccess(@Nullable Instant time) {
+      return new Past(lastRun, lastFailure, failuresInARow, time, lastSuccessfulSlot, lapse);
+    }
+
     Past withLapse(@Nullable GuaranteeLapse other) {
       return new Past(lastRun, lastFailure, failuresInARow, lastSuccess, lastSuccessfulSlot, other);
     }
@@ -121,7 +127,16 @@ public record JobRow(
   /** Its revision starts at the time, so that a row that is made anew repeats none. */
   static JobRow of(String id, Role role, JobState state) {
     return new JobRow(
-        id, state.since().toEpochMilli(), role, state, 0, null, Challenge.NONE, Past.NONE, null);
+        id,
+        state.since().toEpochMilli(),
+        role,
+        state,
+        0,
+        null,
+        Challenge.NONE,
+        Past.NONE,
+        Lookup.NONE,
+        null);
   }
 
   /**
@@ -130,7 +145,12 @@ public record JobRow(
    */
   JobRow sharing(String sameId, String name) {
     Role shared = name.equals(role.of()) ? new Role(role.kind(), name) : role;
-    return new JobRow(sameId, revision, shared, state, runs, holder, challenge, past, unreadable);
+    return new JobRow(
+        sameId, revision, shared, state, runs, holder, challenge, past, lookup, unreadable);
+  }
+
+  boolean isMember() {
+    return role.kind() == Kind.STORED;
   }
 
   /** Tells whether a node has the run, or a part in a dispute. */

@@ -39,6 +39,7 @@ final class Membership {
   private static final long TOLERATED_ERROR_MILLIS = 1_000;
 
   final ClusterClock clock;
+  final Rewinds rewinds;
   private final Tables tables;
   private final StoreCalls calls;
 
@@ -51,6 +52,7 @@ final class Membership {
   private volatile Tables.Node identity;
   private volatile Duration shortestLease = LONGEST_LEASE;
   private volatile long renewedAtNanos;
+  private volatile long storedBeat;
   private volatile long askedAtNanos;
   private volatile long answeredAtNanos;
   private volatile long connectedSinceNanos;
@@ -65,6 +67,7 @@ final class Membership {
     this.calls = calls;
     this.identity = identity;
     this.clock = new ClusterClock(calls::nowNanos, system);
+    this.rewinds = new Rewinds(clock);
     this.renewedAtNanos = calls.nowNanos() - DAYS.toNanos(1);
     this.askedAtNanos = renewedAtNanos;
     this.answeredAtNanos = renewedAtNanos;
@@ -93,30 +96,51 @@ final class Membership {
   /** Renews this node's lease, or marks the node as closed. Waits for the database. */
   void renew(boolean closed) {
     long sentNanos = calls.nowNanos();
-    Tables.Node node = identity;
-    write(node, closed);
+    Tables.Node node;
+    long known;
     synchronized (this) {
-      renewedAtNanos += node.equals(identity) ? Math.max(0, sentNanos - renewedAtNanos) : 0;
+      node = identity;
+      // The row of a node that has been silent for long may have been swept.
+      known = sentNanos - renewedAtNanos < DAYS.toNanos(1) ? storedBeat : 0;
+    }
+    Tables.Node written = withNextBeat(node, closed);
+    if (!tables.renew(written, known)) {
+      rewinds.notice();
+    }
+    synchronized (this) {
+      if (node.equals(identity)) {
+        renewedAtNanos += Math.max(0, sentNanos - renewedAtNanos);
+        storedBeat = Math.max(storedBeat, written.beat());
+      }
     }
   }
 
-  /** Writes the row of this node, or of the one that it was. Waits for the database. */
-  void write(Tables.Node node, boolean closed) {
-    tables.renew(
-        new Tables.Node(
-            node.id(),
-            node.name(),
-            node.version(),
-            node.worker(),
-            beats.incrementAndGet(),
-            clock.errorMillis(),
-            closed));
+  /** Returns the latest beat of this node's that is known to have been stored. */
+  long storedBeat() {
+    return storedBeat;
+  }
+
+  /** Marks the row of the node that this one was as closed. Waits for the database. */
+  void closeFormer(Tables.Node former) {
+    tables.renew(withNextBeat(former, /* closed= */ true), 0);
+  }
+
+  private Tables.Node withNextBeat(Tables.Node node, boolean closed) {
+    return new Tables.Node(
+        node.id(),
+        node.name(),
+        node.version(),
+        node.worker(),
+        beats.incrementAndGet(),
+        clock.errorMillis(),
+        closed);
   }
 
   /** Makes this a new node, which has no row yet, and returns the one that it was. */
   synchronized Tables.Node become(String id, String name) {
     Tables.Node former = identity;
     identity = new Tables.Node(id, name, former.version(), former.worker(), 0, 0, false);
+    storedBeat = 0;
     renewedAtNanos = calls.nowNanos() - DAYS.toNanos(1);
     return former;
   }
@@ -171,6 +195,11 @@ final class Membership {
   /** Returns the time since the last poll that was answered began. */
   long ageOfPollNanos() {
     return calls.nowNanos() - askedAtNanos;
+  }
+
+  /** Tells whether this node knows of every change that is older than {@link #FRESHNESS}. */
+  boolean isFresh() {
+    return ageOfPollNanos() < FRESHNESS.toNanos();
   }
 
   /** Returns for how long the polls have been answered with no break. */

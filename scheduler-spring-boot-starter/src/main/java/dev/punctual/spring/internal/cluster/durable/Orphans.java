@@ -114,11 +114,10 @@ final class Orphans {
             store.calls.call(
                 Duration.ofMinutes(5),
                 () -> {
-                  Stream<String> others =
-                      isFamily
-                          ? store.tables.membersOf(name).stream().map(JobRow::id)
-                          : newNamesOf(known, id);
-                  store.tables.delete(Stream.concat(Stream.of(id), others).toList());
+                  if (isFamily) {
+                    store.tables.members().deleteAll(name);
+                  }
+                  store.tables.delete(Stream.concat(Stream.of(id), newNamesOf(known, id)).toList());
                   return true;
                 }));
     names.read();

@@ -7,7 +7,9 @@ import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -17,7 +19,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One query every two seconds, which lists the nodes and shows whether any has changed a row. Only
- * then are the rows read that it has changed.
+ * then are the rows read that it has changed. The same query shows whether a stored member is
+ * nearly due.
  */
 final class Poller {
   static final Duration INTERVAL = Duration.ofSeconds(2);
@@ -36,17 +39,27 @@ final class Poller {
     /** Changes may have been missed, so every row must be read again. */
     void missedChanges();
 
+    /** Some rows that this node has seen are no longer there. */
+    void missing(Set<String> ids);
+
+    /** Returns the families whose members are stored. */
+    List<String> storedFamilies();
+
     /**
      * A poll has brought every change.
      *
      * @param concernsAll whether the database is back, its clock has moved, or an older release has
      *     come or gone
+     * @param firstDue see {@link Tables.NodeList}
      */
-    void polled(boolean concernsAll);
+    void polled(boolean concernsAll, Map<String, Long> firstDue);
 
-    /** Tells whether anything waits for the next poll. */
-    boolean isWaiting();
+    /** Returns for how long nothing needs a poll. It takes no lock that is held for a call here. */
+    Duration timeUntilNeeded();
   }
+
+  /** What one poll has brought, besides changes. */
+  private record Answer(boolean clockMoved, Map<String, Long> firstDue) {}
 
   private final Tables tables;
   private final StoreCalls calls;
@@ -111,7 +124,7 @@ final class Poller {
     }
     // No clock tells for how long an image has lain, and the rows of its time may have been swept.
     reader.missedChanges();
-    Futures.logFailure(sayClosed(() -> members.write(former, /* closed= */ true)));
+    Futures.logFailure(sayClosed(() -> members.closeFormer(former)));
   }
 
   /** Marks a node's row as closed. If that fails, the row loses its lease in time. */
@@ -143,9 +156,14 @@ final class Poller {
         : CompletableFuture.completedFuture(null);
   }
 
-  synchronized void attemptBegan() {
-    if (openAttempts.getAndIncrement() == 0) {
-      pollSoon();
+  void attemptBegan() {
+    synchronized (this) {
+      if (openAttempts.getAndIncrement() == 0) {
+        pollSoon();
+      }
+    }
+    if (!members.isFresh()) {
+      poll(); // A node on virtual time has been idle.
     }
   }
 
@@ -179,10 +197,10 @@ final class Poller {
     long sentNanos = calls.nowNanos();
     Futures.whenDone(
         calls.callWithPriority(members.timeout(), this::readChanges),
-        (clockMoved, failure) -> {
+        (answer, failure) -> {
           try {
             if (failure == null) {
-              answered(sentNanos, requireNonNull(clockMoved));
+              answered(sentNanos, requireNonNull(answer));
             } else {
               failed(failure);
             }
@@ -195,16 +213,24 @@ final class Poller {
   private synchronized void planNext(long sentNanos, boolean hasFailed) {
     polling = false;
     polledAtNanos = sentNanos;
-    isPollNear = hasFailed || reader.isWaiting() || openAttempts.get() > 0;
+    Duration idle = Collections.min(List.of(idleInterval, reader.timeUntilNeeded()));
+    isPollNear =
+        hasFailed
+            || openAttempts.get() > 0
+            || members.rewinds.hasUnconfirmed()
+            || idle.compareTo(INTERVAL) <= 0;
     long spentNanos = Math.min(calls.nowNanos() - sentNanos, INTERVAL.toNanos() / 2);
-    pollAfter((isPollNear ? INTERVAL : idleInterval).minusNanos(spentNanos));
+    pollAfter((isPollNear ? INTERVAL : idle).minusNanos(spentNanos));
   }
 
-  /** Returns whether the clock has moved. */
-  private boolean readChanges() {
+  private Answer readChanges() {
+    if (members.rewinds.hasUnconfirmed()) {
+      reader.missing(members.rewinds.confirm(() -> members.renew(/* closed= */ false), tables));
+    }
     members.renewIfDue();
+    long storedBeat = members.storedBeat();
     long sentNanos = calls.nowNanos();
-    Tables.NodeList nodeList = tables.listNodes();
+    Tables.NodeList nodeList = tables.listNodes(reader.storedFamilies());
     boolean clockMoved = members.listed(nodeList, sentNanos);
     Set<String> listed = new HashSet<>();
     for (Tables.SeenNode seen : nodeList.nodes()) {
@@ -218,15 +244,18 @@ final class Poller {
       readUpTo.merge(node, seen.lastChange(), Math::max);
     }
     readUpTo.keySet().retainAll(listed);
-    if (!listed.contains(members.self().id())) {
-      members.renew(/* closed= */ false); // Somebody has deleted its row.
+    if (nodeList.nodes().stream()
+        .map(Tables.SeenNode::node)
+        .noneMatch(node -> node.id().equals(members.self().id()) && node.beat() >= storedBeat)) {
+      members.renew(/* closed= */ false); // That finds out what has become of this node's row.
     }
-    return clockMoved;
+    return new Answer(clockMoved, nodeList.firstDue());
   }
 
-  private void answered(long sentNanos, boolean clockMoved) {
+  private void answered(long sentNanos, Answer answer) {
     boolean wasDown = members.error() != null;
-    if (hasPolled && members.ageOfPollNanos() > LONG_SILENCE_NANOS) {
+    if (members.rewinds.takeNeedOfReload()
+        || (hasPolled && members.ageOfPollNanos() > LONG_SILENCE_NANOS)) {
       reader.missedChanges();
     }
     members.polled(sentNanos);
@@ -239,7 +268,7 @@ final class Poller {
     if (wasDown) {
       DurableLog.LOG.info("The database of the durable jobs is back");
     }
-    reader.polled(wasDown || clockMoved || releasesChanged);
+    reader.polled(wasDown || answer.clockMoved() || releasesChanged, answer.firstDue());
   }
 
   private void failed(Throwable failure) {

@@ -6,20 +6,22 @@ import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.support.Futures;
 import java.time.Clock;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -48,21 +50,28 @@ final class RowCopies implements Poller.Reader {
    */
   volatile @Nullable Clock clockOfJobs;
 
-  private final Newcomers newcomers;
+  private final Families families;
   private final Queue<RowCopy> unread = new ConcurrentLinkedQueue<>();
   private final AtomicBoolean reading = new AtomicBoolean();
   private final AtomicBoolean ready = new AtomicBoolean();
 
-  /** Is told of changes to rows that this node does not follow. */
-  interface Newcomers {
-    void deliver(JobRow row);
+  /** The families whose members are stored. This node follows only a few of their rows. */
+  interface Families {
+    List<String> names();
 
-    void missedChanges();
+    /** Another node has announced a change to the row of a member. */
+    void deliver(JobRow member);
+
+    /** A poll has shown when each family has its first member due. */
+    void polled(Map<String, Long> firstDue);
+
+    /** Returns for how long none of them needs a poll. */
+    Duration timeUntilNeeded();
   }
 
   RowCopies(
-      Tables tables, StoreCalls calls, Membership members, Duration idlePoll, Newcomers newcomers) {
-    this.newcomers = newcomers;
+      Tables tables, StoreCalls calls, Membership members, Duration idlePoll, Families families) {
+    this.families = families;
     this.tables = tables;
     this.calls = calls;
     this.members = members;
@@ -89,6 +98,17 @@ final class RowCopies implements Poller.Reader {
     poller.begin();
     readSome();
     watch(copy);
+  }
+
+  /** Follows a copy that has just been read. */
+  void addAsRead(RowCopy copy) {
+    copies.put(copy.id(), copy);
+  }
+
+  /** Returns the time on the clock that the jobs go by. */
+  Instant nowOfJobs() {
+    Clock ofJobs = clockOfJobs;
+    return ofJobs == null ? members.clock.now() : members.clock.nowFor(ofJobs);
   }
 
   void removeIfDone(RowCopy copy) {
@@ -132,20 +152,32 @@ final class RowCopies implements Poller.Reader {
   public void deliver(JobRow row) {
     RowCopy copy = copies.get(row.id());
     if (copy != null) {
+      members.rewinds.sawStored(row);
       copy.see(row);
-    } else {
-      newcomers.deliver(row);
+    }
+    if (row.isMember()) {
+      families.deliver(row);
     }
   }
 
   @Override
   public void missedChanges() {
+    all().forEach(RowCopy::doubt);
     unread.addAll(all());
-    newcomers.missedChanges();
   }
 
   @Override
-  public void polled(boolean concernsAll) {
+  public void missing(Set<String> ids) {
+    ids.stream().map(copies::get).filter(Objects::nonNull).forEach(unread::add);
+  }
+
+  @Override
+  public List<String> storedFamilies() {
+    return families.names();
+  }
+
+  @Override
+  public void polled(boolean concernsAll, Map<String, Long> firstDue) {
     if (concernsAll) {
       all().forEach(RowCopy::changed);
     }
@@ -153,11 +185,12 @@ final class RowCopies implements Poller.Reader {
       members.warnOfClock();
     }
     maintainWatched();
+    families.polled(firstDue);
   }
 
   @Override
-  public boolean isWaiting() {
-    return !watched.isEmpty();
+  public Duration timeUntilNeeded() {
+    return watched.isEmpty() ? families.timeUntilNeeded() : Duration.ZERO;
   }
 
   private void maintainWatched() {
@@ -167,7 +200,7 @@ final class RowCopies implements Poller.Reader {
       removeIfDone(copy);
       if (has(copy) && copy.needsMaintenance()) {
         watched.add(copy);
-        if (requeues && (copy.row() == null || copy.isBehind())) {
+        if (requeues && copy.needsReading()) {
           unread.add(copy);
         }
         copy.maintain();
@@ -202,15 +235,17 @@ final class RowCopies implements Poller.Reader {
         });
   }
 
+  /** Makes some copies show what the database has. Waits for it. */
+  void refresh(List<? extends RowCopy> some) {
+    Map<RowCopy, Optional<JobRow>> before = new LinkedHashMap<>();
+    some.forEach(copy -> before.put(copy, Optional.ofNullable(copy.row())));
+    Map<String, JobRow> found = new HashMap<>();
+    tables.read(some.stream().map(RowCopy::id).toList()).forEach(row -> found.put(row.id(), row));
+    before.forEach((copy, known) -> copy.wasRead(known.orElse(null), found.get(copy.id())));
+  }
+
   private boolean read(List<RowCopy> batch) {
-    List<RowCopy> known = batch.stream().filter(copy -> copy.row() != null).toList();
-    List<JobRow> rows = tables.read(batch.stream().map(RowCopy::id).toList());
-    rows.forEach(this::deliver);
-    Set<String> found = rows.stream().map(JobRow::id).collect(Collectors.toSet());
-    known.stream()
-        .filter(copy -> !found.contains(copy.id()))
-        .forEach(deleted -> deleted.written(null, null));
-    batch.forEach(RowCopy::wasLookedUp);
+    refresh(batch);
     List<Tables.NewJob> missing =
         batch.stream()
             .filter(copy -> copy.row() == null)
@@ -221,9 +256,15 @@ final class RowCopies implements Poller.Reader {
       tables.create(missing);
       tables.read(missing.stream().map(job -> job.row().id()).toList()).forEach(this::deliver);
     }
+    summarize(batch.stream().filter(RowCopy::showsLatestRuns).toList());
+    return true;
+  }
+
+  /** Reads the latest runs of some copies, as far as they lack them. Waits for the database. */
+  void summarize(List<? extends RowCopy> some) {
     Map<RowCopy, JobRow.Past> behind = new HashMap<>();
     Set<Tables.RunKey> keys = new HashSet<>();
-    for (RowCopy copy : batch) {
+    for (RowCopy copy : some) {
       JobRow row = copy.row();
       if (row != null && copy.isBehind()) {
         behind.put(copy, row.past());
@@ -233,6 +274,5 @@ final class RowCopies implements Poller.Reader {
     }
     Map<Tables.RunKey, EndedRun> runs = tables.endedRuns(keys);
     behind.forEach((copy, past) -> copy.summarize(past, runs));
-    return true;
   }
 }

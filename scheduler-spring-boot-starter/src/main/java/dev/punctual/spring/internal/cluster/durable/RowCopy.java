@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -45,7 +46,7 @@ abstract class RowCopy implements Writer.Subject {
   private volatile @Nullable EndedRun lastFailure;
   private long summarizedUpTo;
   private int refusals;
-  private boolean doubtsCopy;
+
   private boolean lookedUp;
 
   RowCopy(RowCopies store, String id, JobName name, JobSettings settings) {
@@ -75,6 +76,16 @@ abstract class RowCopy implements Writer.Subject {
     return false;
   }
 
+  /** Tells whether a row is one that this node is not to run. */
+  boolean isDormant(JobRow known) {
+    return true;
+  }
+
+  /** Returns a row's state as it would be stored by the next edit. */
+  JobState stateOf(JobRow known) {
+    return known.state();
+  }
+
   abstract boolean goesByDatabaseClock();
 
   abstract Instant now();
@@ -88,7 +99,8 @@ abstract class RowCopy implements Writer.Subject {
   }
 
   /** Returns null until the row has been read. */
-  final @Nullable JobRow row() {
+  @Override
+  public final @Nullable JobRow row() {
     return row;
   }
 
@@ -116,10 +128,6 @@ abstract class RowCopy implements Writer.Subject {
 
   // Reading.
 
-  final synchronized void wasLookedUp() {
-    lookedUp = true;
-  }
-
   /** Starts over with another row, if the copy's says that its job was renamed and now has that. */
   final void followRename() {
     synchronized (this) {
@@ -146,19 +154,54 @@ abstract class RowCopy implements Writer.Subject {
     changed();
   }
 
-  @Override
-  public final void written(@Nullable JobRow locked, @Nullable Edit edit) {
+  /**
+   * Accepts the answer to a query for this row.
+   *
+   * @param known the copy as it was before that query began
+   * @param read null if there is no row
+   */
+  final void wasRead(@Nullable JobRow known, @Nullable JobRow read) {
+    checkForRewind(known, read);
     synchronized (this) {
-      // A poll may have brought a later row meanwhile. If the copy is still the later one next
-      // time, a backup was restored.
-      boolean isOlder = locked != null && row != null && locked.revision() < row.revision();
+      lookedUp = true;
+      if (Objects.equals(read, row) || !supersedes(known, read)) {
+        return;
+      }
+      keep(read);
+    }
+    changed();
+  }
+
+  private void checkForRewind(@Nullable JobRow known, @Nullable JobRow read) {
+    if (known != null && read != null && read.revision() < known.revision()) {
+      store.members.rewinds.notice();
+      store.poller.pollSoon();
+    }
+  }
+
+  /** The database is the truth, unless the copy has changed while the database was being asked. */
+  @SuppressWarnings("ReferenceEquality")
+  private boolean supersedes(@Nullable JobRow known, @Nullable JobRow found) {
+    JobRow current = row;
+    return (found == null || found.id().equals(id))
+        && (current == known
+            || (found != null && (current == null || found.revision() > current.revision())));
+  }
+
+  /** Changes may have been missed or lost, and the row is about to be read again. */
+  synchronized void doubt() {
+    summarizedUpTo = -1;
+  }
+
+  @Override
+  public final void written(@Nullable JobRow known, @Nullable JobRow locked, @Nullable Edit edit) {
+    checkForRewind(known, edit == null ? locked : edit.before);
+    synchronized (this) {
       if (locked != null && !locked.id().equals(id)) {
         return; // The job has learnt meanwhile that it was renamed.
       }
-      if (!isOlder || doubtsCopy) {
+      if (supersedes(known, locked)) {
         keep(locked);
-      } else {
-        doubtsCopy = true;
       }
       if (edit != null && summarizedUpTo == edit.before.past().lastRun()) {
         edit.ended.forEach(this::summarize);
@@ -171,9 +214,15 @@ abstract class RowCopy implements Writer.Subject {
     changed();
   }
 
+  /** Gives a new copy its row, and tells nobody. */
+  final synchronized void startWith(JobRow read) {
+    lookedUp = true;
+    keep(read);
+  }
+
   private void keep(@Nullable JobRow newer) {
     row = newer == null ? null : newer.sharing(id, name.shown());
-    doubtsCopy = false;
+
     heldOffUntil = Instant.MIN;
     refusals = 0;
     error = newer == null ? null : newer.unreadable();
@@ -187,6 +236,11 @@ abstract class RowCopy implements Writer.Subject {
   }
 
   // The latest runs.
+
+  /** Tells whether the latest runs are kept at hand, or are read only when somebody asks. */
+  boolean showsLatestRuns() {
+    return true;
+  }
 
   /** Tells whether the row has a run that the summary does not know of. */
   final synchronized boolean isBehind() {
@@ -218,7 +272,12 @@ abstract class RowCopy implements Writer.Subject {
     if (known == null) {
       return needsRow() || !lookedUp;
     }
-    return known.unreadable() == null && (error != null || isBehind() || needsRepair(known));
+    return known.unreadable() == null && (error != null || needsReading() || needsRepair(known));
+  }
+
+  /** Tells whether the row, or its latest runs, must be read after the next poll. */
+  boolean needsReading() {
+    return row == null || (showsLatestRuns() && isBehind());
   }
 
   final void maintain() {
@@ -272,20 +331,27 @@ abstract class RowCopy implements Writer.Subject {
     if (answer == Writer.Answer.DONE || answer == Writer.Answer.NO_ROW) {
       return;
     }
-    boolean isBlocked;
-    synchronized (this) {
-      Instant now = now();
-      if (!heldOffUntil.isAfter(now)) {
-        heldOffUntil = now.plus(HOLD_OFF.after(++refusals));
-      }
-      isBlocked = refusals >= TRIES_UNTIL_BLOCKED;
-    }
+    boolean isBlocked = holdOff() >= TRIES_UNTIL_BLOCKED;
     if (failure != null) {
       noteFailure(StoreFailures.describe(failure));
     } else if (isBlocked) {
       noteFailure(
           "Its row is locked by a transaction that does not end, as of a node that has fallen silent");
     }
+  }
+
+  /** Holds the next change off, and returns how often in a row that has been done. */
+  final synchronized int holdOff() {
+    Instant now = now();
+    if (!heldOffUntil.isAfter(now)) {
+      heldOffUntil = now.plus(HOLD_OFF.after(++refusals));
+    }
+    return refusals;
+  }
+
+  /** Tells whether the last change could not be made, as while another transaction has the row. */
+  final synchronized boolean isBlocked() {
+    return refusals > 0 || error != null;
   }
 
   /**

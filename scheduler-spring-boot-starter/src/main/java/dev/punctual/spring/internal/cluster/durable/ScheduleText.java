@@ -33,9 +33,13 @@ public final class ScheduleText {
     return (timetable.isFixedDelay() ? "fixed-delay " : "fixed-rate ") + Duration.ofMillis(millis);
   }
 
+  public static boolean isOneOff(String text) {
+    return text.startsWith("at ");
+  }
+
   /** Returns a timetable as it would come back from the store. */
   static Timetable asStored(Timetable timetable) {
-    return read(write(timetable));
+    return timetable instanceof OneOffTimetable ? timetable : read(write(timetable));
   }
 
   public static Timetable read(String text) {

@@ -1,210 +1,283 @@
 package dev.punctual.spring.internal.cluster.durable;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.concurrent.TimeUnit.DAYS;
 
-import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
-import dev.punctual.spring.internal.run.runner.Cluster;
-import dev.punctual.spring.internal.support.Failures;
-import dev.punctual.spring.internal.support.Futures;
+import dev.punctual.spring.internal.observe.actuator.Page;
+import dev.punctual.spring.internal.run.runner.Gate;
+import dev.punctual.spring.internal.run.runner.Job;
+import dev.punctual.spring.internal.run.runner.JobSearch;
+import dev.punctual.spring.internal.run.runner.JobTotals;
+import dev.punctual.spring.internal.run.runner.MemberJobs;
+import dev.punctual.spring.internal.run.runner.StoredFamily;
+import dev.punctual.spring.jobs.JobStatus;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Future;
-import java.util.function.BiFunction;
+import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 
-/**
- * Gives this node a job for each stored member of one family, and for no other. Rows may be seen
- * late and in any order. One that is out of date can only start a job, which then reads its own row
- * and ends itself.
- */
-final class StoredMembers implements Cluster.Members {
-  private static final Duration TIME_TO_READ = Duration.ofMinutes(1);
+/** What the application does with the stored members of one family, and what it asks of them. */
+final class StoredMembers implements StoredFamily {
+  private static final Duration TIME_TO_LIST = Duration.ofMinutes(1);
 
-  /** The job needs some schedule in order to show that its row cannot be read. */
-  private static final Timetable STAND_IN = IntervalTimetable.rate(0, DAYS.toNanos(1));
+  final DueMembers due;
+  final MemberTotals totals;
+  final MemberUpgrade upgrade;
 
-  private final RowCopy family;
+  private final DurableFamily family;
   private final RowCopies store;
   private final Function<JobName, String> ids;
-  private final BiFunction<String, Timetable, Future<?>> starter;
+  private final MemberPages pages;
+  private final Job standIn;
 
-  /** By the members' names. Changed under the monitor. */
-  private final Map<String, Future<?>> started = new ConcurrentHashMap<>();
-
-  /** The members whose rows are about to be stored, once for each call. Guarded by the monitor. */
-  private final List<String> beingPut = new ArrayList<>();
-
+  /**
+   * Creates it, with no query.
+   *
+   * @param gates gives all gates of a member, from that of its row
+   */
   StoredMembers(
-      RowCopy family,
-      Function<JobName, String> ids,
-      BiFunction<String, Timetable, Future<?>> starter) {
-    this.family = family;
+      StoredMember.Shared shared,
+      MemberJobs jobs,
+      Function<Gate, List<Gate>> gates,
+      Function<JobName, String> ids) {
+    this.family = shared.family();
     this.store = family.store;
     this.ids = ids;
-    this.starter = starter;
+    this.totals = new MemberTotals(family, shared.part() == Part.WORKER);
+    this.due = new DueMembers(shared, jobs, gates, totals::saw);
+    this.pages = new MemberPages(family, due, totals);
+    this.upgrade = new MemberUpgrade(family, due, totals);
+    this.standIn = due.show(due.newCopy(family.id(), name()));
   }
 
-  /** The family's own row is waited for first, since from then on the polls bring each change. */
-  void load() {
-    Commands commands = new Commands(family);
-    commands
-        .await(
-            "its members cannot be read",
-            () -> commands.change((edit, run) -> {}, false).thenCompose(known -> read()))
-        .forEach(this::arrived);
+  @Override
+  public String name() {
+    return family.name.shown();
   }
 
-  /** Reads the members again, without waiting for that. */
-  void reload() {
-    Futures.whenDone(
-        read(),
-        (rows, failure) -> {
-          if (failure == null) {
-            requireNonNull(rows).forEach(this::arrived);
-          } else {
-            store.log.warn(
-                family.name,
-                "The members of family "
-                    + family.name.shown()
-                    + " could not be read; trying again: "
-                    + StoreFailures.describe(failure),
-                store.calls.nowNanos());
-            store.calls.after(TIME_TO_READ, this::reload);
-          }
-        });
+  // Changes.
+
+  @Override
+  public void put(String key, Timetable schedule, Runnable whenDone) {
+    Timetable stored = ScheduleText.asStored(schedule);
+    change(key, edit -> edit.putMember(nameOf(key), stored), whenDone);
   }
 
-  private CompletableFuture<List<JobRow>> read() {
-    return store.calls.call(TIME_TO_READ, () -> store.tables.membersOf(family.name.shown()));
+  /**
+   * A key that is absent gets a row too, since on MySQL a lock of no row would lock its neighbours.
+   */
+  @Override
+  public void remove(String key, Runnable whenDone) {
+    change(key, Edit::removeMember, whenDone);
   }
 
-  private static boolean isMember(@Nullable JobRow row) {
-    return row != null && row.role().kind() == JobRow.Kind.STORED;
-  }
-
-  /** Starts the job of a row, if that is a member's. */
-  void arrived(JobRow row) {
-    if (isMember(row)) {
-      String name = requireNonNull(row.role().of());
-      try {
-        start(name, row.unreadable() == null ? row.state().configured() : STAND_IN);
-      } catch (RuntimeException refused) {
-        store.log.warn(
-            family.name,
-            "Job " + name + " is stored, but cannot run on this node: " + Failures.rootOf(refused),
-            store.calls.nowNanos());
-      }
-    }
-  }
-
-  /** Starts or ends a member's job, as its own copy of its row says. */
-  void follow(RowCopy member) {
-    JobRow row = member.row();
-    String name = member.name.shown();
-    if (row == null || isMember(row) == started.containsKey(name)) {
+  private void change(String key, Consumer<Edit> change, Runnable whenDone) {
+    MemberTables.CallersTransaction callers = callersTransaction();
+    if (callers != null) {
+      callers.whenCommitted(followUp(change(callers, key, change)));
+      callers.whenCommitted(whenDone);
       return;
     }
-    synchronized (this) {
-      if (!isMember(member.row()) && !beingPut.contains(name)) {
-        Optional.ofNullable(started.remove(name)).ifPresent(job -> job.cancel(false));
-      }
-      // A later row may have come meanwhile, whose thread found the job still there.
-      Optional.ofNullable(member.row()).ifPresent(this::arrived);
-    }
+    followUp(
+            await(
+                "the change to " + nameOf(key) + " may not have been made",
+                store.members.timeout(),
+                () -> changeAlone(key, change)))
+        .run();
+    whenDone.run();
   }
 
-  private synchronized void start(String name, Timetable schedule) {
-    // It is entered first, since on virtual time its row is read within the call.
-    if (started.putIfAbsent(name, new CompletableFuture<>()) == null) {
-      try {
-        Future<?> job = starter.apply(keyOf(name), schedule);
-        if (started.replace(name, job) == null) {
-          job.cancel(false);
+  private MemberTables.@Nullable CallersTransaction callersTransaction() {
+    return store.tables.members().callersTransaction(store.members.self());
+  }
+
+  Edit changeAlone(String key, Consumer<Edit> change) {
+    return store.tables.members().inOwnTransaction(own -> change(own, key, change));
+  }
+
+  /** Most keys are new, so it begins with the insert. */
+  private Edit change(MemberTables.Transaction transaction, String key, Consumer<Edit> change) {
+    StoredMember copy = due.newCopy(idOf(key), nameOf(key));
+    while (true) {
+      Edit edit =
+          copy.edit(
+              copy.newRow(
+                      new JobRow.Role(JobRow.Kind.REMOVED, nameOf(key)),
+                      IntervalTimetable.NONE,
+                      null)
+                  .row());
+      change.accept(edit);
+      if (transaction.insert(new Tables.NewJob(copy.name, edit.after()))) {
+        return edit;
+      }
+      JobRow locked = transaction.lock(copy.id());
+      if (locked != null) {
+        Assert.state(
+            locked.unreadable() == null,
+            () -> "Job " + nameOf(key) + " cannot be changed. " + locked.unreadable());
+        edit = copy.edit(locked);
+        change.accept(edit);
+        if (edit.changesAnything()) {
+          transaction.store(edit);
         }
-      } catch (RuntimeException refused) {
-        started.remove(name);
-        throw refused;
+        return edit;
       }
+      // The row was that of a former member, and has just been swept.
     }
   }
 
-  /** The job is started first, and makes a row that is no member's yet if there is none. */
-  @Override
-  public void put(String key, Timetable schedule) {
-    String name = nameOf(key);
-    synchronized (this) {
-      beingPut.add(name);
+  /**
+   * Returns what tells this node of a change once that is committed. A transaction may put a
+   * million members, so this mostly keeps no more than an id.
+   */
+  private Runnable followUp(Edit edit) {
+    if (!edit.changesAnything()) {
+      return () -> {};
     }
-    try {
-      start(name, schedule);
-      new Commands(requireNonNull(copyOf(name), "The scheduler is closing"))
-          .apply((edit, run) -> edit.putMember(name, ScheduleText.asStored(schedule)));
-    } finally {
-      synchronized (this) {
-        beingPut.remove(name);
+    JobRow row = edit.after();
+    if (row.holder() == null && !edit.losesSlots() && !edit.isAnnounced) {
+      String id = row.id();
+      long dueAt = row.isMember() ? requireNonNull(row.lookup().dueAt()) : Lookup.NEVER;
+      return () -> due.expect(id, dueAt);
+    }
+    return () -> {
+      StoredMember copy = due.newCopy(row);
+      due.show(copy); // Its series tells the listeners of the slots that were lost.
+      copy.report(edit);
+      // Only the writer can announce a change. Release 0.3.0 could not read a one-off.
+      if (edit.isAnnounced && !(row.state().configured() instanceof OneOffTimetable)) {
+        copy.writeInBackground(/* locksRun= */ false, (again, run) -> again.isForced = true);
       }
-      Optional.ofNullable(copyOf(name)).ifPresent(this::follow);
-    }
+    };
   }
 
-  @Override
-  public void remove(String key) {
-    String name = nameOf(key);
-    if (copyOf(name) == null) {
-      // Another node may have put it since the last poll.
-      new Commands(family)
-          .await(
-              "the member is not removed",
-              () ->
-                  store.calls.callWithPriority(
-                      store.members.timeout(), () -> store.tables.read(List.of(idOf(name)))))
-          .forEach(this::arrived);
-    }
-    RowCopy member = copyOf(name);
-    if (member != null) {
-      new Commands(member)
-          .apply((edit, run) -> edit.role = new JobRow.Role(JobRow.Kind.REMOVED, name));
-    }
-  }
+  // Questions.
 
   @Override
-  public synchronized Set<String> keys() {
-    return started.keySet().stream()
-        .filter(
-            name ->
-                !beingPut.contains(name)
-                    || Optional.ofNullable(copyOf(name))
-                        .filter(copy -> isMember(copy.row()))
-                        .isPresent())
-        .map(StoredMembers::keyOf)
+  public Set<String> keys() {
+    Function<MemberTables.Transaction, List<String>> query =
+        open -> open.namesOf(name(), MOST_RETURNED + 1);
+    MemberTables.Transaction callers = callersTransaction();
+    List<String> names =
+        callers != null
+            ? query.apply(callers)
+            : await(
+                "its members cannot be read",
+                TIME_TO_LIST,
+                () -> store.tables.members().inOwnTransaction(query));
+    requireFew(names.size());
+    return names.stream()
+        .map(name -> name.substring(name().length() + 1))
         .collect(Collectors.toSet());
   }
 
-  private @Nullable RowCopy copyOf(String name) {
-    return store.get(idOf(name));
+  private void requireFew(long members) {
+    Assert.state(
+        members <= MOST_RETURNED,
+        () ->
+            "The family "
+                + name()
+                + " has over 100,000 members, and no call returns more. Ask for one with Jobs.get(\""
+                + name()
+                + ":<key>\"), or for pages at /actuator/punctual?family="
+                + name());
   }
 
-  private String idOf(String name) {
-    return ids.apply(new JobName(name, name, family.name.shown()));
+  @Override
+  public @Nullable Job find(String key) {
+    String id = idOf(key);
+    // A member that is held is as fresh as any other job, and is there while the database is down.
+    DueMembers.Member held = due.held(id);
+    if (held != null && (store.members.error() != null || !held.copy().isBehind())) {
+      return held.job();
+    }
+    List<Job> found =
+        await(
+            "its member " + key + " cannot be read",
+            store.members.timeout(),
+            () ->
+                pages.jobsOf(
+                    store.tables.read(List.of(id)).stream()
+                        .filter(
+                            row ->
+                                row.isMember()
+                                    || row.role().kind() == JobRow.Kind.FINISHED
+                                    || due.held(id) != null)
+                        .toList()));
+    return found.isEmpty() ? null : found.get(0);
+  }
+
+  @Override
+  public List<Job> all() {
+    requireFew(totals().jobs);
+    return await(
+        "its members cannot be read",
+        TIME_TO_LIST,
+        () -> pages.jobsOf(store.tables.members().all(name())));
+  }
+
+  @Override
+  public Page page(JobSearch search, long offset, int limit) {
+    long members = totals().jobs;
+    return await(
+        "its members cannot be read",
+        TIME_TO_LIST,
+        () -> pages.read(search, offset, limit, members));
+  }
+
+  @Override
+  public Job standIn() {
+    return standIn;
+  }
+
+  @Override
+  public List<Job> active() {
+    return due.held().stream()
+        .filter(
+            member ->
+                member.copy().sharedStatus().runningOn() != null
+                    || (member.copy().storeError() != null && store.members.error() == null))
+        .map(DueMembers.Member::job)
+        .toList();
+  }
+
+  @Override
+  public JobTotals troubles() {
+    return withActive(totals.troubles());
+  }
+
+  @Override
+  public JobTotals totals() {
+    return withActive(totals.totals());
+  }
+
+  private JobTotals withActive(JobTotals sum) {
+    sum.addPresentOf(standIn.status());
+    for (Job job : active()) {
+      JobStatus status = job.status();
+      sum.addPresentOf(status);
+      sum.repeats |= status.repeats();
+    }
+    return sum;
+  }
+
+  private <T> T await(String consequence, Duration timeout, Supplier<T> call) {
+    return new Commands(family).await(consequence, () -> store.calls.call(timeout, call));
+  }
+
+  private String idOf(String key) {
+    return ids.apply(new JobName(nameOf(key), nameOf(key), name()));
   }
 
   private String nameOf(String key) {
-    return family.name.shown() + ":" + key;
-  }
-
-  private static String keyOf(String name) {
-    return name.substring(name.indexOf(':') + 1);
+    return name() + ":" + key;
   }
 }

@@ -47,8 +47,13 @@ public interface Tables {
    */
   record SeenNode(Node node, Instant renewed, long lastChange, boolean isOlder) {}
 
-  /** All nodes, and the database's time when it listed them. */
-  record NodeList(Instant now, List<SeenNode> nodes) {}
+  /**
+   * All nodes, and the database's time when it listed them.
+   *
+   * @param firstDue the least {@link Lookup#dueAt} of each family that was asked for and has
+   *     members
+   */
+  record NodeList(Instant now, List<SeenNode> nodes, Map<String, Long> firstDue) {}
 
   /** Names the row of a run. */
   record RunKey(String job, long number) {}
@@ -107,16 +112,24 @@ public interface Tables {
     void store(List<Edit> edits, String node, long change);
   }
 
-  /** Writes a node's row, with the database's time. */
-  void renew(Node node);
+  /**
+   * Writes a node's row, with the database's time.
+   *
+   * @param storedBeat one that is known to have been stored, or 0
+   * @return false if the database has lost that one
+   */
+  boolean renew(Node node, long storedBeat);
 
   /** Lists the nodes, of which the caller has written one. */
-  NodeList listNodes();
+  NodeList listNodes(List<String> families);
 
   /** Returns the rows that a node was the last to change, after its change of a number. */
   List<JobRow> changedBy(String node, long after);
 
   List<JobRow> read(Collection<String> ids);
+
+  /** Returns the revisions of those of some rows that there are, by their ids. */
+  Map<String, Long> revisionsOf(Collection<String> ids);
 
   /** Gives jobs their rows, unless another node does so first. */
   void create(List<NewJob> jobs);
@@ -133,8 +146,7 @@ public interface Tables {
 
   Names names();
 
-  /** Returns the rows of a family's stored members. */
-  List<JobRow> membersOf(String family);
+  MemberTables members();
 
   /** Deletes rows, with their runs. */
   void delete(Collection<String> ids);

@@ -63,15 +63,19 @@ final class Writer {
   interface Subject {
     String id();
 
+    /** Returns what it knows of its row. */
+    @Nullable JobRow row();
+
     Edit edit(JobRow row);
 
     /**
      * Is told what a transaction found or left, with no lock held.
      *
+     * @param known what it knew of its row before the transaction
      * @param row null if there is none
      * @param edit null if nothing was stored
      */
-    void written(@Nullable JobRow row, @Nullable Edit edit);
+    void written(@Nullable JobRow known, @Nullable JobRow row, @Nullable Edit edit);
   }
 
   private record Request(
@@ -170,6 +174,8 @@ final class Writer {
         }
       }
       AtomicBoolean givenUp = new AtomicBoolean();
+      Map<Subject, Optional<JobRow>> known = new HashMap<>();
+      batch.forEach(request -> known.put(request.job(), Optional.ofNullable(request.job().row())));
       CompletableFuture<?> answered =
           calls
               .callWithPriority(members.timeout(), () -> transact(batch, change, givenUp))
@@ -177,7 +183,7 @@ final class Writer {
                   (found, failure) -> {
                     givenUp.set(true);
                     try {
-                      answer(batch, found, failure);
+                      answer(batch, known, found, failure);
                     } finally {
                       synchronized (this) {
                         writing = false;
@@ -282,7 +288,11 @@ final class Writer {
     return runs;
   }
 
-  private void answer(List<Request> batch, @Nullable Found found, @Nullable Throwable failure) {
+  private void answer(
+      List<Request> batch,
+      Map<Subject, Optional<JobRow>> known,
+      @Nullable Found found,
+      @Nullable Throwable failure) {
     if (found == null) {
       batch.forEach(
           request ->
@@ -290,16 +300,22 @@ final class Writer {
       return;
     }
     found.stored().forEach(inDoubt::remove);
-    Set<String> told = new HashSet<>(found.locked());
+    found.stored().stream()
+        .limit(1)
+        .forEach(id -> members.rewinds.sawStored(requireNonNull(found.edits().get(id)).after()));
+    // A stored member may have several copies. Only one of them reports what an edit has done.
+    Set<String> reported = new HashSet<>();
     for (Request request : batch) {
       String id = request.job().id();
       Edit edit = found.edits().get(id);
-      if (told.add(id)) {
+      Optional<JobRow> before = known.remove(request.job());
+      if (before != null && !found.locked().contains(id)) {
         boolean stored = edit != null && found.stored().contains(id);
         JobRow row =
             edit == null ? found.unreadable().get(id) : stored ? edit.after() : edit.before;
+        Edit toReport = stored && reported.add(id) ? edit : null;
         // What one job throws must not leave the rest of the batch waiting for an answer.
-        Futures.runLoggingFailure(() -> request.job().written(row, stored ? edit : null));
+        Futures.runLoggingFailure(() -> request.job().written(before.orElse(null), row, toReport));
       }
       request
           .answer()

@@ -259,7 +259,7 @@ public final class Agenda {
     if (isAheadOfTime(state, now)) {
       applier.correctClock();
     } else if (state.paused()) {
-      applier.passPausedSlots();
+      applier.passPausedSlots(now);
     } else if (slot != null
         && state.running() == null
         && !countsAsMissedFrom(slot, now).isAfter(now)) {
@@ -274,7 +274,7 @@ public final class Agenda {
    * Tells whether the next slot is further off than any but a clock that was far ahead could have
    * put it.
    */
-  private boolean isAheadOfTime(JobState state, Instant now) {
+  public boolean isAheadOfTime(JobState state, Instant now) {
     Instant slot = state.nextSlot();
     if (slot == null
         || slot.getEpochSecond() - now.getEpochSecond() < Timebase.CORRECTION.toSeconds()) {

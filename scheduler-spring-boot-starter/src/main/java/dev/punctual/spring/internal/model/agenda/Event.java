@@ -59,8 +59,21 @@ public sealed interface Event {
    * The job's family is paused, or is not.
    *
    * @param revision rises with each change of the family
+   * @param resumedAt when its latest pause has ended, for a job that may learn of that much later.
+   *     The slots up to then were paused, even if the job never learnt of the pause.
    */
-  record PauseFamily(boolean paused, long revision) implements Event {}
+  record PauseFamily(boolean paused, long revision, @Nullable Instant resumedAt) implements Event {
+    /** Tells whether this changes more of a state than the revision that it has followed. */
+    public boolean concerns(JobState state) {
+      Instant slot = state.nextSlot();
+      return revision > state.pause().familyRevision()
+          && (paused != state.pause().withFamily()
+              || (resumedAt != null
+                  && slot != null
+                  && !slot.isAfter(resumedAt)
+                  && !state.schedule().isOneTime()));
+    }
+  }
 
   /** The job has run under another name for a while, and goes on from where that has got to. */
   record Merge(JobState other) implements Event {}

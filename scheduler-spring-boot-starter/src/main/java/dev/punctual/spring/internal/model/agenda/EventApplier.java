@@ -1,5 +1,6 @@
 package dev.punctual.spring.internal.model.agenda;
 
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -102,7 +103,7 @@ final class EventApplier {
     } else if (event instanceof Event.Dismiss dismiss) {
       accounting.ledger = accounting.ledger.dismissing(dismiss.spans());
     } else if (event instanceof Event.PauseFamily change) {
-      setPause(pause.following(change));
+      follow(change);
     } else if (event instanceof Event.Merge merge) {
       merge(merge.other());
     } else if (event instanceof Event.StartAfresh fresh) {
@@ -128,7 +129,7 @@ final class EventApplier {
         running = null;
         stopping = false;
       }
-      case SWITCH_ON -> passPausedSlots();
+      case SWITCH_ON -> passPausedSlots(now);
       case ABANDON -> abandon();
       case SETTLE -> {} // The agenda works out what that means.
     }
@@ -381,10 +382,10 @@ final class EventApplier {
   // Pauses and schedules.
 
   /** A job that runs only once is held by a pause, and loses nothing. */
-  void passPausedSlots() {
+  void passPausedSlots(Instant until) {
     Instant slot = nextSlot;
-    if (slot != null && !schedule().isOneTime() && !policy.due(schedule(), slot).isAfter(now)) {
-      passOver(policy.dueBy(schedule(), slot, now), Gap.Reason.PAUSED);
+    if (slot != null && !schedule().isOneTime() && !policy.due(schedule(), slot).isAfter(until)) {
+      passOver(policy.dueBy(schedule(), slot, until), Gap.Reason.PAUSED);
     }
   }
 
@@ -392,9 +393,25 @@ final class EventApplier {
     boolean resumes = pause.holds() && !wanted.holds();
     pause = wanted;
     if (resumes) {
-      passPausedSlots();
-      // What was held back is due now, and is not late by the length of the pause.
-      movePending(time -> time.isBefore(now) ? now : time);
+      endPause(now);
+    }
+  }
+
+  private void endPause(Instant end) {
+    passPausedSlots(end);
+    // What was held back is due at the end, and is not late by the length of the pause.
+    movePending(time -> time.isBefore(end) ? end : time);
+  }
+
+  private void follow(Event.PauseFamily change) {
+    if (change.revision() <= pause.familyRevision()) {
+      return;
+    }
+    if (change.resumedAt() == null) {
+      setPause(pause.following(change));
+    } else {
+      pause = pause.following(change);
+      endPause(change.resumedAt());
     }
   }
 

@@ -87,6 +87,22 @@ public record JobState(
         other);
   }
 
+  public JobState withPause(Pause other) {
+    return new JobState(
+        configured,
+        changed,
+        other,
+        since,
+        nextSlot,
+        lastTaken,
+        lastDone,
+        requests,
+        running,
+        stopping,
+        pending,
+        ledger);
+  }
+
   /** Returns the schedule in force. */
   public Timetable schedule() {
     return changed != null ? changed : configured;

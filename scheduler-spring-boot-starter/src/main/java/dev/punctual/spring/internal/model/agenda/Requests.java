@@ -17,7 +17,7 @@ public record Requests(
     @Nullable Instant extraRun, List<Instant> slots, int slotsAsked, boolean slotHasTurn) {
   public static final Requests NONE = new Requests(null, List.of(), 0, false);
 
-  boolean isEmpty() {
+  public boolean isEmpty() {
     return extraRun == null && slots.isEmpty();
   }
 

@@ -43,9 +43,13 @@ public final class JobNames {
     return name;
   }
 
+  public static boolean isKey(String key) {
+    return ALLOWED_KEY.matcher(key).matches();
+  }
+
   /** Returns the key of a family's member, unless it is not allowed. */
   public static String checkedKey(String key) {
-    if (!ALLOWED_KEY.matcher(key).matches()) {
+    if (!isKey(key)) {
       throw new IllegalArgumentException(
           "\""
               + quote(key)

@@ -9,7 +9,9 @@ import dev.punctual.spring.internal.model.agenda.Policy;
 import dev.punctual.spring.internal.model.settings.Durations;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.run.runner.Job;
+import dev.punctual.spring.internal.run.runner.JobTotals;
 import dev.punctual.spring.internal.run.runner.RunSnapshot;
+import dev.punctual.spring.internal.run.runner.Trouble;
 import dev.punctual.spring.internal.spring.scheduler.ManagedScheduler;
 import dev.punctual.spring.internal.support.Records;
 import dev.punctual.spring.internal.support.Words;
@@ -63,37 +65,36 @@ final class Descriptions {
     return json;
   }
 
-  /** Counts jobs by what they are doing. */
-  static Map<String, @Nullable Object> summaryOf(List<JobStatus> jobs, Instant now) {
+  /**
+   * Counts jobs by what they are doing.
+   *
+   * @param atHand those of them whose last runs are known
+   */
+  static Map<String, @Nullable Object> summaryOf(
+      JobTotals totals, List<JobStatus> atHand, Instant now) {
     Map<String, Long> troubles = new LinkedHashMap<>();
     for (Trouble trouble : Trouble.values()) {
-      troubles.put(Words.of(trouble), jobs.stream().filter(trouble::affects).count());
+      troubles.put(Words.of(trouble), totals.count(trouble));
     }
     Map<String, @Nullable Object> json = new LinkedHashMap<>();
-    json.put("jobs", jobs.size());
-    json.put("running", jobs.stream().filter(job -> job.currentRunDue() != null).count());
-    json.put("paused", jobs.stream().filter(JobStatus::paused).count());
-    json.put("withGaps", jobs.stream().filter(job -> !job.gaps().isEmpty()).count());
-    json.put("unseen", jobs.stream().filter(Descriptions::runsUnseen).count());
+    json.put("jobs", totals.jobs);
+    json.put("running", totals.running);
+    json.put("paused", totals.paused);
+    json.put("withGaps", totals.withGaps);
+    json.put("unseen", totals.unseen);
     json.put("troubles", troubles);
     json.put(
         "latenessMillis",
-        jobs.stream().mapToDouble(job -> recentLatenessMillis(job, now)).max().orElse(0));
+        atHand.stream()
+            .mapToDouble(job -> recentLatenessMillis(job, now))
+            .reduce(Json.millis(totals.longestOverdue), Math::max));
     return json;
-  }
-
-  /**
-   * Tells whether other nodes may be running a job, with no way for this one to know how that goes.
-   */
-  private static boolean runsUnseen(JobStatus job) {
-    return job.oncePerCluster() || (!job.runsHere() && job.durable() == null);
   }
 
   private static double recentLatenessMillis(JobStatus job, Instant now) {
     JobStatus.LastRun last = job.lastRun();
     boolean recent = last != null && last.start().plus(last.duration()).plus(RECENT).isAfter(now);
-    return Math.max(
-        Json.millis(job.overdue()), last != null && recent ? Json.millis(last.lateness()) : 0);
+    return last != null && recent ? Json.millis(last.lateness()) : 0;
   }
 
   static Map<String, @Nullable Object> of(RunSnapshot run) {

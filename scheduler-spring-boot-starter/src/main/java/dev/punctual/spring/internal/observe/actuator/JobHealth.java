@@ -1,15 +1,21 @@
 package dev.punctual.spring.internal.observe.actuator;
 
-import dev.punctual.spring.Jobs;
+import dev.punctual.spring.internal.run.runner.Job;
+import dev.punctual.spring.internal.run.runner.StoredFamily;
+import dev.punctual.spring.internal.run.runner.Trouble;
+import dev.punctual.spring.internal.spring.discovery.JobCatalog;
 import dev.punctual.spring.internal.spring.scheduler.ManagedScheduler;
 import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import dev.punctual.spring.jobs.JobStatus;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.bind.Binder;
 import org.springframework.context.annotation.Condition;
@@ -25,18 +31,33 @@ public final class JobHealth {
   public record Report(String status, Map<String, Object> details) {}
 
   private final Schedulers schedulers;
-  private final Jobs jobs;
+  private final JobCatalog catalog;
+  private final Supplier<@Nullable Instant> wentBackAt;
   private final @Nullable Duration maxOverdue;
 
-  public JobHealth(Schedulers schedulers, Jobs jobs, @Nullable Duration maxOverdue) {
+  /**
+   * Creates the check.
+   *
+   * @param wentBackAt gives when the database has lately gone back in time, if it has
+   */
+  public JobHealth(
+      Schedulers schedulers,
+      JobCatalog catalog,
+      Supplier<@Nullable Instant> wentBackAt,
+      @Nullable Duration maxOverdue) {
     this.schedulers = schedulers;
-    this.jobs = jobs;
+    this.catalog = catalog;
+    this.wentBackAt = wentBackAt;
     this.maxOverdue = maxOverdue;
   }
 
   /** Returns null if there is nothing to vouch for, which leaves the contributor out. */
   public @Nullable Report check() {
-    List<JobStatus> all = jobs.list();
+    List<JobStatus> all =
+        catalog.allActive().stream()
+            .map(Job::status)
+            .sorted(Comparator.comparing(JobStatus::name))
+            .toList();
     if (all.isEmpty() && (maxOverdue == null || schedulers.all().isEmpty())) {
       return null;
     }
@@ -59,6 +80,15 @@ public final class JobHealth {
         overdue.add(job.name());
       }
     }
+    // The stored members that wait are too many to name, so their family is.
+    for (StoredFamily family : catalog.storedFamilies()) {
+      Duration waited =
+          family.standIn().runsHere() ? family.troubles().longestOverdue : Duration.ZERO;
+      longest = longer(longest, waited);
+      if (Trouble.isLate(waited)) {
+        overdue.add(family.name());
+      }
+    }
     Map<String, Object> details = new LinkedHashMap<>();
     details.put("overdue", overdue);
     details.put("stuck", stuck);
@@ -68,6 +98,8 @@ public final class JobHealth {
     // Trouble with one job's row is no reason to take the node out of service.
     List<JobStatus> durable = all.stream().filter(job -> job.durable() != null).toList();
     boolean cutOff = !durable.isEmpty() && durable.stream().allMatch(JobStatus::isCutOff);
+    Optional.ofNullable(wentBackAt.get())
+        .ifPresent(time -> details.put("databaseWentBack", time.toString()));
     storeError.ifPresent(error -> details.put("storeError", error));
     return new Report(isTooLong(longest) || cutOff ? "DOWN" : "UP", details);
   }

@@ -1,18 +1,22 @@
 package dev.punctual.spring.internal.observe.actuator;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
-
 import dev.punctual.spring.internal.model.settings.JobNames;
+import dev.punctual.spring.internal.run.runner.Job;
+import dev.punctual.spring.internal.run.runner.JobSearch;
+import dev.punctual.spring.internal.run.runner.JobTotals;
+import dev.punctual.spring.internal.run.runner.StoredFamily;
+import dev.punctual.spring.internal.run.runner.Trouble;
+import dev.punctual.spring.internal.support.Words;
 import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.StoreUnavailableException;
+import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
-import java.util.TreeMap;
-import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
 /**
@@ -22,89 +26,139 @@ import org.springframework.util.Assert;
  * @param total how many rows match, on all pages
  * @param offset how many of them come before this page
  */
-record Listing(List<Row> rows, int total, int offset) {
+record Listing(List<Row> rows, long total, long offset) {
   static final int LONGEST = 500;
-
-  /** What a list can be narrowed to, in the order in which a message names them. */
-  private static final Map<String, Predicate<JobStatus>> STATES =
-      new TreeMap<>(
-          Map.of(
-              "trouble", job -> !Trouble.of(job).isEmpty(),
-              "gaps", job -> !job.gaps().isEmpty(),
-              "running", job -> job.currentRunDue() != null,
-              "paused", JobStatus::paused,
-              "disabled", job -> job.state() == JobStatus.State.DISABLED));
 
   private static final Comparator<Row> ORDER =
       Comparator.comparingInt(Row::rank).thenComparing(Row::title, String.CASE_INSENSITIVE_ORDER);
 
   /** What is asked for. Text that is empty narrows nothing. */
-  record Query(String search, String family, String state, int offset, int limit) {
+  record Query(JobSearch search, String family, int offset, int limit) {
     Query {
-      search = search.strip().toLowerCase(Locale.ROOT);
-      state = state.strip().toLowerCase(Locale.ROOT);
       Assert.isTrue(
           limit >= 1 && limit <= LONGEST,
           "The limit is " + limit + ", but must be from 1 to " + LONGEST);
       Assert.isTrue(offset >= 0, "The offset is " + offset + ", but must be 0 or more");
-      Assert.isTrue(
-          state.isEmpty() || STATES.containsKey(state),
-          "The state is \""
-              + JobNames.quote(state)
-              + "\", but must be one of "
-              + String.join(", ", STATES.keySet()));
     }
 
-    private boolean matches(JobStatus job) {
-      return (search.isEmpty() || job.name().toLowerCase(Locale.ROOT).contains(search))
-          && STATES.getOrDefault(state, any -> true).test(job);
+    Query(String search, String family, String state, int offset, int limit) {
+      this(
+          new JobSearch(
+              search.strip().toLowerCase(Locale.ROOT),
+              stateOf(state.strip().toLowerCase(Locale.ROOT))),
+          family,
+          offset,
+          limit);
+    }
+
+    private static JobSearch.@Nullable State stateOf(String word) {
+      List<String> words = Stream.of(JobSearch.State.values()).map(Words::of).toList();
+      Assert.isTrue(
+          word.isEmpty() || words.contains(word),
+          "The state is \""
+              + JobNames.quote(word)
+              + "\", but must be one of "
+              + String.join(", ", words));
+      return word.isEmpty() ? null : Words.parse(JobSearch.State.class, word);
+    }
+  }
+
+  /** A job, and its status at one moment. */
+  record Seen(Job job, JobStatus status) {
+    Seen(Job job) {
+      this(job, job.status());
+    }
+
+    private int rank() {
+      return Trouble.rankOf(status);
     }
   }
 
   /**
    * One job, or one family.
    *
-   * @param members all of them if it stands for a family, whether they match or not
+   * @param members the totals of all of them if it stands for a family, whether they match or not
    * @param matching how many jobs of this row match
    */
-  record Row(int rank, JobStatus job, List<JobStatus> members, int matching) {
+  record Row(int rank, Seen shown, @Nullable JobTotals members, long matching) {
+    private Row(Seen shown, @Nullable JobTotals members, long matching) {
+      this(shown.rank(), shown, members, matching);
+    }
+
     private String title() {
-      return members.isEmpty() ? job.name() : requireNonNull(job.family());
+      return members == null ? shown.status().name() : shown.job().sharedName();
     }
   }
 
   /**
    * An offset past the end gives the last page. A search that leaves one member shows that member.
    */
-  static Listing of(List<JobStatus> all, Query query) {
+  static Listing of(List<Seen> inMemory, Collection<StoredFamily> stored, Query query) {
     String family = query.family();
-    List<Row> rows =
-        all.stream()
-            .filter(job -> family.isEmpty() || family.equals(job.family()))
+    for (StoredFamily each : stored) {
+      if (each.name().equals(family)) {
+        StoredFamily.Page page = pageOf(each, query.search(), query.offset(), query.limit());
+        return new Listing(
+            page.members().stream().map(job -> new Row(new Seen(job), null, 1)).toList(),
+            page.total(),
+            page.offset());
+      }
+    }
+    Stream<Row> ofMemory =
+        inMemory.stream()
+            .filter(seen -> family.isEmpty() || family.equals(seen.status().family()))
             .collect(
                 Collectors.groupingBy(
-                    job ->
-                        family.isEmpty()
-                            ? requireNonNullElse(job.family(), job.name())
-                            : job.name()))
+                    seen -> family.isEmpty() ? seen.job().sharedName() : seen.job().name()))
             .values()
             .stream()
-            .flatMap(alike -> fold(alike, alike.stream().filter(query::matches).toList()))
-            .sorted(ORDER)
-            .toList();
-    int limit = query.limit();
-    int first =
-        query.offset() < rows.size()
-            ? query.offset()
-            : Math.max(0, rows.size() - 1) / limit * limit;
-    return new Listing(
-        rows.subList(first, Math.min(rows.size(), first + limit)), rows.size(), first);
+            .flatMap(alike -> fold(alike, query.search()));
+    Stream<Row> ofStore =
+        family.isEmpty()
+            ? stored.stream().flatMap(each -> fold(each, query.search()))
+            : Stream.empty();
+    List<Row> rows = Stream.concat(ofMemory, ofStore).sorted(ORDER).toList();
+    long first = JobSearch.startOfPage(query.offset(), query.limit(), rows.size());
+    return new Listing(rows.stream().skip(first).limit(query.limit()).toList(), rows.size(), first);
   }
 
-  private static Stream<Row> fold(List<JobStatus> alike, List<JobStatus> matching) {
-    List<JobStatus> members = matching.size() > 1 ? alike : List.of();
-    return (members.isEmpty() ? matching : members)
-        .stream().min(Comparator.comparingInt(Trouble::rankOf)).stream()
-            .map(worst -> new Row(Trouble.rankOf(worst), worst, members, matching.size()));
+  private static Stream<Row> fold(List<Seen> alike, JobSearch search) {
+    List<Seen> matching = alike.stream().filter(seen -> search.matches(seen.status())).toList();
+    if (matching.size() <= 1) {
+      return matching.stream().map(seen -> new Row(seen, null, 1));
+    }
+    JobTotals members = JobTotals.of(alike.stream().map(Seen::status).toList());
+    return Stream.of(
+        new Row(
+            Collections.min(alike, Comparator.comparingInt(Seen::rank)), members, matching.size()));
+  }
+
+  private static Stream<Row> fold(StoredFamily family, JobSearch search) {
+    StoredFamily.Page matching = pageOf(family, search, 0, 1);
+    if (matching.total() <= 1 || matching.members().isEmpty()) {
+      return matching.members().stream().map(job -> new Row(new Seen(job), null, 1));
+    }
+    JobTotals members = family.totals();
+    boolean hasTrouble =
+        Stream.of(Trouble.values()).anyMatch(trouble -> members.count(trouble) > 0);
+    List<Job> worst =
+        hasTrouble
+            ? pageOf(family, new JobSearch("", JobSearch.State.TROUBLE), 0, 1).members()
+            : List.of();
+    return Stream.of(
+        new Row(
+            new Seen((worst.isEmpty() ? matching.members() : worst).get(0)),
+            members,
+            matching.total()));
+  }
+
+  /** While its store is down, a family is one row that says so, whatever is searched for. */
+  private static StoredFamily.Page pageOf(
+      StoredFamily family, JobSearch search, int offset, int limit) {
+    try {
+      return family.page(search, offset, limit);
+    } catch (StoreUnavailableException down) {
+      return new StoredFamily.Page(List.of(family.standIn()), 1, 0);
+    }
   }
 }

@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.observe.actuator;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.model.agenda.PastSlots;
@@ -9,7 +8,9 @@ import dev.punctual.spring.internal.model.timetable.CronTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.Job;
+import dev.punctual.spring.internal.run.runner.JobTotals;
 import dev.punctual.spring.internal.run.runner.Run;
+import dev.punctual.spring.internal.run.runner.Trouble;
 import dev.punctual.spring.internal.spring.control.CatalogJobs;
 import dev.punctual.spring.internal.spring.discovery.JobCatalog;
 import dev.punctual.spring.internal.spring.discovery.StraySettings;
@@ -26,7 +27,6 @@ import java.time.ZoneOffset;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
@@ -70,7 +70,9 @@ public final class Views {
   }
 
   Map<String, @Nullable Object> everything(@Nullable String user) {
-    int count = catalog.all().size();
+    long count =
+        catalog.all().size()
+            + catalog.storedFamilies().stream().mapToLong(family -> family.totals().jobs).sum();
     Assert.isTrue(
         count <= MOST_UNPAGED,
         () ->
@@ -82,25 +84,21 @@ public final class Views {
                 + Listing.LONGEST
                 + "&offset=0");
     List<JobStatus> all = jobs.list();
-    Map<String, @Nullable Object> json = head(all, user);
+    Map<String, @Nullable Object> json = head(JobTotals.of(all), all, user);
     json.put("jobs", all.stream().map(Descriptions::of).toList());
     return json;
   }
 
   Map<String, @Nullable Object> page(Listing.Query query, @Nullable String user) {
-    Map<String, Job> byName =
-        catalog.all().stream()
-            .collect(Collectors.toMap(Job::name, job -> job, (old, fresh) -> fresh));
-    List<JobStatus> all = byName.values().stream().map(Job::status).toList();
-    Listing listing = Listing.of(all, query);
-    Map<String, @Nullable Object> json = head(all, user);
+    List<Listing.Seen> inMemory = catalog.all().stream().map(Listing.Seen::new).toList();
+    List<JobStatus> atHand = inMemory.stream().map(Listing.Seen::status).toList();
+    JobTotals totals = JobTotals.of(atHand);
+    catalog.storedFamilies().forEach(family -> totals.add(family.totals()));
+    Listing listing = Listing.of(inMemory, catalog.storedFamilies(), query);
+    Map<String, @Nullable Object> json = head(totals, atHand, user);
     json.put("total", listing.total());
     json.put("offset", listing.offset());
-    json.put(
-        "jobs",
-        listing.rows().stream()
-            .map(row -> describe(row, requireNonNull(byName.get(row.job().name()))))
-            .toList());
+    json.put("jobs", listing.rows().stream().map(this::describe).toList());
     return json;
   }
 
@@ -149,7 +147,8 @@ public final class Views {
     return zone.normalized().equals(ZoneOffset.UTC) ? "UTC" : zone.getId();
   }
 
-  private Map<String, @Nullable Object> head(List<JobStatus> all, @Nullable String user) {
+  private Map<String, @Nullable Object> head(
+      JobTotals totals, List<JobStatus> atHand, @Nullable String user) {
     Instant now = clock().instant();
 
     Map<String, @Nullable Object> json = new LinkedHashMap<>();
@@ -160,10 +159,11 @@ public final class Views {
     json.put("user", user);
     json.put("writable", writable);
     json.put("nodes", Json.of(cluster.nodes()));
+    json.put("databaseWentBack", Json.of(cluster.wentBackAt()));
     json.put("straySettings", strays.properties());
     json.put("orphans", cluster.orphans(false));
     json.put("families", catalog.families().stream().sorted().map(this::family).toList());
-    json.put("summary", Descriptions.summaryOf(all, now));
+    json.put("summary", Descriptions.summaryOf(totals, atHand, now));
     json.put("schedulers", schedulers.all().stream().map(Descriptions::of).toList());
     return json;
   }
@@ -178,13 +178,17 @@ public final class Views {
         catalog.settingsOf(name).isDurable());
   }
 
-  private Map<String, @Nullable Object> describe(Listing.Row row, Job job) {
-    Map<String, @Nullable Object> json = Descriptions.of(row.job());
-    json.put("currentRun", currentRunOf(job, Trouble.STUCK.affects(row.job())));
+  private Map<String, @Nullable Object> describe(Listing.Row row) {
+    Job job = row.shown().job();
+    JobStatus status = row.shown().status();
+    Map<String, @Nullable Object> json = Descriptions.of(status);
+    json.put("currentRun", currentRunOf(job, Trouble.STUCK.affects(status)));
     json.put(
         "members",
-        row.members().isEmpty() ? null : Descriptions.summaryOf(row.members(), clock().instant()));
-    json.put("heldUpBy", heldUpBy(job, row.job()));
+        row.members() == null
+            ? null
+            : Descriptions.summaryOf(row.members(), List.of(status), clock().instant()));
+    json.put("heldUpBy", heldUpBy(job, status));
     json.put("matching", row.matching());
     return json;
   }
@@ -198,7 +202,7 @@ public final class Views {
     if (group == null || status.currentRunDue() != null || !Trouble.LATE.affects(status)) {
       return null;
     }
-    for (Job other : catalog.all()) {
+    for (Job other : catalog.allActive()) {
       JobStatus.Durable shared = other.store().sharedStatus();
       if (shared != null
           && shared.runningOn() != null

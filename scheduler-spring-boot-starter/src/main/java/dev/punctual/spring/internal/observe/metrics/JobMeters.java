@@ -1,9 +1,11 @@
 package dev.punctual.spring.internal.observe.metrics;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.punctual.spring.internal.run.runner.JobTotals;
+import dev.punctual.spring.internal.run.runner.Trouble;
 import dev.punctual.spring.internal.support.Words;
-import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.SkipReason;
 import io.micrometer.core.instrument.Counter;
@@ -18,11 +20,7 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
-import java.util.function.ToLongFunction;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,9 +31,6 @@ final class JobMeters {
   final List<Meter> all = new ArrayList<>();
   final Timer lateness;
 
-  /** A one-off leaves its family at its success, so no status is left to tell of that. */
-  final AtomicLong lastSuccessOfMemberMillis = new AtomicLong();
-
   final Map<Outcome, Timer> runs = new EnumMap<>(Outcome.class);
   final Map<SkipReason, Counter> skipped = new EnumMap<>(SkipReason.class);
 
@@ -43,7 +38,7 @@ final class JobMeters {
   @Nullable Counter retries;
 
   /** Unnamed tasks have no status, and are never skipped. */
-  JobMeters(MeterRegistry registry, Tags tags, @Nullable Supplier<Stream<JobStatus>> members) {
+  JobMeters(MeterRegistry registry, Tags tags, @Nullable Supplier<JobTotals> members) {
     lateness =
         Timer.builder("punctual.lateness")
             .description("The start of a run minus its due time")
@@ -80,65 +75,49 @@ final class JobMeters {
     all.add(
         TimeGauge.builder(
                 "punctual.last.success",
-                () ->
-                    members
-                        .get()
-                        .mapToLong(JobMeters::lastSuccessMillis)
-                        .reduce(lastSuccessOfMemberMillis.get(), Math::max),
+                () -> requireNonNullElse(members.get().lastSuccess, Instant.EPOCH).toEpochMilli(),
                 MILLISECONDS)
             .description("When the last successful run ended, as epoch time; 0 before the first")
             .tags(tags)
             .register(registry));
     all.add(
-        Gauge.builder("punctual.consecutive.failures", greatest(members, JobStatus::failuresInARow))
+        Gauge.builder("punctual.consecutive.failures", () -> members.get().mostFailuresInARow)
             .description("Runs that have failed or timed out since the last success")
             .tags(tags)
             .register(registry));
     all.add(
-        Gauge.builder("punctual.failed", any(members, JobStatus::failedForGood))
+        Gauge.builder("punctual.failed", () -> Math.min(1, members.get().failedForGood))
             .description(
                 "1 from when a slot has failed for good until it or a later one succeeds, or its gap is dismissed")
             .tags(tags)
             .register(registry));
     all.add(
-        Gauge.builder("punctual.repeating", any(members, JobStatus::repeats))
+        Gauge.builder("punctual.repeating", () -> members.get().repeats ? 1 : 0)
             .description(
                 "1 for a job that is meant to run again and again, and 0 for one that runs once")
             .tags(tags)
             .register(registry));
     all.add(
-        Gauge.builder("punctual.stuck", any(members, job -> job.state() == JobStatus.State.STUCK))
+        Gauge.builder("punctual.stuck", any(members, Trouble.STUCK))
             .description("1 while a run lasts far longer than its schedule or timeout allows")
             .tags(tags)
             .register(registry));
-    if (members.get().anyMatch(job -> job.durable() != null)) {
+    if (members.get().isDurable) {
       all.add(
-          Gauge.builder(
-                  "punctual.gaps", () -> members.get().mapToLong(JobStatus::slotsToRepair).sum())
+          Gauge.builder("punctual.gaps", () -> members.get().slotsToRepair)
               .description(
                   "Slots of a durable job that catches up, which have no success and have not been dismissed")
               .tags(tags)
               .register(registry));
       all.add(
-          Gauge.builder("punctual.store.down", any(members, JobStatus::isCutOff))
+          Gauge.builder("punctual.store.down", any(members, Trouble.STORE_DOWN))
               .description("1 while a durable job cannot reach its database or its locks")
               .tags(tags)
               .register(registry));
     }
   }
 
-  private static Supplier<Number> greatest(
-      Supplier<Stream<JobStatus>> members, ToLongFunction<JobStatus> value) {
-    return () -> members.get().mapToLong(value).max().orElse(0);
-  }
-
-  private static Supplier<Number> any(
-      Supplier<Stream<JobStatus>> members, Predicate<JobStatus> condition) {
-    return () -> members.get().anyMatch(condition) ? 1 : 0;
-  }
-
-  private static long lastSuccessMillis(JobStatus status) {
-    Instant lastSuccess = status.lastSuccess();
-    return lastSuccess == null ? 0 : lastSuccess.toEpochMilli();
+  private static Supplier<Number> any(Supplier<JobTotals> members, Trouble trouble) {
+    return () -> Math.min(1, members.get().count(trouble));
   }
 }

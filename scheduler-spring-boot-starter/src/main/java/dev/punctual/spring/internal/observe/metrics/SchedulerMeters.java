@@ -4,11 +4,10 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.spring.internal.model.settings.JobNames;
+import dev.punctual.spring.internal.run.runner.JobTotals;
 import dev.punctual.spring.internal.run.runner.RunListener;
 import dev.punctual.spring.internal.spring.scheduler.ManagedScheduler;
-import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
-import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.SkipReason;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.FunctionCounter;
@@ -23,7 +22,6 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.function.ToDoubleFunction;
-import java.util.stream.Stream;
 
 /**
  * The meters of one scheduler in one registry. They go when it does, so that a successor's are
@@ -76,7 +74,7 @@ final class SchedulerMeters implements RunListener {
   }
 
   @Override
-  public void added(String job, Supplier<Stream<JobStatus>> members) {
+  public void added(String job, Supplier<JobTotals> members) {
     jobs.put(job, new JobMeters(registry, tags.and(JobNames.TAG, job), members));
   }
 
@@ -104,16 +102,6 @@ final class SchedulerMeters implements RunListener {
       if (found.retries != null && repeats) {
         found.retries.increment();
       }
-    }
-  }
-
-  @Override
-  public void recorded(String job, PastRun run) {
-    int colon = job.indexOf(':');
-    JobMeters ofFamily = colon < 0 ? null : jobs.get(job.substring(0, colon));
-    if (ofFamily != null && run.outcome() == Outcome.SUCCESS) {
-      ofFamily.lastSuccessOfMemberMillis.accumulateAndGet(
-          run.start().plus(run.duration()).toEpochMilli(), Math::max);
     }
   }
 

@@ -2,15 +2,11 @@ package dev.punctual.spring.internal.run.runner;
 
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
-import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.store.JobStore;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Set;
-import java.util.concurrent.Future;
-import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -68,26 +64,22 @@ public interface Cluster {
     boolean isPaused();
 
     void setPaused(boolean paused);
-
-    /**
-     * Reads the stored members, and follows them from now on.
-     *
-     * @param starter starts the job of a key with a schedule. Cancelling its future removes that.
-     */
-    Members storeMembers(BiFunction<String, Timetable, Future<?>> starter);
-  }
-
-  /** The members of a family, wherever they are kept. */
-  interface Members {
-    void put(String key, Timetable schedule);
-
-    void remove(String key);
-
-    Set<String> keys();
   }
 
   /** Returns a durable family, or null where its members run as local jobs. */
   @Nullable Family familyOf(String name, JobSettings settings);
+
+  /**
+   * Begins to run the stored members of a family for which the store has been opened.
+   *
+   * @param switchesOff whether the family's own settings disable it
+   * @param queue the gate of its exclusive group or its cap in this process, if it has one
+   */
+  StoredFamily storeMembers(
+      String family, boolean switchesOff, @Nullable Gate queue, MemberJobs jobs);
+
+  /** Returns when this node last found that the database had gone back in time, within a day. */
+  @Nullable Instant wentBackAt();
 
   /**
    * Returns the names of what is stored, and that this node does not have.

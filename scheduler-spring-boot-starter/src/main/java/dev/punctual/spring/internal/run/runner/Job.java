@@ -9,6 +9,7 @@ import dev.punctual.spring.internal.model.agenda.PastSlots;
 import dev.punctual.spring.internal.model.agenda.Requests;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.model.timetable.CronTimetable;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
@@ -18,6 +19,7 @@ import dev.punctual.spring.jobs.JobStatus;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -28,7 +30,7 @@ import org.jspecify.annotations.Nullable;
  * One job in this process: its series, and the runs that they have open. What is due, and whether
  * it is paused, is in its store. The monitor guards the lists, and whether a run starts.
  */
-public final class Job implements Listeners.Member {
+public final class Job implements MeteredJobs.Member {
   final JobName name;
   final JobSettings settings;
   final List<Gate> gates;
@@ -45,6 +47,7 @@ public final class Job implements Listeners.Member {
   volatile Timetable lastSchedule = IntervalTimetable.NONE;
 
   private final Consumer<Job> whenCancelled;
+  private volatile @Nullable Consumer<MeteredJobs.Member> whenChanged;
   private final List<Series> series = new ArrayList<>(1);
 
   /** The open runs, the oldest first. */
@@ -140,6 +143,24 @@ public final class Job implements Listeners.Member {
   @Override
   public boolean isOneOffMember() {
     return name.family() != null && lastSchedule instanceof OneOffTimetable;
+  }
+
+  @Override
+  public @Nullable Instant lastSuccess() {
+    return store.summary().lastSuccess();
+  }
+
+  @Override
+  public void whenChanged(Consumer<MeteredJobs.Member> listener) {
+    // A job that has its meters to itself is read anyway.
+    whenChanged = name.family() == null ? null : listener;
+  }
+
+  private void tellMeters() {
+    Consumer<MeteredJobs.Member> listener = whenChanged;
+    if (listener != null) {
+      listener.accept(this);
+    }
   }
 
   public synchronized boolean hasSeries() {
@@ -248,6 +269,11 @@ public final class Job implements Listeners.Member {
     return new StatusView(this).nextRuns();
   }
 
+  /** Returns the zone that the cron names which the job was added with, if any. */
+  public @Nullable ZoneId namedZone() {
+    return lastSchedule instanceof CronTimetable cron ? cron.namedZone() : null;
+  }
+
   /** Returns the schedules in force. */
   public List<Timetable> schedules() {
     return allSeries().stream()
@@ -306,6 +332,7 @@ public final class Job implements Listeners.Member {
       series.forEach(Series::rearm);
     }
     openRuns().forEach(Run::reconsider);
+    tellMeters();
   }
 
   // The callers of the methods that are not synchronized hold the monitor.
@@ -345,6 +372,7 @@ public final class Job implements Listeners.Member {
       return false;
     }
     runs.add(run);
+    tellMeters();
     return true;
   }
 

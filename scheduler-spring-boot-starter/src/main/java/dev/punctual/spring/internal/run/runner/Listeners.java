@@ -1,18 +1,14 @@
 package dev.punctual.spring.internal.run.runner;
 
 import dev.punctual.spring.jobs.Gap;
-import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.SkipReason;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 
@@ -23,53 +19,48 @@ import org.apache.commons.logging.LogFactory;
 public final class Listeners {
   private static final Log LOG = LogFactory.getLog(Listeners.class);
 
-  /** A job, as far as its listeners know it. */
-  public interface Member {
-    /** Returns the name under which it is set up and measured: its family's, or its own. */
-    String sharedName();
-
-    JobStatus status();
-
-    boolean isOneOffMember();
-  }
-
   /** By the name under which they are measured. The map is guarded by the monitor. */
-  private final Map<String, Set<Member>> jobs = new LinkedHashMap<>();
+  private final Map<String, MeteredJobs> jobs = new LinkedHashMap<>();
+
+  /** The families whose members are stored, by their names. Guarded by the monitor. */
+  private final Map<String, Supplier<JobTotals>> storedFamilies = new LinkedHashMap<>();
 
   /** Replaced under the monitor, and read without it. */
   private volatile RunListener[] listeners = {};
 
   public synchronized void add(RunListener listener) {
-    jobs.forEach((name, members) -> listener.added(name, statusOf(members)));
+    jobs.forEach((name, members) -> listener.added(name, members::read));
+    storedFamilies.forEach(listener::added);
     RunListener[] grown = Arrays.copyOf(listeners, listeners.length + 1);
     grown[grown.length - 1] = listener;
     listeners = grown;
   }
 
-  public synchronized void added(Member job) {
+  public synchronized void added(MeteredJobs.Member job) {
     boolean isFirst = !jobs.containsKey(job.sharedName());
-    Set<Member> members =
-        jobs.computeIfAbsent(job.sharedName(), name -> ConcurrentHashMap.newKeySet(1));
+    MeteredJobs members = jobs.computeIfAbsent(job.sharedName(), name -> new MeteredJobs());
     members.add(job);
     if (isFirst) {
-      tell(listener -> listener.added(job.sharedName(), statusOf(members)));
+      tell(listener -> listener.added(job.sharedName(), members::read));
     }
+  }
+
+  /** A family whose members are stored is known for good, whichever of them this node holds. */
+  public synchronized void addedStoredFamily(String name, Supplier<JobTotals> totals) {
+    storedFamilies.put(name, totals);
+    tell(listener -> listener.added(name, totals));
   }
 
   /**
    * A family stays known when a one-off leaves it, or its meters would go before anybody had read
    * them.
    */
-  public synchronized void removed(Member job) {
-    Set<Member> members = jobs.get(job.sharedName());
-    if (members != null && members.remove(job) && members.isEmpty() && !job.isOneOffMember()) {
+  public synchronized void removed(MeteredJobs.Member job) {
+    MeteredJobs members = jobs.get(job.sharedName());
+    if (members != null && members.remove(job) && !job.isOneOffMember()) {
       jobs.remove(job.sharedName());
       tell(listener -> listener.removed(job.sharedName()));
     }
-  }
-
-  private static Supplier<Stream<JobStatus>> statusOf(Set<Member> members) {
-    return () -> members.stream().map(Member::status);
   }
 
   void started(String job, long latenessNanos) {

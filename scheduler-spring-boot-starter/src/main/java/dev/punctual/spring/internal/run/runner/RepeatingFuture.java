@@ -172,12 +172,22 @@ public abstract class RepeatingFuture implements RunnableScheduledFuture<Object>
   final void rearm() {
     if (firingThread != Thread.currentThread()) {
       synchronized (lock) {
+        if (task == null) {
+          return; // It only shows a job, and never fires.
+        }
         rearmed = true;
         task()
             .reschedule(
                 isEnding() ? 0 : Math.max(0, nanosUntilFiring(context.time.nowNanos())),
                 NANOSECONDS);
       }
+    }
+  }
+
+  final void cancelIfStarted() {
+    TaskFuture<?> started = task;
+    if (started != null) {
+      started.cancel(false);
     }
   }
 

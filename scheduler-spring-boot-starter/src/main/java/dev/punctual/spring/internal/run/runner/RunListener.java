@@ -2,12 +2,10 @@ package dev.punctual.spring.internal.run.runner;
 
 import dev.punctual.spring.internal.model.settings.JobNames;
 import dev.punctual.spring.jobs.Gap;
-import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.SkipReason;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 
 /**
  * Is told what the tasks of one scheduler do. Calls come on the tasks' threads, and must be quick.
@@ -15,7 +13,7 @@ import java.util.stream.Stream;
  */
 public interface RunListener {
   /** A job has been scheduled, or the first member of a family, which is reported as one job. */
-  default void added(String job, Supplier<Stream<JobStatus>> members) {}
+  default void added(String job, Supplier<JobTotals> totals) {}
 
   /** A job has been cancelled, and its last run has ended. */
   default void removed(String job) {}

@@ -7,6 +7,7 @@ import dev.punctual.TaskFuture;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.support.Failures;
 import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.jobs.SkipReason;
 import java.time.Clock;
 import java.util.HashMap;
 import java.util.List;
@@ -105,16 +106,43 @@ public final class Runner {
       Runnable task,
       Timetable timetable,
       @Nullable ErrorHandler errorHandler) {
-    if (timetable.first(context.time.clock().instant()) == null) {
-      return null;
-    }
-    Series series = new Series(context, job, instance, wrap(task), timetable, errorHandler);
+    return timetable.first(context.time.clock().instant()) == null
+        ? null
+        : startSeries(job, instance, task, timetable, errorHandler);
+  }
+
+  RepeatingFuture startSeries(
+      Job job,
+      BeanInstance instance,
+      Runnable task,
+      Timetable timetable,
+      @Nullable ErrorHandler errorHandler) {
+    Series series =
+        new Series(
+            context, job, instance, wrap(task), timetable, errorHandler, /* willStart= */ true);
     try {
       return start(series, timetable.isFixedDelay());
     } catch (RuntimeException rejected) {
       series.store.closeSeries();
       throw rejected;
     }
+  }
+
+  /** Adds a series that never fires, so that a job which runs elsewhere can be read and changed. */
+  void show(Job job, Timetable timetable) {
+    job.add(
+        new Series(
+            context,
+            job,
+            new BeanInstance(SkipReason.DECLINED),
+            () -> {},
+            timetable,
+            null,
+            /* willStart= */ false));
+  }
+
+  boolean isClosing() {
+    return context.closing;
   }
 
   private static Runnable wrap(Runnable task) {

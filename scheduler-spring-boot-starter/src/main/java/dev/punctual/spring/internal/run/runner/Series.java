@@ -43,21 +43,27 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
   /** Whether a firing is using that turn. Guarded by the job's monitor. */
   private boolean usesTurn;
 
+  /** Whether it has been cancelled only because this node no longer holds its stored member. */
+  private volatile boolean retired;
+
   Series(
       SchedulerContext context,
       Job job,
       BeanInstance instance,
       Runnable body,
       Timetable configured,
-      @Nullable ErrorHandler errorHandler) {
+      @Nullable ErrorHandler errorHandler,
+      boolean willStart) {
     super(context, body, errorHandler, job);
     this.job = job;
     this.instance = instance;
     this.counts = job.counts;
     this.decoration =
-        job.settings.clustered()
-            ? Decoration.withGates(context, this)
-            : Decoration.of(context, this);
+        !willStart
+            ? null
+            : job.settings.clustered()
+                ? Decoration.withGates(context, this)
+                : Decoration.of(context, this);
     instance.job = job;
     this.store = job.store.open(configured, instance, context.time, this);
   }
@@ -192,13 +198,27 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
 
   @Override
   void ended() {
+    if (!retired) {
+      leaveJob();
+    }
+    endTurn(/* afterFiring= */ false);
+    job.openRuns().forEach(Run::reconsider);
+  }
+
+  private void leaveJob() {
     // A one-off member leaves its family when it is over, as if it had been cancelled.
     if (job.name.family() != null && store.schedule() instanceof OneOffTimetable) {
       job.lastSchedule = store.schedule();
     }
     job.remove(this, (isCancelled() || job.isOneOffMember()) && !context.closing);
-    endTurn(/* afterFiring= */ false);
-    job.openRuns().forEach(Run::reconsider);
+  }
+
+  /**
+   * Ends the firings, but stays in the job, so that whoever has just found that can still use it.
+   */
+  void retire() {
+    retired = true;
+    cancelIfStarted();
   }
 
   /**

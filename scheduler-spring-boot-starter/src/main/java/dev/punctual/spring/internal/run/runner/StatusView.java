@@ -166,7 +166,7 @@ final class StatusView {
   private void addSeries(Series each) {
     Instant now = each.store.now(each.context.time.nowNanos());
     Step step = each.nextStep(now);
-    if (step instanceof Step.Settle && !step.due().isAfter(now)) {
+    if (step instanceof Step.Settle && !step.due().isAfter(now) && !each.store.outlastsProcess()) {
       each.store.settle(); // Its timer cannot, while a run has its thread.
       each.rearm();
     }

@@ -94,7 +94,7 @@ public final class MemoryStore implements JobStore {
       series.command(Event.PAUSE);
     }
     if (pause.withFamily()) {
-      series.command(new Event.PauseFamily(true, pause.familyRevision()));
+      series.command(new Event.PauseFamily(true, pause.familyRevision(), null));
     }
     return series;
   }

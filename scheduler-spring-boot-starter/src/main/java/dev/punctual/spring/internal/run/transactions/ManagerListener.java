@@ -82,8 +82,12 @@ final class ManagerListener implements TransactionExecutionListener {
 
   @Override
   public void afterBegin(TransactionExecution transaction, @Nullable Throwable failure) {
+    if (failure != null || !writes(transaction)) {
+      return;
+    }
+    OpenTransaction.began(this::dataSource);
     Run run = Run.current();
-    if (failure == null && run != null && writes(transaction)) {
+    if (run != null) {
       CommitFence.of(run).began(transaction, this, this::dataSource);
     }
   }

@@ -10,6 +10,7 @@ import dev.punctual.spring.internal.model.settings.JobNames;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.Job;
+import dev.punctual.spring.internal.run.runner.StoredFamily;
 import dev.punctual.spring.internal.spring.discovery.JobCatalog;
 import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import dev.punctual.spring.jobs.Gap;
@@ -17,6 +18,7 @@ import dev.punctual.spring.jobs.JobFamily;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.PastRun;
+import dev.punctual.spring.jobs.StoreUnavailableException;
 import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
@@ -24,6 +26,7 @@ import java.util.NoSuchElementException;
 import java.util.concurrent.ScheduledFuture;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
@@ -54,10 +57,21 @@ public class CatalogJobs implements Jobs {
 
   @Override
   public List<JobStatus> list() {
-    return catalog.all().stream()
+    return Stream.concat(
+            catalog.all().stream(),
+            catalog.storedFamilies().stream().flatMap(CatalogJobs::membersOf))
         .map(Job::status)
         .sorted(Comparator.comparing(JobStatus::name))
         .toList();
+  }
+
+  /** The list is needed most while a store is down, and then says that it is. */
+  private static Stream<Job> membersOf(StoredFamily family) {
+    try {
+      return family.all().stream();
+    } catch (StoreUnavailableException down) {
+      return Stream.of(family.standIn());
+    }
   }
 
   @Override
@@ -269,7 +283,7 @@ public class CatalogJobs implements Jobs {
     catalog.declareFamily(name);
     try {
       catalog.checkFamily(name);
-      return new DeclaredFamily(name, task, catalog, schedulers, sharedFamily(name), listeners);
+      return new DeclaredFamily(name, task, catalog, schedulers, listeners);
     } catch (RuntimeException failure) {
       catalog.dropFamily(name);
       throw failure;
@@ -282,7 +296,7 @@ public class CatalogJobs implements Jobs {
 
   /** A family that is disabled may have no database to ask. */
   public boolean isFamilyPaused(String name) {
-    if (catalog.settingsOf(name).disabled()) {
+    if (catalog.settingsOf(name).disabled() && catalog.storedFamily(name) == null) {
       return catalog.all().stream()
           .filter(job -> name.equals(job.sharedName()))
           .limit(1)

@@ -4,7 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.internal.model.settings.JobNames;
 import dev.punctual.spring.internal.model.timetable.Timetable;
-import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.run.runner.Members;
+import dev.punctual.spring.internal.run.runner.StoredFamily;
 import dev.punctual.spring.internal.spring.discovery.JobCatalog;
 import dev.punctual.spring.internal.spring.scheduler.ManagedScheduler;
 import dev.punctual.spring.internal.spring.scheduler.Schedulers;
@@ -15,7 +16,6 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.Future;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** A family whose members are stored if it is durable, and else are kept in this process. */
 final class DeclaredFamily implements JobFamily {
@@ -24,24 +24,24 @@ final class DeclaredFamily implements JobFamily {
   private final JobCatalog catalog;
   private final ManagedScheduler scheduler;
   private final JobListeners listeners;
-  private final Cluster.Members members;
+  private final Members members;
 
   DeclaredFamily(
       String name,
       Consumer<String> task,
       JobCatalog catalog,
       Schedulers schedulers,
-      Cluster.@Nullable Family shared,
       JobListeners listeners) {
     this.name = name;
     this.task = task;
     this.catalog = catalog;
     this.scheduler = schedulers.getDefault();
     this.listeners = listeners;
+    StoredFamily stored = catalog.storeMembers(name, task, scheduler::target);
     this.members =
-        shared == null
-            ? new LocalMembers(name, catalog, this::start, scheduler.bean()::getClock)
-            : shared.storeMembers(this::start);
+        stored != null
+            ? stored
+            : new LocalMembers(name, catalog, this::start, scheduler.bean()::getClock);
   }
 
   private Future<?> start(String key, Timetable schedule) {
@@ -52,14 +52,14 @@ final class DeclaredFamily implements JobFamily {
   public void put(String key, JobSchedule schedule) {
     members.put(
         JobNames.checkedKey(key),
-        catalog.timetableOf(name, requireNonNull(schedule, "schedule"), scheduler.target()));
-    listeners.changed(name + ":" + key, "put", null);
+        catalog.timetableOf(name, requireNonNull(schedule, "schedule"), scheduler.target()),
+        () -> listeners.changed(name + ":" + key, "put", null));
   }
 
   @Override
   public void remove(String key) {
-    members.remove(JobNames.checkedKey(key));
-    listeners.changed(name + ":" + key, "remove", null);
+    members.remove(
+        JobNames.checkedKey(key), () -> listeners.changed(name + ":" + key, "remove", null));
   }
 
   @Override

@@ -3,8 +3,8 @@ package dev.punctual.spring.internal.spring.control;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
-import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.Job;
+import dev.punctual.spring.internal.run.runner.Members;
 import dev.punctual.spring.internal.run.runner.RepeatingFuture;
 import dev.punctual.spring.internal.spring.discovery.JobCatalog;
 import java.time.Clock;
@@ -21,7 +21,7 @@ import java.util.function.BiFunction;
 import java.util.function.Supplier;
 
 /** The members of a family that is kept in this process. The monitor guards all state. */
-final class LocalMembers implements Cluster.Members {
+final class LocalMembers implements Members {
   /** Beyond so many, the oldest finished one-off is forgotten sooner than a database would. */
   private static final int MOST_REMEMBERED = 100_000;
 
@@ -50,7 +50,12 @@ final class LocalMembers implements Cluster.Members {
   }
 
   @Override
-  public synchronized void put(String key, Timetable schedule) {
+  public void put(String key, Timetable schedule, Runnable whenDone) {
+    put(key, schedule);
+    whenDone.run();
+  }
+
+  private synchronized void put(String key, Timetable schedule) {
     forgetOldOneOffs();
     Member known = byKey.get(key);
     Finished earlier = finished.get(key);
@@ -105,7 +110,12 @@ final class LocalMembers implements Cluster.Members {
   }
 
   @Override
-  public synchronized void remove(String key) {
+  public void remove(String key, Runnable whenDone) {
+    remove(key);
+    whenDone.run();
+  }
+
+  private synchronized void remove(String key) {
     Optional.ofNullable(byKey.remove(key)).ifPresent(member -> member.future().cancel(false));
   }
 

@@ -16,6 +16,7 @@ import dev.punctual.spring.internal.run.runner.JobGuarantee;
 import dev.punctual.spring.internal.run.runner.Listeners;
 import dev.punctual.spring.internal.run.runner.Run;
 import dev.punctual.spring.internal.run.runner.Runner;
+import dev.punctual.spring.internal.run.runner.StoredFamily;
 import dev.punctual.spring.internal.run.runner.Transactions;
 import dev.punctual.spring.internal.spring.properties.JobConfiguration;
 import dev.punctual.spring.jobs.JobSchedule;
@@ -23,6 +24,7 @@ import dev.punctual.spring.jobs.SkipReason;
 import io.micrometer.observation.ObservationRegistry;
 import java.time.Clock;
 import java.time.ZoneId;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
@@ -32,7 +34,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ScheduledFuture;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -74,6 +78,9 @@ public final class JobCatalog implements AopInfrastructureBean {
 
   private final Set<String> declaredFamilies = ConcurrentHashMap.newKeySet();
 
+  /** The families whose members are stored. Those members are not listed. */
+  private final Map<String, StoredFamily> storedFamilies = new ConcurrentSkipListMap<>();
+
   /** The latest pause or resume of each family that is kept in this process. */
   private final Map<String, Event.PauseFamily> familyPauses = new ConcurrentHashMap<>();
 
@@ -106,8 +113,29 @@ public final class JobCatalog implements AopInfrastructureBean {
     observations = registry;
   }
 
+  /** Returns the jobs that are kept in memory, which the stored members of families are not. */
   public List<Job> all() {
     return listed.values().stream().map(Listed::job).toList();
+  }
+
+  /**
+   * Adds a stand-in for each stored family, and those of its members that are running or cut off.
+   */
+  public List<Job> allActive() {
+    List<Job> jobs = new ArrayList<>(all());
+    for (StoredFamily family : storedFamilies()) {
+      jobs.add(family.standIn());
+      jobs.addAll(family.active());
+    }
+    return jobs;
+  }
+
+  public Collection<StoredFamily> storedFamilies() {
+    return storedFamilies.values();
+  }
+
+  public @Nullable StoredFamily storedFamily(String name) {
+    return storedFamilies.get(name);
   }
 
   /** Returns a job, or says which one may have been meant. */
@@ -176,6 +204,32 @@ public final class JobCatalog implements AopInfrastructureBean {
     maker.transactionsOf(name, settingsOf(name), () -> JobCode.TASK);
   }
 
+  /**
+   * Begins to run the stored members of a family that has been declared. Returns null if they are
+   * to be kept in this process.
+   *
+   * @param task is given the key of the member that is due
+   */
+  public @Nullable StoredFamily storeMembers(
+      String family, Consumer<String> task, Supplier<Target> target) {
+    Runner runner = target.get().runner();
+    StoredFamily stored =
+        maker.storeMembers(
+            family,
+            configuration.ofExactly(family),
+            runner,
+            () -> target.get().errorHandler(),
+            member ->
+                observed(family, () -> task.accept(member.shown().substring(family.length() + 1))));
+    if (stored != null) {
+      storedFamilies.put(family, stored);
+      if (!settingsOf(family).disabled()) {
+        runner.listeners().addedStoredFamily(family, stored::troubles);
+      }
+    }
+    return stored;
+  }
+
   /** Returns what the members of a family are guaranteed, until a run of one shows otherwise. */
   public JobGuarantee guaranteeOfFamily(String name) {
     JobSettings settings = settingsOf(name);
@@ -205,8 +259,8 @@ public final class JobCatalog implements AopInfrastructureBean {
       change =
           familyPauses.merge(
               family,
-              new Event.PauseFamily(paused, 1),
-              (last, next) -> new Event.PauseFamily(paused, last.revision() + 1));
+              new Event.PauseFamily(paused, 1, null),
+              (last, next) -> new Event.PauseFamily(paused, last.revision() + 1, null));
       members =
           all().stream().filter(job -> family.equals(job.sharedName()) && !job.isOff()).toList();
     }
@@ -434,6 +488,19 @@ public final class JobCatalog implements AopInfrastructureBean {
     if (entry == null && !name.contains(":")) {
       Job method = declared.get(JobNames.key(name));
       entry = method == null ? null : listed.get(method.name());
+    }
+    int colon = name.indexOf(':');
+    StoredFamily stored = colon < 0 ? null : storedFamilies.get(name.substring(0, colon));
+    if (stored != null) {
+      String key = name.substring(colon + 1);
+      Job member = JobNames.isKey(key) ? stored.find(key) : null;
+      if (member == null) {
+        throw new NoSuchElementException(
+            "There is no job named "
+                + JobNames.quote(name)
+                + ". A member that is put in a transaction is there once that has committed");
+      }
+      return new Listed(member, member.namedZone(), List.of());
     }
     if (entry == null && families.containsKey(name)) {
       throw new NoSuchElementException(

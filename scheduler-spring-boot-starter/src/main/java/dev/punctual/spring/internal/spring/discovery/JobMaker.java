@@ -12,7 +12,10 @@ import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.run.runner.Job;
 import dev.punctual.spring.internal.run.runner.JobCode;
 import dev.punctual.spring.internal.run.runner.JobTransactions;
+import dev.punctual.spring.internal.run.runner.MemberJobs;
 import dev.punctual.spring.internal.run.runner.RunQueue;
+import dev.punctual.spring.internal.run.runner.Runner;
+import dev.punctual.spring.internal.run.runner.StoredFamily;
 import dev.punctual.spring.internal.run.runner.Transactions;
 import dev.punctual.spring.internal.run.store.JobStore;
 import dev.punctual.spring.internal.run.store.MemoryStore;
@@ -27,9 +30,11 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.ErrorHandler;
 
 /** Applies a job's settings: to its timetable, and as the gates that its runs must pass. */
 final class JobMaker {
@@ -137,6 +142,31 @@ final class JobMaker {
         whenCancelled);
   }
 
+  /** Returns the stored members of a family, or null if they are to be kept in this process. */
+  @Nullable StoredFamily storeMembers(
+      String family,
+      JobConfiguration.OfJob configured,
+      Runner runner,
+      Supplier<@Nullable ErrorHandler> errorHandler,
+      Function<JobName, Runnable> tasks) {
+    JobSettings settings = configured.effective();
+    Cluster nodes = settings.isDurable() ? cluster.get() : null;
+    if (nodes == null || !nodes.openStoreFor(family, settings)) {
+      return null;
+    }
+    return nodes.storeMembers(
+        family,
+        configured.own().disabled(),
+        queueOf(family, settings),
+        new MemberJobs(
+            settings,
+            transactionsOf(family, settings, () -> JobCode.TASK),
+            isWorker,
+            runner,
+            errorHandler,
+            tasks));
+  }
+
   /** Finds out how the work of a durable job can be tied to its success. */
   JobTransactions transactionsOf(String name, JobSettings settings, Supplier<JobCode> code) {
     Transactions all = settings.isDurable() ? transactions.get() : null;
@@ -178,9 +208,8 @@ final class JobMaker {
   }
 
   /** A group lets through one run at a time, so a family that is in one needs no cap. */
-  private @Nullable Gate queueOf(JobName name, JobSettings settings) {
+  private @Nullable Gate queueOf(@Nullable String family, JobSettings settings) {
     String group = settings.group();
-    String family = name.family();
     Integer cap = settings.maxConcurrent();
     if (group != null) {
       return groups.computeIfAbsent(JobNames.key(group), key -> RunQueue.ofGroup(group));
@@ -191,7 +220,7 @@ final class JobMaker {
   }
 
   private Cluster.Parts partsOf(JobName name, JobSettings settings, JobSettings own) {
-    Gate queue = queueOf(name, settings);
+    Gate queue = queueOf(name.family(), settings);
     if (!settings.clustered()) {
       return new Cluster.Parts(Stream.ofNullable(queue).toList(), null);
     }

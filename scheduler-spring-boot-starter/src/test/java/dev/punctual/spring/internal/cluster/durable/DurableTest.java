@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.internal.observe.actuator.JobHealth;
-import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobSchedule;
@@ -148,7 +147,7 @@ class DurableTest {
         run -> {
           nodes.expireLeases();
           other.to(3_700);
-          frozen.to(3_601);
+          frozen.to(3_602);
         };
 
     frozen.to(3_600);
@@ -470,7 +469,7 @@ class DurableTest {
   @Test
   void aStoreThatIsDownMakesARunLateAndSaysSo() {
     Node node = nodes.startAt(3_590, "cron=0 0 * * * *").to(3_595);
-    JobHealth health = new JobHealth(node.context.getBean(Schedulers.class), node.jobs, null);
+    JobHealth health = node.health(null);
     Gauge down = node.context.getBean(MeterRegistry.class).get("punctual.store.down").gauge();
     node.database.down = true;
     node.to(3_900);

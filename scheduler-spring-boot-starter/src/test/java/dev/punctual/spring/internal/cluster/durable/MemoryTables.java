@@ -26,6 +26,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.springframework.util.Assert;
 
 /**
@@ -55,15 +56,23 @@ final class MemoryTables implements Tables {
   }
 
   @Override
-  public void renew(Node node) {
+  public boolean renew(Node node, long storedBeat) {
+    SeenNode before = nodes.get(node.id());
     nodes.merge(
         node.id(),
         new SeenNode(node, now(), 0, false),
         (old, fresh) -> old.node().beat() < node.beat() ? fresh : old);
+    return (before == null ? 0 : before.node().beat()) >= storedBeat;
   }
 
   @Override
-  public NodeList listNodes() {
+  public NodeList listNodes(List<String> families) {
+    Map<String, Long> firstDue = new HashMap<>();
+    families.forEach(
+        family ->
+            rowsOf(family)
+                .findFirst()
+                .ifPresent(row -> firstDue.put(family, row.lookup().dueAt())));
     Map<String, Long> latest = new HashMap<>();
     stamps.values().forEach(stamp -> latest.merge(stamp.node(), stamp.change(), Math::max));
     return new NodeList(
@@ -76,7 +85,8 @@ final class MemoryTables implements Tables {
                         seen.renewed(),
                         latest.getOrDefault(seen.node().id(), 0L),
                         false))
-            .toList());
+            .toList(),
+        firstDue);
   }
 
   @Override
@@ -90,6 +100,11 @@ final class MemoryTables implements Tables {
   @Override
   public List<JobRow> read(Collection<String> ids) {
     return ids.stream().map(jobs::get).filter(Objects::nonNull).toList();
+  }
+
+  @Override
+  public Map<String, Long> revisionsOf(Collection<String> ids) {
+    return read(ids).stream().collect(Collectors.toMap(JobRow::id, JobRow::revision));
   }
 
   @Override
@@ -111,30 +126,54 @@ final class MemoryTables implements Tables {
     }
   }
 
-  private final class Open implements Transaction {
+  private final class Open implements Transaction, MemberTables.Transaction {
     final Set<Object> mine = new HashSet<>();
     final List<Runnable> writes = new ArrayList<>();
 
-    private boolean lock(Object row) {
+    private boolean tryLock(Object row) {
       return mine.contains(row) || (locked.add(row) && mine.add(row));
+    }
+
+    /** A statement that would have to wait for its row fails, as after a timeout. */
+    @Override
+    public boolean insert(NewJob member) {
+      Assert.state(tryLock(member.row().id()), "The row is locked");
+      boolean isNew = !jobs.containsKey(member.row().id());
+      writes.add(() -> create(List.of(member)));
+      return isNew;
+    }
+
+    @Override
+    public JobRow lock(String id) {
+      return jobs.get(id);
+    }
+
+    @Override
+    public void store(Edit edit) {
+      writes.add(() -> write(edit, null));
+    }
+
+    @Override
+    public List<String> namesOf(String family, int limit) {
+      return rowsOf(family).limit(limit).map(row -> row.role().of()).toList();
     }
 
     @Override
     public List<JobRow> lockJobs(Collection<String> ids) {
-      return read(ids).stream().filter(row -> lock(row.id())).toList();
+      return read(ids).stream().filter(row -> tryLock(row.id())).toList();
     }
 
     @Override
     public Map<RunKey, Optional<Outcome>> lockRuns(Collection<RunKey> keys) {
       return existingRuns(keys).stream()
-          .filter(this::lock)
+          .filter(this::tryLock)
           .collect(Collectors.toMap(key -> key, key -> runs.get(key).map(EndedRun::outcome)));
     }
 
     @Override
     public List<LimitRow> lockLimits(Collection<String> ids) {
       return ids.stream()
-          .filter(id -> limits.containsKey(id) && lock(List.of(id)))
+          .filter(id -> limits.containsKey(id) && tryLock(List.of(id)))
           .map(limits::get)
           .toList();
     }
@@ -181,7 +220,7 @@ final class MemoryTables implements Tables {
   private void write(Edit edit, Stamp stamp) {
     JobRow row = edit.after();
     jobs.put(row.id(), row);
-    stamps.put(row.id(), stamp);
+    stamps.compute(row.id(), (id, old) -> edit.isAnnounced ? stamp : null);
     if (edit.takenBy != null) {
       assertThat(runs.put(row.latestRun(), Optional.empty()))
           .as("an earlier run of that number")
@@ -225,20 +264,95 @@ final class MemoryTables implements Tables {
           }
           if (row.role().kind() == JobRow.Kind.RENAMED) {
             found.renamed().put(id, row.role().of());
-          } else if (row.role().kind() == JobRow.Kind.STORED) {
+          } else if (row.role().kind() == JobRow.Kind.FAMILY
+              && rowsOf(name.family()).findAny().isPresent()) {
             found.families().add(name.family());
           }
         });
     return found;
   }
 
-  @Override
-  public List<JobRow> membersOf(String family) {
+  /** Returns the members of a family, the first due first. */
+  private Stream<JobRow> rowsOf(String family) {
     return jobs.values().stream()
         .filter(
             row ->
-                row.role().kind() == JobRow.Kind.STORED && row.role().of().startsWith(family + ":"))
-        .toList();
+                row.isMember()
+                    && row.role().of().startsWith(family + ":")
+                    && row.lookup().dueAt() != null)
+        .sorted(Comparator.comparing(row -> row.lookup().dueAt()));
+  }
+
+  @Override
+  public MemberTables members() {
+    return new Members();
+  }
+
+  /** Has only what runs need. Lists and totals are tested on SQL. */
+  private final class Members implements MemberTables {
+    @Override
+    public CallersTransaction callersTransaction(Node node) {
+      return null;
+    }
+
+    @Override
+    public <T> T inOwnTransaction(Function<MemberTables.Transaction, T> work) {
+      return inTransaction(open -> work.apply((Open) open));
+    }
+
+    @Override
+    public List<Due> due(String family, long until, int limit) {
+      return rowsOf(family)
+          .filter(row -> row.lookup().dueAt() <= until)
+          .limit(limit)
+          .map(row -> new Due(row.id(), row.revision()))
+          .toList();
+    }
+
+    @Override
+    public List<String> announced(String family) {
+      return rowsOf(family).map(JobRow::id).filter(stamps::containsKey).toList();
+    }
+
+    @Override
+    public List<String> changedAfter(String family, Instant time) {
+      return List.of();
+    }
+
+    @Override
+    public List<JobRow> all(String family) {
+      return rowsOf(family).toList();
+    }
+
+    @Override
+    public First first(String family) {
+      throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public long countDue(String family, long from, long to) {
+      throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public Concerns concerns(String family, Lookup.Concern mildest) {
+      throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public long count(Query query) {
+      throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public List<JobRow> page(Query query, boolean byName, long offset, int limit) {
+      throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public void deleteAll(String family) {
+      throw new UnsupportedOperationException();
+    }
   }
 
   @Override

@@ -278,7 +278,7 @@ class SimulationTest {
                       .map(run -> run.node().name + " since " + run.time())
                       .toList()
                   + ", with "
-                  + database.listNodes());
+                  + database.listNodes(List.of()));
         }
       }
       try {

@@ -94,7 +94,7 @@ public abstract class TablesContract {
         new JobState(
             cron,
             rate,
-            new Pause(false, true, 7),
+            new Pause(false, true, 7, NOW),
             NOW,
             slots.get(1),
             slots.get(2),
@@ -120,6 +120,7 @@ public abstract class TablesContract {
                 slots.get(5),
                 slots.get(6),
                 new GuaranteeLapse(GuaranteeLapse.Cause.OTHER_DATABASE, NOW)),
+            new Lookup(17L, Lookup.Concern.FAILING, 3),
             null);
     JobRow renamed =
         JobRow.of(
@@ -130,10 +131,13 @@ public abstract class TablesContract {
     tables.create(
         List.of(
             new Tables.NewJob(new JobName("sync:größe", "", "sync"), member),
-            new Tables.NewJob(new JobName("New.name", "", null), renamed)));
+            new Tables.NewJob(new JobName("New.name", "", null), renamed),
+            new Tables.NewJob(
+                new JobName("sync", "sync", "sync"),
+                JobRow.of("family", JobRow.Role.FAMILY, renamed.state()))));
 
     assertThat(tables.read(List.of("member", "new"))).containsExactlyInAnyOrder(member, renamed);
-    assertThat(tables.membersOf("sync")).containsExactly(member);
+    assertThat(tables.members().all("sync")).containsExactly(member);
     assertThat(tables.names())
         .isEqualTo(
             new Tables.Names(
@@ -185,19 +189,23 @@ public abstract class TablesContract {
 
   @Test
   void aLateRenewalAndASecondCreationChangeNothing() {
-    tables.renew(NODE);
-    tables.renew(new Tables.Node("a", "host", "1", true, 1, 0, true));
-    assertThat(tables.listNodes().nodes()).map(Tables.SeenNode::node).containsExactly(NODE);
+    tables.renew(NODE, 0);
+    tables.renew(new Tables.Node("a", "host", "1", true, 1, 0, true), 0);
+    assertThat(tables.listNodes(List.of()).nodes())
+        .map(Tables.SeenNode::node)
+        .containsExactly(NODE);
     create(tables, 1);
     assertThat(create(tables, 2).state().configured()).hasToString("fixed-rate 1h");
   }
 
   @Test
   void aChangeIsFoundByItsNodeAndNumber() {
-    tables.renew(NODE);
+    tables.renew(NODE, 0);
     long revision = create(tables, 1).revision();
     change(tables, 7, this::take);
-    assertThat(tables.listNodes().nodes()).map(Tables.SeenNode::lastChange).containsExactly(7L);
+    assertThat(tables.listNodes(List.of()).nodes())
+        .map(Tables.SeenNode::lastChange)
+        .containsExactly(7L);
     assertThat(tables.changedBy("a", 7)).isEmpty();
     assertThat(tables.changedBy("a", 6))
         .singleElement()

@@ -7,12 +7,10 @@ import static org.awaitility.Awaitility.await;
 
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.PunctualTaskScheduler;
-import dev.punctual.spring.internal.observe.actuator.JobHealth;
 import dev.punctual.spring.internal.run.runner.Job;
 import dev.punctual.spring.internal.run.transactions.ManagerListenerInstaller;
 import dev.punctual.spring.internal.spring.discovery.JobCatalog;
 import dev.punctual.spring.internal.spring.properties.PropertyReader;
-import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobSchedule;
@@ -177,11 +175,7 @@ class WorkersTest {
     nodes.startAt(5).close();
     Node web = nodes.startAt(100, "punctual.worker=false");
     assertThat(web.status().overdue()).isPositive();
-    assertThat(
-            new JobHealth(web.context.getBean(Schedulers.class), web.jobs, Duration.ofSeconds(1))
-                .check()
-                .status())
-        .isEqualTo("UP");
+    assertThat(web.health(Duration.ofSeconds(1)).check().status()).isEqualTo("UP");
   }
 
   @Test

@@ -63,7 +63,7 @@ class WriterTest implements Writer.Subject {
   }
 
   @Override
-  public void written(JobRow row, Edit edit) {
+  public void written(JobRow known, JobRow row, Edit edit) {
     stored = edit;
   }
 
@@ -84,7 +84,8 @@ class WriterTest implements Writer.Subject {
     return answer;
   }
 
-  private JobRow row() {
+  @Override
+  public JobRow row() {
     return tables.read(List.of(id())).get(0);
   }
 
@@ -165,7 +166,7 @@ class WriterTest implements Writer.Subject {
   void aJobThatThrowsWhenItIsToldOfItsChangeKeepsNoOtherOfItsBatchFromAnAnswer() {
     Writer.Subject broken = mock(Writer.Subject.class);
     when(broken.id()).thenReturn("broken");
-    doThrow(new IllegalStateException("a bug")).when(broken).written(any(), any());
+    doThrow(new IllegalStateException("a bug")).when(broken).written(any(), any(), any());
     writer.write(this, false, (edit, run) -> {}); // The next two wait behind it, as one batch.
     CompletableFuture<Writer.Answer> ofBroken = writer.write(broken, false, (edit, run) -> {});
     CompletableFuture<Writer.Answer> ofOther = writer.write(this, false, (edit, run) -> {});

@@ -71,8 +71,8 @@ class AgendaTest {
   @Test
   void aFamilysPauseThatComesLateUndoesNoResume() {
     start(HOURLY);
-    apply(1, new Event.PauseFamily(false, 2));
-    apply(2, new Event.PauseFamily(true, 1));
+    apply(1, new Event.PauseFamily(false, 2, null));
+    apply(2, new Event.PauseFamily(true, 1, null));
     assertThat(state.paused()).isFalse();
   }
 

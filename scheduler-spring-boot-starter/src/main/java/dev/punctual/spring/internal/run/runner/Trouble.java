@@ -1,4 +1,4 @@
-package dev.punctual.spring.internal.observe.actuator;
+package dev.punctual.spring.internal.run.runner;
 
 import dev.punctual.spring.jobs.JobStatus;
 import java.time.Duration;
@@ -7,15 +7,15 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** What can be wrong with a job, the worst first. */
-enum Trouble {
+public enum Trouble {
   STORE_DOWN(JobStatus::isCutOff),
   STUCK(job -> job.state() == JobStatus.State.STUCK),
-  LATE(
-      job ->
-          job.state() != JobStatus.State.STUCK
-              && job.overdue().compareTo(Duration.ofSeconds(1)) > 0),
+  LATE(job -> job.state() != JobStatus.State.STUCK && Trouble.isLate(job.overdue())),
   FAILING(JobStatus::failing),
   GAPS(job -> job.slotsToRepair() > 0);
+
+  /** A job that has waited longer is late. */
+  public static final Duration TOLERATED_DELAY = Duration.ofSeconds(1);
 
   @SuppressWarnings("ImmutableEnumChecker") // The lambdas have no state.
   private final Predicate<JobStatus> test;
@@ -24,17 +24,21 @@ enum Trouble {
     this.test = test;
   }
 
-  boolean affects(JobStatus job) {
+  public static boolean isLate(Duration waited) {
+    return waited.compareTo(TOLERATED_DELAY) > 0;
+  }
+
+  public boolean affects(JobStatus job) {
     return test.test(job);
   }
 
-  static List<Trouble> of(JobStatus job) {
+  public static List<Trouble> of(JobStatus job) {
     return Stream.of(values()).filter(trouble -> trouble.affects(job)).toList();
   }
 
   /** Sorts jobs by their worst trouble, and those with none last. */
   @SuppressWarnings("EnumOrdinal")
-  static int rankOf(JobStatus job) {
+  public static int rankOf(JobStatus job) {
     List<Trouble> troubles = of(job);
     return troubles.isEmpty() ? values().length : troubles.get(0).ordinal();
   }

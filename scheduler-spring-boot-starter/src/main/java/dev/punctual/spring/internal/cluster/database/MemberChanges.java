@@ -1,0 +1,107 @@
+package dev.punctual.spring.internal.cluster.database;
+
+import dev.punctual.spring.internal.cluster.durable.Edit;
+import dev.punctual.spring.internal.cluster.durable.JobRow;
+import dev.punctual.spring.internal.cluster.durable.MemberTables;
+import dev.punctual.spring.internal.cluster.durable.Tables;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+import org.springframework.dao.DuplicateKeyException;
+import org.springframework.dao.support.DataAccessUtils;
+import org.springframework.jdbc.core.JdbcTemplate;
+
+/**
+ * The statements of a put or a remove, which may be made in a transaction of the application's.
+ * None of them fails for a key that exists, or locks more than the rows of its own member.
+ */
+class MemberChanges implements MemberTables.Transaction {
+  private final JdbcTemplate jdbc;
+  private final Dialect dialect;
+  private final String application;
+  private final String jobs;
+  private final String runs;
+
+  /**
+   * Creates them for the transaction that is open on a template's data source.
+   *
+   * @param table names a table so that it is found from any schema
+   */
+  MemberChanges(
+      JdbcTemplate jdbc, Dialect dialect, String application, UnaryOperator<String> table) {
+    this.jdbc = jdbc;
+    this.dialect = dialect;
+    this.application = application;
+    this.jobs = table.apply("punctual_job_state");
+    this.runs = table.apply("punctual_job_run");
+  }
+
+  @Override
+  public boolean insert(Tables.NewJob member) {
+    // Half of a new row's columns are null, and each parameter costs time.
+    List<@Nullable Object> all = Columns.ofNew(member, application);
+    List<String> columns = new ArrayList<>();
+    List<@Nullable Object> values = new ArrayList<>();
+    for (int i = 0; i < all.size(); i++) {
+      if (all.get(i) != null) {
+        columns.add(Columns.OF_NEW_JOB.get(i));
+        values.add(all.get(i));
+      }
+    }
+    String unlessThere =
+        switch (dialect) {
+          case POSTGRESQL -> " on conflict (id) do nothing";
+          // A plain insert would take a shared lock, on which two puts of one key would deadlock.
+          // A row that this changes counts as two, and one that it leaves as it is may count as
+          // one.
+          case MYSQL -> " on duplicate key update seen_at = seen_at + 1";
+          case H2 -> "";
+        };
+    try {
+      return jdbc.update(
+              Sql.insertInto(jobs, columns) + unlessThere, statement -> Sql.set(statement, values))
+          == 1;
+    } catch (DuplicateKeyException there) {
+      return false;
+    }
+  }
+
+  @Override
+  public @Nullable JobRow lock(String id) {
+    return DataAccessUtils.singleResult(
+        jdbc.query(
+            Columns.SELECT_JOB + " from " + jobs + " where id = ? for update",
+            (row, number) -> Columns.jobOf(row),
+            id));
+  }
+
+  @Override
+  public void store(Edit edit) {
+    JobRow row = edit.after();
+    jdbc.update(
+        "update " + jobs + " set " + Sql.assignments(Columns.OF_CHANGED_JOB) + " where id = ?",
+        statement -> Sql.set(statement, Columns.ofChanged(row, edit.now(), null, 0)));
+    if (!edit.deleted.isEmpty()) {
+      // On MySQL, deleting a row that is not there would lock the place of a neighbour's next run.
+      List<Long> there =
+          jdbc.queryForList(
+              "select run_number from " + runs + " where job_id = ?", Long.class, row.id());
+      jdbc.batchUpdate(
+          "delete from " + runs + " where job_id = ? and run_number = ?",
+          edit.deleted.stream()
+              .filter(there::contains)
+              .map(number -> new Object[] {row.id(), number})
+              .toList());
+    }
+  }
+
+  @Override
+  public List<String> namesOf(String family, int limit) {
+    return jdbc.queryForList(
+        "select name from " + jobs + MemberSql.OF_FAMILY + " limit " + limit,
+        String.class,
+        application,
+        family);
+  }
+}

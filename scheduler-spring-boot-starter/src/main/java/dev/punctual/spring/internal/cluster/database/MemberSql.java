@@ -1,0 +1,312 @@
+package dev.punctual.spring.internal.cluster.database;
+
+import dev.punctual.spring.internal.cluster.durable.JobRow;
+import dev.punctual.spring.internal.cluster.durable.Lookup;
+import dev.punctual.spring.internal.cluster.durable.MemberTables;
+import dev.punctual.spring.internal.cluster.durable.ScheduleText;
+import dev.punctual.spring.internal.cluster.durable.Tables;
+import dev.punctual.spring.internal.run.transactions.OpenTransaction;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.springframework.dao.support.DataAccessUtils;
+import org.springframework.jdbc.core.JdbcTemplate;
+
+/**
+ * The SQL for stored members. Each query goes by one of two indexes: that of the time when a member
+ * is due, or that of the few members that have a concern.
+ */
+final class MemberSql implements MemberTables {
+  static final String OF_FAMILY = " where application = ? and kind = 'stored' and family = ?";
+  static final String FIRST_DUE = "select min(due_at) from punctual_job_state" + OF_FAMILY;
+
+  private static final String MEMBERS = " from punctual_job_state" + OF_FAMILY;
+
+  /** Only members have a concern. With their kind in it, a query might go by the other index. */
+  private static final String WITH_CONCERN =
+      " from punctual_job_state where application = ? and family = ? and concern <= ";
+
+  /** Release 0.3.0 leaves the concern of a member that it removes. */
+  private static final String STILL_MEMBER = " and concat(kind, '') = 'stored'";
+
+  private static final String IN_TIME_ORDER = " order by application, kind, family, due_at";
+  private static final int MOST_DELETED_AT_ONCE = 500;
+  private static final int WORST_WITHOUT_TROUBLE = Lookup.Concern.NO_TROUBLE.rank;
+
+  /** For the queries that runs wait for. */
+  private final Sql sql;
+
+  /** For all others. It has connections of its own, since they may take long or wait for a row. */
+  private final Sql aside;
+
+  private final FenceSql fence;
+  private final String application;
+
+  MemberSql(Sql sql, Sql aside, FenceSql fence, String application) {
+    this.sql = sql;
+    this.aside = aside;
+    this.fence = fence;
+    this.application = application;
+    OpenTransaction.trackAll();
+  }
+
+  // Changes.
+
+  @Override
+  public @Nullable CallersTransaction callersTransaction(Tables.Node node) {
+    OpenTransaction open = OpenTransaction.find(resource -> fence.isOnStore(resource, node));
+    return open == null ? null : new InCallersTransaction(open);
+  }
+
+  private final class InCallersTransaction extends MemberChanges implements CallersTransaction {
+    private final OpenTransaction open;
+
+    InCallersTransaction(OpenTransaction open) {
+      super(
+          new JdbcTemplate((DataSource) open.dataSource()), sql.dialect, application, fence::table);
+      this.open = open;
+    }
+
+    @Override
+    public void whenCommitted(Runnable step) {
+      open.whenCommitted(step);
+    }
+  }
+
+  @Override
+  public <T> T inOwnTransaction(Function<Transaction, T> work) {
+    return aside.inTransaction(
+        () -> work.apply(new MemberChanges(aside.jdbc, sql.dialect, application, table -> table)));
+  }
+
+  // By time.
+
+  @Override
+  public List<Due> due(String family, long until, int limit) {
+    return sql.query(
+        "select id, revision" + MEMBERS + " and due_at <= ?" + IN_TIME_ORDER + " limit ?",
+        (row, number) -> new Due(row.getString(1), row.getLong(2)),
+        application,
+        family,
+        until,
+        limit);
+  }
+
+  @Override
+  public @Nullable First first(String family) {
+    return DataAccessUtils.singleResult(
+        aside.query(
+            "select due_at, configured_schedule"
+                + MEMBERS
+                + " and due_at > "
+                + Lookup.ASKED
+                + IN_TIME_ORDER
+                + " limit 1",
+            (row, number) -> new First(row.getLong(1), !ScheduleText.isOneOff(row.getString(2))),
+            application,
+            family));
+  }
+
+  @Override
+  public long countDue(String family, long from, long to) {
+    return from > to
+        ? 0
+        : count(MEMBERS + " and due_at between ? and ?", application, family, from, to);
+  }
+
+  private long count(String rows, Object... values) {
+    return aside.query("select count(*)" + rows, (row, number) -> row.getLong(1), values).get(0);
+  }
+
+  // By concern.
+
+  @Override
+  public Concerns concerns(String family, Lookup.Concern mildest) {
+    return aside
+        .query(
+            "select count(case when concern = "
+                + Lookup.Concern.FAILED_FOR_GOOD.rank
+                + " then 1 end), count(case when failures_in_a_row > 0 then 1 end),"
+                + " max(failures_in_a_row), count(slots_to_repair), sum(slots_to_repair), count(gaps), count(case when paused then 1 end)"
+                + WITH_CONCERN
+                + mildest.rank
+                + STILL_MEMBER,
+            (row, number) ->
+                new Concerns(
+                    row.getLong(1),
+                    row.getLong(2),
+                    row.getLong(3),
+                    row.getLong(4),
+                    row.getLong(5),
+                    row.getLong(6),
+                    row.getLong(7)),
+            application,
+            family)
+        .get(0);
+  }
+
+  // Lists.
+
+  @Override
+  public List<JobRow> all(String family) {
+    return aside.query(
+        Columns.SELECT_JOB + MEMBERS, (row, number) -> Columns.jobOf(row), application, family);
+  }
+
+  @Override
+  public long count(Query query) {
+    return count(rowsOf(query), valuesOf(query));
+  }
+
+  @Override
+  public List<JobRow> page(Query query, boolean byName, long offset, int limit) {
+    String order =
+        byName
+            ? " order by lower(name), name"
+            : goesByConcern(query) ? " order by application, family, concern" : IN_TIME_ORDER;
+    return aside.query(
+        Columns.SELECT_JOB + rowsOf(query) + order + " limit " + limit + " offset " + offset,
+        (row, number) -> Columns.jobOf(row),
+        valuesOf(query));
+  }
+
+  private static boolean goesByConcern(Query query) {
+    return query.inTrouble()
+        || query.selection() == Selection.WITH_GAPS
+        || query.selection() == Selection.PAUSED;
+  }
+
+  private static String rowsOf(Query query) {
+    String rows =
+        goesByConcern(query)
+            ? WITH_CONCERN
+                + (query.inTrouble()
+                    ? WORST_WITHOUT_TROUBLE - 1
+                    : WORST_WITHOUT_TROUBLE + " and concern >= " + WORST_WITHOUT_TROUBLE)
+                + STILL_MEMBER
+            : MEMBERS
+                + " and coalesce(concern, "
+                + WORST_WITHOUT_TROUBLE
+                + ") = "
+                + WORST_WITHOUT_TROUBLE;
+    String selected =
+        switch (query.selection()) {
+          case ALL -> "";
+          case WITH_GAPS -> " and gaps is not null";
+          case PAUSED -> " and paused";
+          case LATE ->
+              " and not paused and due_at between "
+                  + (Lookup.ASKED + 1)
+                  + " and "
+                  + (query.lateBefore() - 1);
+        };
+    return rows
+        + selected
+        + " and due_at > "
+        + Lookup.RUNNING
+        + (query.text().isEmpty() ? "" : " and lower(name) like ? escape '!'");
+  }
+
+  private Object[] valuesOf(Query query) {
+    return query.text().isEmpty()
+        ? new Object[] {application, query.family()}
+        : new Object[] {
+          application,
+          query.family(),
+          "%" + Columns.text(query.text(), 255).replaceAll("[!%_]", "!$0") + "%"
+        };
+  }
+
+  // Upkeep.
+
+  /**
+   * The conditions on the family are hidden, so that the query goes by the index of the changes.
+   */
+  @Override
+  public List<String> announced(String family) {
+    return aside.query(
+        "select id from punctual_job_state where changed_by > '' and concat(application, '') = ? and concat(family, '') = ?"
+            + STILL_MEMBER,
+        (row, number) -> row.getString(1),
+        application,
+        family);
+  }
+
+  @Override
+  public List<String> changedAfter(String family, Instant time) {
+    return aside.query(
+        "select id" + MEMBERS + " and due_at > ? and seen_at > ?",
+        (row, number) -> row.getString(1),
+        application,
+        family,
+        time.toEpochMilli(),
+        time.toEpochMilli());
+  }
+
+  /** Returns the names of the families that have a row. */
+  List<String> families() {
+    return sql.jdbc.queryForList(
+        "select family from punctual_job_state where application = ? and kind = 'family'",
+        String.class,
+        application);
+  }
+
+  boolean hasMembers(String family) {
+    return !sql.jdbc
+        .queryForList(
+            "select id" + MEMBERS + IN_TIME_ORDER + " limit 1", String.class, application, family)
+        .isEmpty();
+  }
+
+  /** Deletes the rows of members that were removed or have finished, once their time is up. */
+  void deleteFormerMembers(Instant now) {
+    for (String family : sql.inTransaction(this::families)) {
+      for (String kind : List.of("removed", "finished")) {
+        delete(family, "kind = '" + kind + "' and due_at < " + now.toEpochMilli());
+      }
+    }
+  }
+
+  @Override
+  public void deleteAll(String family) {
+    for (String kind : List.of("stored", "removed", "finished")) {
+      delete(family, "kind = '" + kind + "'");
+    }
+  }
+
+  /**
+   * Deletes a few hundred free rows at a time, so that it holds up no run. The search takes no
+   * lock, since on MariaDB that would lock every row that it passes.
+   */
+  private void delete(String family, String condition) {
+    List<String> locked = new ArrayList<>();
+    do {
+      locked.clear();
+      List<String> found =
+          aside.query(
+              "select id from punctual_job_state where application = ? and family = ? and "
+                  + condition
+                  + IN_TIME_ORDER
+                  + " limit "
+                  + MOST_DELETED_AT_ONCE,
+              (row, number) -> row.getString(1),
+              application,
+              family);
+      if (!found.isEmpty()) {
+        aside.inTransaction(
+            () -> {
+              aside.forIds(
+                  found,
+                  "select id from punctual_job_state where id in %s and "
+                      + condition
+                      + " for update skip locked",
+                  row -> locked.add(row.getString(1)));
+              return aside.deleteJobs(locked);
+            });
+      }
+    } while (!locked.isEmpty());
+  }
+}

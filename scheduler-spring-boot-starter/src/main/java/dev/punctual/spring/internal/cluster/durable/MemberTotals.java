@@ -1,0 +1,160 @@
+package dev.punctual.spring.internal.cluster.durable;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.punctual.spring.internal.model.agenda.Event;
+import dev.punctual.spring.internal.run.runner.JobTotals;
+import dev.punctual.spring.internal.run.runner.Trouble;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** What a family's stored members add up to, from a few queries and the members that are active. */
+final class MemberTotals {
+  /** A success is written into the family's row at most this often by each node. */
+  private static final Duration SUCCESS_STORED_EVERY = Duration.ofMinutes(1);
+
+  private record Troubles(MemberTables.Concerns concerns, MemberTables.@Nullable First first) {}
+
+  private record Counts(MemberTables.Concerns concerns, long members, long late) {}
+
+  private final DurableFamily family;
+  private final RowCopies store;
+  private final boolean runsHere;
+  private final CachedQuery<Troubles> troubles;
+  private final CachedQuery<Counts> counts;
+
+  /** The latest success that this node has seen, in milliseconds since 1970. */
+  private final AtomicLong successMillis = new AtomicLong();
+
+  private volatile long storesSuccessFromNanos;
+
+  MemberTotals(DurableFamily family, boolean runsHere) {
+    this.family = family;
+    this.store = family.store;
+    this.runsHere = runsHere;
+    this.storesSuccessFromNanos = store.calls.nowNanos();
+    this.troubles =
+        new CachedQuery<>(
+            store, new Troubles(MemberTables.Concerns.NONE, null), this::readTroubles);
+    this.counts =
+        new CachedQuery<>(store, new Counts(MemberTables.Concerns.NONE, 0, 0), this::readCounts);
+  }
+
+  private Troubles readTroubles() {
+    MemberTables tables = store.tables.members();
+    String name = family.name.shown();
+    return new Troubles(tables.concerns(name, Lookup.Concern.SLOTS_TO_REPAIR), tables.first(name));
+  }
+
+  private Counts readCounts() {
+    MemberTables tables = store.tables.members();
+    String name = family.name.shown();
+    return new Counts(
+        tables.concerns(name, Lookup.Concern.NO_TROUBLE),
+        tables.countDue(name, Lookup.RUNNING, Lookup.NEVER),
+        tables.countDue(name, Lookup.ASKED + 1, lateBefore() - 1));
+  }
+
+  /**
+   * Returns the time before which a member must have been due in order to be late, or 0 if none is.
+   */
+  long lateBefore() {
+    // A node that is no worker allows for the time that it takes to learn of a run.
+    Instant limit = family.now().minus(runsHere ? Trouble.TOLERATED_DELAY : Membership.FRESHNESS);
+    Instant since = owedSince();
+    return since == null || since.isAfter(limit) ? 0 : limit.toEpochMilli();
+  }
+
+  /** Returns since when the members may run, or null while they wait on purpose. */
+  private @Nullable Instant owedSince() {
+    Event.PauseFamily pause = family.pause();
+    return pause == null
+            || pause.paused()
+            || !family.isSwitchedOn()
+            || (runsHere && !store.isReady())
+        ? null
+        : requireNonNullElse(pause.resumedAt(), Instant.EPOCH);
+  }
+
+  /** Adds what the meters show. The caller adds the members that are active. */
+  JobTotals troubles() {
+    Troubles read = troubles.get();
+    JobTotals totals = of(read.concerns());
+    MemberTables.First first = read.first();
+    Instant since = owedSince();
+    totals.repeats = first != null && first.repeats();
+    if (first != null && since != null && first.dueAt() < lateBefore()) {
+      totals.addOverdue(
+          Duration.between(
+              Collections.max(List.of(since, Instant.ofEpochMilli(first.dueAt()))), family.now()));
+    }
+    return totals;
+  }
+
+  /** Counts all members too. The caller adds the members that are active. */
+  JobTotals totals() {
+    Counts read = counts.get();
+    JobTotals totals = of(read.concerns());
+    totals.jobs = read.members();
+    totals.withGaps = read.concerns().withGaps();
+    totals.paused = family.isPaused() ? read.members() : read.concerns().paused();
+    totals.add(Trouble.LATE, read.late());
+    totals.addOverdue(troubles().longestOverdue);
+    return totals;
+  }
+
+  private JobTotals of(MemberTables.Concerns concerns) {
+    JobTotals totals = new JobTotals();
+    totals.failedForGood = concerns.failedForGood();
+    totals.mostFailuresInARow = concerns.mostFailuresInARow();
+    totals.slotsToRepair = concerns.slotsToRepair();
+    totals.add(Trouble.FAILING, concerns.failing());
+    totals.add(Trouble.GAPS, concerns.toRepair());
+    totals.addSuccess(seenSuccess());
+    totals.addSuccess(storedSuccess());
+    return totals;
+  }
+
+  // The family's last success, for which no index of the members would be worth its cost.
+
+  void saw(JobRow member) {
+    Instant success = member.past().lastSuccess();
+    if (success != null) {
+      successMillis.accumulateAndGet(success.toEpochMilli(), Math::max);
+    }
+  }
+
+  private @Nullable Instant seenSuccess() {
+    return successMillis.get() == 0 ? null : Instant.ofEpochMilli(successMillis.get());
+  }
+
+  private @Nullable Instant storedSuccess() {
+    JobRow row = family.row();
+    return row == null ? null : row.past().lastSuccess();
+  }
+
+  /** Lets the other nodes, and later ones, know of a success. */
+  void storeSuccessIfDue() {
+    Instant seen = seenSuccess();
+    if (seen != null
+        && isNews(seen, storedSuccess())
+        && store.calls.nowNanos() - storesSuccessFromNanos >= 0) {
+      storesSuccessFromNanos = store.calls.nowNanos() + SUCCESS_STORED_EVERY.toNanos();
+      family.writeInBackground(
+          /* locksRun= */ false,
+          (edit, run) ->
+              edit.past =
+                  isNews(seen, edit.past.lastSuccess())
+                      ? edit.past.withLastSuccess(seen)
+                      : edit.past);
+    }
+  }
+
+  private static boolean isNews(Instant seen, @Nullable Instant stored) {
+    return stored == null || seen.isAfter(stored);
+  }
+}

@@ -1,0 +1,119 @@
+package dev.punctual.spring.internal.run.transactions;
+
+import dev.punctual.spring.internal.support.Futures;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.Ordered;
+import org.springframework.transaction.support.TransactionSynchronization;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
+
+/**
+ * A transaction of the application's that writes, and has yet to commit. A connection that is bound
+ * to the thread does not show that: in an {@code afterCommit} callback or a {@code
+ * TransactionalEventListener}, one is still bound but will never be committed.
+ */
+public final class OpenTransaction implements TransactionSynchronization {
+  /** The innermost, which knows of the one around it. */
+  private static final ThreadLocal<@Nullable OpenTransaction> INNERMOST = new ThreadLocal<>();
+
+  /** An application that has no durable job keeps its transactions as they are. */
+  private static volatile boolean tracked;
+
+  private final Object dataSource;
+  private final @Nullable Object resource;
+  private final @Nullable OpenTransaction outer = INNERMOST.get();
+  private final List<Runnable> whenCommitted = new ArrayList<>(0);
+
+  /** How many of those callbacks there were at each savepoint. */
+  private final Map<Object, Integer> savepoints = new IdentityHashMap<>(0);
+
+  private boolean ended;
+
+  private OpenTransaction(Object dataSource) {
+    this.dataSource = dataSource;
+    this.resource = TransactionSynchronizationManager.getResource(dataSource);
+  }
+
+  /** Tracks the transactions that begin from now on. */
+  public static void trackAll() {
+    tracked = true;
+  }
+
+  /** A transaction that writes has begun on the calling thread. */
+  static void began(Supplier<@Nullable Object> dataSourceOfManager) {
+    Object dataSource =
+        tracked && TransactionSynchronizationManager.isSynchronizationActive()
+            ? dataSourceOfManager.get()
+            : null;
+    if (dataSource != null) {
+      OpenTransaction open = new OpenTransaction(dataSource);
+      TransactionSynchronizationManager.registerSynchronization(open);
+      INNERMOST.set(open);
+    }
+  }
+
+  /**
+   * Returns the calling thread's innermost that is not suspended, and whose resource passes a test.
+   */
+  public static @Nullable OpenTransaction find(Predicate<Object> resourceFits) {
+    for (OpenTransaction open = INNERMOST.get(); open != null; open = open.outer) {
+      if (!open.ended
+          && open.resource != null
+          && open.resource == TransactionSynchronizationManager.getResource(open.dataSource)
+          && resourceFits.test(open.resource)) {
+        return open;
+      }
+    }
+    return null;
+  }
+
+  public Object dataSource() {
+    return dataSource;
+  }
+
+  /** Runs a step after the commit, unless what has been done so far is rolled back. */
+  public void whenCommitted(Runnable step) {
+    whenCommitted.add(step);
+  }
+
+  /** It goes first, so that the application's own callbacks find it ended. */
+  @Override
+  public int getOrder() {
+    return Ordered.HIGHEST_PRECEDENCE;
+  }
+
+  @Override
+  public void savepoint(Object savepoint) {
+    if (!whenCommitted.isEmpty()) {
+      savepoints.put(savepoint, whenCommitted.size());
+    }
+  }
+
+  @Override
+  public void savepointRollback(Object savepoint) {
+    whenCommitted.subList(savepoints.getOrDefault(savepoint, 0), whenCommitted.size()).clear();
+  }
+
+  @Override
+  public void afterCommit() {
+    ended = true;
+  }
+
+  @Override
+  public void afterCompletion(int status) {
+    ended = true;
+    if (outer == null) {
+      INNERMOST.remove();
+    } else {
+      INNERMOST.set(outer);
+    }
+    if (status == STATUS_COMMITTED) {
+      whenCommitted.forEach(Futures::runLoggingFailure);
+    }
+  }
+}

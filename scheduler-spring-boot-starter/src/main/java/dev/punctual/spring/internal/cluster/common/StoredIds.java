@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobNames;
+import java.util.regex.Pattern;
 import org.springframework.util.DigestUtils;
 
 /**
@@ -16,6 +17,7 @@ public record StoredIds(String application) {
 
   private static final int READABLE_LENGTH = 42;
   private static final int READABLE_LENGTH_OF_FAMILY = 32;
+  private static final Pattern UNREADABLE = Pattern.compile("[^A-Za-z0-9.:_-]");
 
   /** Returns at most 55 characters: a part for people, and a hash that makes it unique. */
   public String ofJob(JobName job) {
@@ -46,7 +48,7 @@ public record StoredIds(String application) {
   }
 
   private String readable(String subject, int length) {
-    String whole = (application + ":" + subject).replaceAll("[^A-Za-z0-9.:_-]", "_");
+    String whole = UNREADABLE.matcher(application + ":" + subject).replaceAll("_");
     return whole.substring(Math.max(0, whole.length() - length));
   }
 

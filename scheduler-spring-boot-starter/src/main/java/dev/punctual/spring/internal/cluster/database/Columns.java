@@ -43,61 +43,6 @@ import org.jspecify.annotations.Nullable;
  * list is text, with a semicolon between its items and a blank between their fields.
  */
 final class Columns {
-  /** What {@link #of(JobRow)} gives the values of. */
-  static final List<String> OF_JOB =
-      List.of(
-          "revision",
-          "kind",
-          "renamed_id",
-          "created_at",
-          "configured_schedule",
-          "changed_schedule",
-          "paused",
-          "family_paused",
-          "family_revision",
-          "next_slot",
-          "last_taken",
-          "last_done",
-          "requested_at",
-          "reruns",
-          "reruns_asked",
-          "running",
-          "stopping",
-          "pending",
-          "gaps",
-          "runs",
-          "run_node",
-          "run_started",
-          "run_limit",
-          "challenger",
-          "challenger_schedule",
-          "defender",
-          "switched_off",
-          "last_run",
-          "last_failure",
-          "failures_in_a_row",
-          "last_success",
-          "last_successful_slot",
-          "dismissed",
-          "early_successes",
-          "rerun_has_turn",
-          "lapse",
-          "resumed_at",
-          "due_at",
-          "concern",
-          "slots_to_repair");
-
-  /** Begins a query whose rows {@link #jobOf} reads. */
-  static final String SELECT_JOB = "select id, name, " + String.join(", ", OF_JOB);
-
-  /** What {@link #ofNew} gives the values of. */
-  static final List<String> OF_NEW_JOB =
-      Stream.concat(OF_JOB.stream(), Stream.of("id", "application", "name", "family", "seen_at"))
-          .toList();
-
-  /** What {@link #ofChanged} gives the values of, before the id. */
-  static final List<String> OF_CHANGED_JOB =
-      Stream.concat(OF_JOB.stream(), Stream.of("seen_at", "changed_by", "change_number")).toList();
 
   /** What {@link #ofEnd} gives the values of. */
   static final List<String> OF_END =
@@ -112,73 +57,6 @@ final class Columns {
           "trace_id");
 
   private Columns() {}
-
-  static List<@Nullable Object> ofNew(Tables.NewJob job, String application) {
-    JobRow row = job.row();
-    return Sql.with(
-        of(row),
-        row.id(),
-        application,
-        text(job.name().shown(), 255),
-        job.name().family(),
-        row.revision());
-  }
-
-  /** Returns the values of a row after an edit, as a node's change of a number if that is given. */
-  static List<@Nullable Object> ofChanged(
-      JobRow row, Instant now, @Nullable String node, long change) {
-    return Sql.with(of(row), now.toEpochMilli(), node, node == null ? null : change, row.id());
-  }
-
-  private static List<@Nullable Object> of(JobRow row) {
-    JobState state = row.state();
-    JobRow.Holder holder = row.holder();
-    GuaranteeLapse lapse = row.past().lapse();
-    Lookup lookup = row.lookup();
-    return Arrays.asList(
-        row.revision(),
-        Words.of(row.role().kind()),
-        row.role().kind() == JobRow.Kind.RENAMED ? row.role().of() : null,
-        millis(state.since()),
-        ScheduleText.write(state.configured()),
-        state.changed() == null ? null : ScheduleText.write(state.changed()),
-        state.pause().own(),
-        state.pause().withFamily(),
-        state.pause().familyRevision(),
-        millis(state.nextSlot()),
-        millis(state.lastTaken()),
-        millis(state.lastDone()),
-        millis(state.requests().extraRun()),
-        list(state.requests().slots(), slot -> Long.toString(slot.toEpochMilli())),
-        state.requests().slotsAsked(),
-        state.running() == null ? null : write(state.running()),
-        state.stopping(),
-        list(state.pending(), Columns::write),
-        list(state.ledger().gaps(), gap -> write(gap, state.schedule())),
-        row.runs(),
-        holder == null ? null : holder.node(),
-        holder != null && holder.started(),
-        holder == null ? null : holder.limit(),
-        row.challenge().challenger(),
-        row.challenge().schedule(),
-        row.challenge().defender(),
-        row.challenge().switchedOff(),
-        row.past().lastRun(),
-        row.past().lastFailure(),
-        row.past().failuresInARow(),
-        millis(row.past().lastSuccess()),
-        millis(row.past().lastSuccessfulSlot()),
-        list(state.ledger().dismissed(), gap -> write(gap, IntervalTimetable.NONE)),
-        list(
-            state.ledger().earlySuccesses(),
-            span -> span.first().toEpochMilli() + " " + span.last().toEpochMilli()),
-        state.requests().slotHasTurn(),
-        lapse == null ? null : Words.of(lapse.cause()) + " " + lapse.seenAt().toEpochMilli(),
-        millis(state.pause().resumedAt()),
-        lookup.dueAt(),
-        lookup.concern() == null ? null : lookup.concern().rank,
-        lookup.slotsToRepair() == 0 ? null : lookup.slotsToRepair());
-  }
 
   /**
    * A row that cannot be understood, as with a zone that this JVM lacks, must not hold up the
@@ -379,7 +257,7 @@ final class Columns {
     return result.wasNull() ? null : Instant.ofEpochMilli(millis);
   }
 
-  private static @Nullable Long millis(@Nullable Instant instant) {
+  static @Nullable Long millis(@Nullable Instant instant) {
     return instant == null ? null : instant.toEpochMilli();
   }
 
@@ -387,7 +265,7 @@ final class Columns {
     return Instant.ofEpochMilli(Long.parseLong(millis));
   }
 
-  private static String write(JobState.Entry entry) {
+  static String write(JobState.Entry entry) {
     Attempt attempt = entry.attempt();
     return Words.of(entry.cause())
         + " "
@@ -420,7 +298,7 @@ final class Columns {
    * A gap has its schedule last, unless that is the one in force. A dismissed gap always has it,
    * since a node of 0.3.0 can change the schedule without rewriting that column.
    */
-  private static String write(GapEntry entry, Timetable inForce) {
+  static String write(GapEntry entry, Timetable inForce) {
     Gap gap = entry.gap();
     return Words.of(gap.reason())
         + " "
@@ -443,7 +321,7 @@ final class Columns {
     return new GapEntry(gap, fields.length == 4 ? inForce : ScheduleText.read(fields[4]));
   }
 
-  private static <T> @Nullable String list(List<T> items, Function<T, String> writer) {
+  static <T> @Nullable String list(List<T> items, Function<T, String> writer) {
     return items.isEmpty() ? null : items.stream().map(writer).collect(Collectors.joining(";"));
   }
 

@@ -40,12 +40,12 @@ class MemberChanges implements MemberTables.Transaction {
   @Override
   public boolean insert(Tables.NewJob member) {
     // Half of a new row's columns are null, and each parameter costs time.
-    List<@Nullable Object> all = Columns.ofNew(member, application);
+    List<@Nullable Object> all = JobColumns.ofNew(member, application);
     List<String> columns = new ArrayList<>();
     List<@Nullable Object> values = new ArrayList<>();
     for (int i = 0; i < all.size(); i++) {
       if (all.get(i) != null) {
-        columns.add(Columns.OF_NEW_JOB.get(i));
+        columns.add(JobColumns.OF_NEW.get(i));
         values.add(all.get(i));
       }
     }
@@ -71,27 +71,27 @@ class MemberChanges implements MemberTables.Transaction {
   public @Nullable JobRow lock(String id) {
     return DataAccessUtils.singleResult(
         jdbc.query(
-            Columns.SELECT_JOB + " from " + jobs + " where id = ? for update",
+            JobColumns.SELECT + " from " + jobs + " where id = ? for update",
             (row, number) -> Columns.jobOf(row),
             id));
   }
 
   @Override
   public void store(Edit edit) {
-    JobRow row = edit.after();
+    String id = edit.before.id();
+    JobColumns.Changes changes = JobColumns.of(List.of(edit), null, 0);
     jdbc.update(
-        "update " + jobs + " set " + Sql.assignments(Columns.OF_CHANGED_JOB) + " where id = ?",
-        statement -> Sql.set(statement, Columns.ofChanged(row, edit.now(), null, 0)));
+        "update " + jobs + " set " + Sql.assignments(changes.columns()) + " where id = ?",
+        statement -> Sql.set(statement, changes.rows().get(0)));
     if (!edit.deleted.isEmpty()) {
       // On MySQL, deleting a row that is not there would lock the place of a neighbour's next run.
       List<Long> there =
-          jdbc.queryForList(
-              "select run_number from " + runs + " where job_id = ?", Long.class, row.id());
+          jdbc.queryForList("select run_number from " + runs + " where job_id = ?", Long.class, id);
       jdbc.batchUpdate(
           "delete from " + runs + " where job_id = ? and run_number = ?",
           edit.deleted.stream()
               .filter(there::contains)
-              .map(number -> new Object[] {row.id(), number})
+              .map(number -> new Object[] {id, number})
               .toList());
     }
   }

@@ -21,7 +21,15 @@ import org.springframework.jdbc.core.JdbcTemplate;
  */
 final class MemberSql implements MemberTables {
   static final String OF_FAMILY = " where application = ? and kind = 'stored' and family = ?";
-  static final String FIRST_DUE = "select min(due_at) from punctual_job_state" + OF_FAMILY;
+  private static final String IN_TIME_ORDER = " order by application, kind, family, due_at";
+
+  /** With min, PostgreSQL reads all members of a family that its statistics take for small. */
+  static final String FIRST_DUE =
+      "select due_at from punctual_job_state"
+          + OF_FAMILY
+          + " and due_at >= 0"
+          + IN_TIME_ORDER
+          + " limit 1";
 
   private static final String MEMBERS = " from punctual_job_state" + OF_FAMILY;
 
@@ -32,7 +40,6 @@ final class MemberSql implements MemberTables {
   /** Release 0.3.0 leaves the concern of a member that it removes. */
   private static final String STILL_MEMBER = " and concat(kind, '') = 'stored'";
 
-  private static final String IN_TIME_ORDER = " order by application, kind, family, due_at";
   private static final int MOST_DELETED_AT_ONCE = 500;
   private static final int WORST_WITHOUT_TROUBLE = Lookup.Concern.NO_TROUBLE.rank;
 
@@ -153,7 +160,7 @@ final class MemberSql implements MemberTables {
   @Override
   public List<JobRow> all(String family) {
     return aside.query(
-        Columns.SELECT_JOB + MEMBERS, (row, number) -> Columns.jobOf(row), application, family);
+        JobColumns.SELECT + MEMBERS, (row, number) -> Columns.jobOf(row), application, family);
   }
 
   @Override
@@ -168,7 +175,7 @@ final class MemberSql implements MemberTables {
             ? " order by lower(name), name"
             : goesByConcern(query) ? " order by application, family, concern" : IN_TIME_ORDER;
     return aside.query(
-        Columns.SELECT_JOB + rowsOf(query) + order + " limit " + limit + " offset " + offset,
+        JobColumns.SELECT + rowsOf(query) + order + " limit " + limit + " offset " + offset,
         (row, number) -> Columns.jobOf(row),
         valuesOf(query));
   }

@@ -85,7 +85,7 @@ public final class Schema {
     for (String table : JOB_TABLES) {
       requireTable(table, "schema-2");
     }
-    requireColumns("punctual_job_state", String.join(", ", Columns.OF_JOB), "schema-3");
+    requireColumns("punctual_job_state", String.join(", ", JobColumns.NAMES), "schema-3");
     requireColumns("punctual_node", "store_version", "schema-3");
     requireColumns("punctual_group", "waiter", "schema-3");
     new Privileges(source, dialect).require();

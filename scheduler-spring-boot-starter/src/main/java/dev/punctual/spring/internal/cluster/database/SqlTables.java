@@ -46,7 +46,7 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   private static final Duration MEMORY_OF_NODES = Duration.ofDays(2);
 
-  private static final String JOBS = Columns.SELECT_JOB + " from punctual_job_state where ";
+  private static final String JOBS = JobColumns.SELECT + " from punctual_job_state where ";
 
   private static final List<String> OF_TAKEN_RUN =
       List.of("job_id", "run_number", "slot", "attempt", "on_request", "node", "started_at");
@@ -64,6 +64,9 @@ final class SqlTables implements Tables, Tables.Transaction {
    * job.
    */
   private volatile boolean onlyAscii;
+
+  /** Whether a run's number was taken. Until then, a million new members are not each checked. */
+  private volatile boolean hasMetOldRun;
 
   SqlTables(Connections connections, Dialect dialect, String application) {
     this.sql = new Sql(connections, dialect);
@@ -207,14 +210,14 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   @Override
   public Map<String, Long> revisionsOf(Collection<String> ids) {
-    return sql.inTransaction(() -> revisions(ids));
+    return sql.inTransaction(() -> revisions(ids, ""));
   }
 
-  private Map<String, Long> revisions(Collection<String> ids) {
+  private Map<String, Long> revisions(Collection<String> ids, String locking) {
     Map<String, Long> found = new HashMap<>();
     sql.forIds(
         ids,
-        "select id, revision from punctual_job_state where id in %s",
+        "select id, revision from punctual_job_state where id in %s" + locking,
         row -> found.put(row.getString(1), row.getLong(2)));
     return found;
   }
@@ -239,8 +242,8 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   private boolean insertJobs(List<NewJob> jobs) {
     sql.batch(
-        Sql.insertInto("punctual_job_state", Columns.OF_NEW_JOB),
-        jobs.stream().map(job -> Columns.ofNew(job, application)).toList());
+        Sql.insertInto("punctual_job_state", JobColumns.OF_NEW),
+        jobs.stream().map(job -> JobColumns.ofNew(job, application)).toList());
     return true;
   }
 
@@ -252,6 +255,7 @@ final class SqlTables implements Tables, Tables.Transaction {
     sql.forIds(
         edits.stream()
             .filter(edit -> edit.takenBy != null && edit.before.runs() == 0)
+            .filter(edit -> hasMetOldRun || !edit.before.isMember())
             .map(edit -> edit.before.id())
             .toList(),
         "select distinct job_id from punctual_job_run where job_id in %s",
@@ -265,6 +269,7 @@ final class SqlTables implements Tables, Tables.Transaction {
       return sql.inTransaction(() -> work.apply(this));
     } catch (DataIntegrityViolationException refused) {
       onlyAscii |= !(refused instanceof DuplicateKeyException);
+      hasMetOldRun |= refused instanceof DuplicateKeyException;
       throw refused;
     }
   }
@@ -275,8 +280,13 @@ final class SqlTables implements Tables, Tables.Transaction {
   }
 
   @Override
+  public Map<String, Long> lockRevisions(Collection<String> ids) {
+    return revisions(ids, " for update skip locked");
+  }
+
+  @Override
   public Set<String> existingJobs(Collection<String> ids) {
-    return revisions(ids).keySet();
+    return revisions(ids, "").keySet();
   }
 
   @Override
@@ -336,14 +346,14 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   @Override
   public void store(List<Edit> edits, String node, long change) {
-    List<List<@Nullable Object>> jobs = new ArrayList<>();
+
     List<List<@Nullable Object>> taken = new ArrayList<>();
     List<List<@Nullable Object>> ended = new ArrayList<>();
     List<List<@Nullable Object>> deleted = new ArrayList<>();
     for (Edit edit : edits) {
       JobRow row = edit.after();
       JobState.Entry running = row.state().running();
-      jobs.add(Columns.ofChanged(row, edit.now(), edit.isAnnounced ? node : null, change));
+
       if (edit.takenBy != null && running != null) {
         Attempt attempt = running.attempt();
         taken.add(
@@ -361,7 +371,8 @@ final class SqlTables implements Tables, Tables.Transaction {
       edit.deleted.forEach(number -> deleted.add(Arrays.asList(row.id(), number)));
     }
     deleteRunsBeforeFirst(edits);
-    sql.updateAll("punctual_job_state", Columns.OF_CHANGED_JOB, List.of("id"), jobs);
+    JobColumns.Changes jobs = JobColumns.of(edits, node, change);
+    sql.updateAll("punctual_job_state", jobs.columns(), List.of("id"), jobs.rows());
     sql.insertAll("punctual_job_run", OF_TAKEN_RUN, taken);
     sql.updateAll("punctual_job_run", Columns.OF_END, List.of("job_id", "run_number"), ended);
     sql.batch("delete from punctual_job_run" + OF_RUN, deleted);

@@ -63,6 +63,10 @@ final class DurableAttempt implements Gate.Pass, RunFence {
 
   private volatile boolean started;
   private volatile boolean ending;
+
+  /** Whether a transaction of the job's may have locked the run's row, or stored its end. */
+  private volatile boolean wasFenced;
+
   private volatile GuaranteeLapse.@Nullable Cause lapse;
 
   DurableAttempt(
@@ -217,6 +221,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
 
   @Override
   public Hold hold(Object dataSource, @Nullable EndedRun end) {
+    wasFenced = true;
     return store.tables.holdRun(
         dataSource,
         new Tables.RunKey(job.id(), number),
@@ -348,7 +353,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
    */
   private void record(Writer.Operation operation, int tries, CompletableFuture<Void> recorded) {
     Futures.whenDone(
-        job.write(/* locksRun= */ true, operation),
+        job.write(/* locksRun= */ wasFenced, operation),
         (answer, failure) -> {
           if (failure != null || (answer != Writer.Answer.DONE && job.row() != null)) {
             store.calls.after(RETRY.after(tries), () -> record(operation, tries + 1, recorded));

@@ -258,10 +258,11 @@ public final class Edit {
     };
   }
 
-  /** Members keep their family's revision, so that must rise even if the database has gone back. */
+  /**
+   * It goes by the time, so that it repeats none that a database has lost by going back in time.
+   */
   private long nextRevision() {
-    return Math.max(
-        before.revision() + 1, role.kind() == JobRow.Kind.FAMILY ? now.toEpochMilli() : 0);
+    return Math.max(before.revision() + 1, now.toEpochMilli());
   }
 
   public JobRow after() {

@@ -149,7 +149,7 @@ public record JobRow(
         sameId, revision, shared, state, runs, holder, challenge, past, lookup, unreadable);
   }
 
-  boolean isMember() {
+  public boolean isMember() {
     return role.kind() == Kind.STORED;
   }
 

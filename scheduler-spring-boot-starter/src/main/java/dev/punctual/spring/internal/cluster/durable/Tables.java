@@ -90,6 +90,9 @@ public interface Tables {
   interface Transaction {
     List<JobRow> lockJobs(Collection<String> ids);
 
+    /** Locks rows as well, but reads only their revisions, by their ids. */
+    Map<String, Long> lockRevisions(Collection<String> ids);
+
     List<LimitRow> lockLimits(Collection<String> ids);
 
     /** Returns the runs under a limit that have been taken, and have no end. */

@@ -212,7 +212,7 @@ final class Writer {
           Found found =
               new Found(new HashMap<>(), new HashSet<>(), new HashSet<>(), new HashMap<>());
           Set<String> absent = new HashSet<>(jobs.keySet());
-          for (JobRow row : transaction.lockJobs(jobs.keySet())) {
+          for (JobRow row : lockJobs(transaction, jobs)) {
             absent.remove(row.id());
             if (row.unreadable() == null) {
               found.edits().put(row.id(), requireNonNull(jobs.get(row.id())).edit(row));
@@ -254,6 +254,38 @@ final class Writer {
           counter.store();
           return found;
         });
+  }
+
+  /**
+   * A stored member's row has been read a moment ago, and is not read again unless it has changed.
+   * No two states of a row share a revision, even if the database has gone back in time.
+   */
+  private static List<JobRow> lockJobs(Tables.Transaction transaction, Map<String, Subject> jobs) {
+    Map<String, JobRow> known = new HashMap<>();
+    List<String> toRead = new ArrayList<>();
+    jobs.forEach(
+        (id, job) -> {
+          JobRow copy = job.row();
+          if (copy != null && copy.isMember() && copy.unreadable() == null) {
+            known.put(id, copy);
+          } else {
+            toRead.add(id);
+          }
+        });
+    List<JobRow> locked = new ArrayList<>();
+    transaction
+        .lockRevisions(known.keySet())
+        .forEach(
+            (id, revision) -> {
+              JobRow copy = requireNonNull(known.get(id));
+              if (copy.revision() == revision) {
+                locked.add(copy);
+              } else {
+                toRead.add(id);
+              }
+            });
+    locked.addAll(transaction.lockJobs(toRead));
+    return locked;
   }
 
   /** Returns the limits that a batch needs, having seen to it that each has a row. */

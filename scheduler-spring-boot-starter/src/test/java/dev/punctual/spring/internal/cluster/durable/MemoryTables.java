@@ -164,6 +164,11 @@ final class MemoryTables implements Tables {
     }
 
     @Override
+    public Map<String, Long> lockRevisions(Collection<String> ids) {
+      return revisionsOf(lockJobs(ids).stream().map(JobRow::id).toList());
+    }
+
+    @Override
     public Map<RunKey, Optional<Outcome>> lockRuns(Collection<RunKey> keys) {
       return existingRuns(keys).stream()
           .filter(this::tryLock)

@@ -450,10 +450,13 @@ final class SqlTables implements Tables, Tables.Transaction {
   @Override
   public List<Occupant> occupantsOf(String limit) {
     return jdbc.query(
-        "select name, run_node, running from punctual_job_state where run_limit = ? and run_node is not null",
+        "select id, name, run_node, running from punctual_job_state where run_limit = ? and run_node is not null",
         (row, number) ->
             new Occupant(
-                row.getString(1), row.getString(2), Columns.entryOf(row.getString(3)).time()),
+                row.getString(1),
+                row.getString(2),
+                row.getString(3),
+                Columns.entryOf(row.getString(4)).time()),
         limit);
   }
 

@@ -30,6 +30,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -398,6 +399,11 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     // The slots that have passed in a pause are shown before any node has stored that.
     JobState state = stateOf(known);
     return (state.paused() ? agenda().apply(state, Event.SETTLE, now()).state() : state).ledger();
+  }
+
+  @Override
+  public <T> T atomically(Supplier<T> work) {
+    return limit == null ? work.get() : store.writer.inOneBatch(work);
   }
 
   @Override

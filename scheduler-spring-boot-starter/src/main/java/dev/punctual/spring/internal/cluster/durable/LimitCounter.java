@@ -20,9 +20,9 @@ import org.jspecify.annotations.Nullable;
  * <p>No place is stored or given back. A run has one for as long as its job's row names its node
  * and its limit, so whatever ends a run frees its place, and so does the lapse of its node's lease.
  *
- * <p>A node that ends a run asks again at once, and others only from time to time. That is fastest,
- * and fair while every node has every job. For a job that only it has, a node enters itself as next
- * in line, and the others leave it a place.
+ * <p>A node that ends a run asks again in the same transaction, and others only from time to time.
+ * That is fastest, and fair while every node has every job. For a job that only it has, a node
+ * enters itself as next in line, and the others leave it a place.
  */
 final class LimitCounter {
   /** Longer than a node waits before it asks again, which renews its entry. */
@@ -34,6 +34,9 @@ final class LimitCounter {
   private final Map<String, Tables.LimitRow> locked = new HashMap<>();
   private final Map<String, List<Tables.Occupant>> occupants = new HashMap<>();
   private final Set<String> changed = new HashSet<>();
+
+  /** The ids of the jobs that have no run, now that this transaction has edited their rows. */
+  private final Set<String> withoutRun = new HashSet<>();
 
   /**
    * Locks the rows of some limits. It must come before any plain read, which may fix what the
@@ -50,6 +53,15 @@ final class LimitCounter {
     this.members = members;
     this.runsHere = runsHere;
     transaction.lockLimits(limits).forEach(row -> locked.put(row.id(), row));
+  }
+
+  /** A run that this transaction has ended leaves its place to one that it takes. */
+  void noteEnd(Edit edit) {
+    if (edit.holder == null) {
+      withoutRun.add(edit.before.id());
+    } else {
+      withoutRun.remove(edit.before.id());
+    }
   }
 
   boolean hasLocked(String limit) {
@@ -77,6 +89,7 @@ final class LimitCounter {
         occupant ->
             members.isGone(occupant.node(), silence)
                 && occupant.since().plus(silence).isBefore(now));
+    present.removeIf(occupant -> withoutRun.contains(occupant.id()));
     String self = members.self().id();
     Tables.Waiter next = row.next();
     boolean yields =
@@ -85,7 +98,7 @@ final class LimitCounter {
             && !next.node().equals(self)
             && !runsHere.test(next.job());
     if (present.size() + (yields ? 1 : 0) < limit.places()) {
-      present.add(new Tables.Occupant(job, self, now));
+      present.add(new Tables.Occupant(edit.before.id(), job, self, now));
       replace(row, yields ? next : null);
       return null;
     }

@@ -37,6 +37,7 @@ final class StoredMember extends DurableJob {
       DurableFamily family, Part part, @Nullable RunLimit limit, Clock clock, long joinedAtNanos) {}
 
   private final Listener listener;
+  private final boolean isLimited;
 
   /** Whether this node holds it to run it. A passing copy repairs nothing. */
   private volatile boolean held;
@@ -51,6 +52,7 @@ final class StoredMember extends DurableJob {
         shared.family(),
         shared.limit());
     this.listener = listener;
+    this.isLimited = shared.limit() != null;
     join(shared.clock(), shared.joinedAtNanos());
   }
 
@@ -89,6 +91,11 @@ final class StoredMember extends DurableJob {
     // A node of release 0.3.0 holds every member, and learns of a change only if it is announced.
     edit.isAnnounced = store.members.hasOlderWorker();
     return edit;
+  }
+
+  @Override
+  public boolean isIndependent() {
+    return !isLimited && !store.members.hasOlderWorker();
   }
 
   @Override

@@ -79,10 +79,10 @@ public interface Tables {
   record Waiter(String node, String job, Instant until) {}
 
   /**
-   * A run that has a place of a limit, by the name of its job and the id of its node, and when it
-   * was taken.
+   * A run that has a place of a limit, by the id and the name of its job and the id of its node,
+   * and when it was taken.
    */
-  record Occupant(String job, String node, Instant since) {}
+  record Occupant(String id, String job, String node, Instant since) {}
 
   /**
    * One transaction. Rows that another transaction has locked are left out, and never waited for.

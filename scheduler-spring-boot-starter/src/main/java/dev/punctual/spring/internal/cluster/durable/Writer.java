@@ -18,12 +18,17 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
 /**
  * Makes this node's changes to the rows of jobs, one transaction at a time. Whatever is asked for
  * during one goes into the next, so a crowd is written in batches and a lone job at once.
+ *
+ * <p>The changes that are announced must commit in the order of their numbers. Those of stored
+ * members need not, so half of them have a second lane, and the database works on one batch while
+ * this node prepares the other.
  */
 final class Writer {
   private static final int MOST_IN_A_BATCH = 512;
@@ -68,6 +73,11 @@ final class Writer {
 
     Edit edit(JobRow row);
 
+    /** Tells whether its changes are not announced, and no limit ties them to those of others. */
+    default boolean isIndependent() {
+      return false;
+    }
+
     /**
      * Is told what a transaction found or left, with no lock held.
      *
@@ -97,10 +107,16 @@ final class Writer {
   private final Membership members;
   private final Predicate<String> runsHere;
 
-  // Guarded by the monitor.
-  private final Deque<Request> queue = new ArrayDeque<>();
-  private boolean writing;
-  private long changes;
+  /** Its fields are guarded by the writer's monitor. */
+  private static final class Lane {
+    final Deque<Request> queue = new ArrayDeque<>();
+    boolean writing;
+    int heldBack;
+    long changes;
+  }
+
+  private final Lane main = new Lane();
+  private final Lane second = new Lane();
 
   /**
    * By job, the edits whose transactions are not known to have been stored. One may yet be stored
@@ -150,27 +166,46 @@ final class Writer {
             new CompletableFuture<>()));
   }
 
-  private CompletableFuture<Answer> enqueue(Request request) {
+  /**
+   * Begins no transaction under a limit during some quick work, which may ask for several changes.
+   */
+  <T> T inOneBatch(Supplier<T> work) {
     synchronized (this) {
-      queue.add(request);
+      main.heldBack++;
     }
-    writeBatches();
+    try {
+      return work.get();
+    } finally {
+      synchronized (this) {
+        main.heldBack--;
+      }
+      writeBatches(main);
+    }
+  }
+
+  private CompletableFuture<Answer> enqueue(Request request) {
+    Subject job = request.job();
+    Lane lane = job.isIndependent() && job.id().hashCode() % 2 == 0 ? second : main;
+    synchronized (this) {
+      lane.queue.add(request);
+    }
+    writeBatches(lane);
     return request.answer();
   }
 
   /** This loops where a call that is answered at once would otherwise make it recurse. */
-  private void writeBatches() {
+  private void writeBatches(Lane lane) {
     while (true) {
       List<Request> batch = new ArrayList<>();
       long change;
       synchronized (this) {
-        if (writing || queue.isEmpty()) {
+        if (lane.writing || lane.heldBack > 0 || lane.queue.isEmpty()) {
           return;
         }
-        writing = true;
-        change = ++changes;
-        while (batch.size() < MOST_IN_A_BATCH && !queue.isEmpty()) {
-          batch.add(queue.remove());
+        lane.writing = true;
+        change = lane == main ? ++lane.changes : 0;
+        while (batch.size() < MOST_IN_A_BATCH && !lane.queue.isEmpty()) {
+          batch.add(lane.queue.remove());
         }
       }
       AtomicBoolean givenUp = new AtomicBoolean();
@@ -186,14 +221,14 @@ final class Writer {
                       answer(batch, known, found, failure);
                     } finally {
                       synchronized (this) {
-                        writing = false;
+                        lane.writing = false;
                       }
                     }
                     return true;
                   });
       Futures.logFailure(answered);
       if (!answered.isDone()) {
-        Futures.whenDone(answered, (done, logged) -> writeBatches());
+        Futures.whenDone(answered, (done, logged) -> writeBatches(lane));
         return;
       }
     }
@@ -233,6 +268,7 @@ final class Writer {
                       edit,
                       runs.getOrDefault(edit.before.latestRun(), Optional.empty()).orElse(null),
                       counter);
+              counter.noteEnd(edit);
             }
           }
           List<Edit> changed = new ArrayList<>();
@@ -245,6 +281,7 @@ final class Writer {
                       edit.follow(earlier, transaction::endOf);
                     }
                     if (earlier != null || edit.changesAnything()) {
+                      edit.isAnnounced &= change > 0;
                       changed.add(edit);
                       found.stored().add(id);
                       inDoubt.put(id, edit);

@@ -83,6 +83,9 @@ public interface Gate {
       return () -> {};
     }
 
+    /** The work has ended, and its store is about to record that in a database. */
+    default void workEnded() {}
+
     /** The work has ended, and its end is stored. */
     default CompletionStage<?> release() {
       return giveBack();

@@ -74,6 +74,10 @@ final class GateChain {
     passes.forEach(pass -> pass.started(waitedNanos));
   }
 
+  void workEnded() {
+    passes.forEach(Gate.Pass::workEnded);
+  }
+
   JobRun.Scope enter() {
     List<JobRun.Scope> scopes = passes.stream().map(Gate.Pass::enter).toList();
     return () -> scopes.forEach(JobRun.Scope::close);

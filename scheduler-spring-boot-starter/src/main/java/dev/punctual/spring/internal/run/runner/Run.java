@@ -389,7 +389,11 @@ public final class Run extends OpenRun {
               if (ended != null) {
                 series.counts.ended(ended.outcome());
               }
-              return series.store.end(plan, result, ended, endNanos);
+              CompletableFuture<?> recorded = series.store.end(plan, result, ended, endNanos);
+              if (gates != null && series.store.outlastsProcess()) {
+                gates.workEnded();
+              }
+              return recorded;
             });
     if (stored.isDone() && !stored.isCompletedExceptionally()) {
       leave(exit);

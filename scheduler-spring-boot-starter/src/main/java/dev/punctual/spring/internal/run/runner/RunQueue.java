@@ -132,6 +132,12 @@ public final class RunQueue implements Gate {
       }
     }
 
+    /** The next run is then taken in the transaction that records this one's end. */
+    @Override
+    public void workEnded() {
+      leave();
+    }
+
     @Override
     public CompletionStage<?> giveBack() {
       leave();

@@ -190,6 +190,7 @@ final class MemoryTables implements Tables {
           .map(
               row ->
                   new Occupant(
+                      row.id(),
                       names.get(row.id()).shown(),
                       row.holder().node(),
                       row.state().running().time()))

@@ -255,7 +255,7 @@ public abstract class TablesContract {
         edit ->
             edit.take(
                 (Step.Plan) agenda.next(edit.state, NOW), NODE, new RunLimit("limit", "", 1)));
-    assertThat(occupantsOf("limit")).containsExactly(new Tables.Occupant("job", "a", NOW));
+    assertThat(occupantsOf("limit")).containsExactly(new Tables.Occupant("job", "job", "a", NOW));
     assertThat(occupantsOf("other")).isEmpty();
 
     change(tables, 2, edit -> edit.end(Result.FAILED, ended(Outcome.FAILURE), NOW));

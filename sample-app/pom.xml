@@ -220,7 +220,7 @@
                     <include>dev/punctual/sample/**/*.java</include>
                     <include>dev/punctual/billing/**/*.java</include>
                     <include>**/TablesContract.java</include>
-                    <include>**/guarantees/GuaranteeContract.java</include>
+                    <include>**/guarantees/*Contract.java</include>
                   </testIncludes>
                 </configuration>
               </execution>

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.punctual.spring.guarantees.GuaranteeContract;
+import dev.punctual.spring.guarantees.MembersContract;
 import dev.punctual.spring.guarantees.Shapes;
 import dev.punctual.spring.guarantees.Shop;
 import dev.punctual.spring.guarantees.Till;
@@ -28,6 +29,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CyclicBarrier;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
@@ -35,6 +37,7 @@ import org.hibernate.FlushMode;
 import org.hibernate.Session;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
@@ -147,6 +150,25 @@ class GuaranteeMatrix {
                   "JTA", shop -> RealParts.jta(shop.with(transactional), url, folder)),
               Shape.atLeastOnce("AspectJ mode", this::inAspectJMode),
               Shape.once("AspectJ mode, exactly-once", shop -> inAspectJMode(shop.with(EXACTLY)))));
+    }
+
+    @Nested
+    class StoredMembers extends MembersContract {
+      @Override
+      protected GuaranteeContract databases() {
+        return OnAServer.this;
+      }
+
+      @Override
+      protected Stream<Named<Consumer<Shop>>> setUps() {
+        return Stream.concat(
+            super.setUps(),
+            Stream.of(
+                Named.of("Hibernate", RealParts::hibernate),
+                Named.of(
+                    "Hibernate, with no auto-commit",
+                    shop -> RealParts.hibernate(shop.over(withoutAutoCommit(shop.source))))));
+      }
     }
 
     /** The bean is one that Spring's proxies leave alone, and the woven aspect gets the manager. */

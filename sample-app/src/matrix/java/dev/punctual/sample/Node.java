@@ -1,5 +1,10 @@
 package dev.punctual.sample;
 
+import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.run.runner.StoredFamily;
+import dev.punctual.spring.internal.spring.discovery.JobCatalog;
+import java.time.Instant;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
@@ -61,6 +66,14 @@ final class Node implements AutoCloseable {
         context
             .getAutowireCapableBeanFactory()
             .initializeBean(new DataSourceTransactionManager(source), "transactionManager");
+  }
+
+  Instant wentBackAt() {
+    return context.getBean(Cluster.class).wentBackAt();
+  }
+
+  StoredFamily stored(String family) {
+    return context.getBean(JobCatalog.class).storedFamily(family);
   }
 
   void add(String family, String cron, Runnable task) {

@@ -8,6 +8,7 @@ import javax.sql.DataSource;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.builder.SpringApplicationBuilder;
+import org.springframework.context.annotation.Import;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.scheduling.annotation.EnableScheduling;
 import org.springframework.scheduling.annotation.Scheduled;
@@ -19,6 +20,7 @@ import org.springframework.transaction.annotation.Transactional;
  */
 @EnableAutoConfiguration
 @EnableScheduling
+@Import({Tenants.class, Orders.class})
 public class Billing {
   private final JdbcTemplate database;
 
@@ -37,7 +39,7 @@ public class Billing {
                 "punctual.store.initialize-schema=always",
                 // With its pool it would get one thread, and a job that waits for the pool would
                 // keep that.
-                "punctual.pool.max-size=4",
+                "punctual.pool.max-size=6",
                 "punctual.defaults.durable=true",
                 "punctual.defaults.lock-at-most-for=5s",
                 "punctual.jobs.billing.charge.missed-runs=catch-up",

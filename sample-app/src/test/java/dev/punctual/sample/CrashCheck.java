@@ -1,5 +1,7 @@
 package dev.punctual.sample;
 
+import java.util.function.Supplier;
+
 import static dev.punctual.sample.BillingNode.BOOK;
 import static dev.punctual.sample.BillingNode.CHARGE;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -31,8 +33,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.jdbc.core.RowCallbackHandler;
 
 /**
- * Three processes share two durable jobs of every second, through faults in a seeded order. {@code
- * -Dseed=} picks another.
+ * Three processes share two durable jobs of every second and a family of one-offs, through faults
+ * in a seeded order. {@code -Dseed=} picks another.
  */
 @Execution(ExecutionMode.CONCURRENT)
 class CrashCheck {
@@ -76,7 +78,14 @@ class CrashCheck {
           new BillingNode(
               logs.resolve("node" + all.size()),
               network.url(),
-              System.getProperty("java.class.path")));
+              System.getProperty("java.class.path"),
+              List.of(
+                  "billing.orders=true",
+                  "punctual.jobs.orders.once-per-cluster=false",
+                  "punctual.jobs.orders.durable=false",
+                  "punctual.jobs.remind.exactly-once=true",
+                  "punctual.jobs.remind.retries=20",
+                  "punctual.jobs.remind.retry-delay=100ms")));
     }
     alive().forEach(BillingNode::awaitReady);
   }
@@ -182,6 +191,20 @@ class CrashCheck {
             });
   }
 
+  /** Orders go on being taken, so the reminders are read between two looks at them. */
+  private void assertEachOrderHasOneReminder(String product) {
+    Supplier<List<String>> orders =
+        () -> database.sql().queryForList("select id from purchase", String.class);
+    List<String> earlier = orders.get();
+    List<String> reminded =
+        Jvm.patiently()
+            .until(
+                () -> database.sql().queryForList("select order_id from reminder", String.class),
+                sent -> sent.containsAll(earlier));
+    assertThat(reminded).hasSizeGreaterThan(100).doesNotHaveDuplicates().isSubsetOf(orders.get());
+    System.out.printf("%s: each of %d orders has one reminder%n", product, earlier.size());
+  }
+
   /** A gap is stored as its reason, its first slot, its last and their number. */
   private List<Long> failedBookings() {
     String gaps =
@@ -208,6 +231,8 @@ class CrashCheck {
     database = product.equals("MariaDB") ? new MariaDb(data) : new Postgres(data);
     network = new FaultyProxy(database.url(), SEED);
     BillingNode.createTable(database);
+    database.sql().execute("create table purchase (id varchar(36) not null)");
+    database.sql().execute("create table reminder (order_id varchar(36) not null)");
     fillUpToThree();
     long first = Instant.now().getEpochSecond() + 1;
     List<Fault> faults =
@@ -231,6 +256,8 @@ class CrashCheck {
     }
     long last = Math.max(first + 100, Instant.now().getEpochSecond() + 1);
     catchUp(last);
+
+    assertEachOrderHasOneReminder(product);
 
     List<Long> slots = LongStream.rangeClosed(first, last).boxed().toList();
     List<Long> bodies = all.stream().flatMap(node -> node.slotsOf(CHARGE).stream()).toList();

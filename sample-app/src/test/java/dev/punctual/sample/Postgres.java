@@ -1,5 +1,7 @@
 package dev.punctual.sample;
 
+import java.util.concurrent.Callable;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,6 +25,26 @@ final class Postgres implements DatabaseServer {
     }
     run("initdb", "--auth=trust", "--username=shop", "--no-sync");
     start();
+  }
+
+  /** Copies the running server, and returns what puts the copy in its place, as a failover does. */
+  Callable<?> copy() throws IOException, InterruptedException {
+    Path copy = folder.resolve("copy");
+    runOn(
+        copy,
+        "pg_basebackup",
+        "--host=127.0.0.1",
+        "--port=" + port,
+        "--username=shop",
+        "--checkpoint=fast",
+        "--no-sync");
+    return () -> {
+      stop();
+      Files.move(folder.resolve("data"), folder.resolve("lost"));
+      Files.move(copy, folder.resolve("data"));
+      start();
+      return null;
+    };
   }
 
   @Override
@@ -53,11 +75,16 @@ final class Postgres implements DatabaseServer {
   }
 
   private void run(String program, String... arguments) throws IOException, InterruptedException {
+    runOn(folder.resolve("data"), program, arguments);
+  }
+
+  private void runOn(Path data, String program, String... arguments)
+      throws IOException, InterruptedException {
     List<String> command =
         new ArrayList<>(ROOT ? List.of("runuser", "-u", "postgres", "--") : List.of());
     command.add(Path.of(System.getProperty("postgres.bin", ""), program).toString());
     command.addAll(List.of(arguments));
-    command.add("--pgdata=" + folder.resolve("data"));
+    command.add("--pgdata=" + data);
     DatabaseServer.run(command, folder);
   }
 }

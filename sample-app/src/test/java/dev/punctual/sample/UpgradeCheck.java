@@ -114,19 +114,46 @@ class UpgradeCheck {
       throws Exception {
     database = product.equals("MariaDB") ? new MariaDb(data) : new Postgres(data);
     BillingNode.createTable(database);
-    settings = List.of("punctual.jobs.billing.charge.exclusive-group=ledger");
-    BillingNode old = launch(release("0.3.0"));
+    BillingNode old = launchWithTenant(release("0.3.0"), "old");
     long first = awaitRuns(1);
 
-    BillingNode upgraded = launch(CURRENT);
+    BillingNode upgraded = launchWithTenant(CURRENT, "new");
     awaitRuns(5);
     assertThat(upgraded.slotsOf(CHARGE)).as("the job that is in a group").isEmpty();
     old.closeCleanly();
     awaitRuns(3);
 
-    launch(release("0.3.0"));
+    BillingNode rolledBack = launchWithTenant(release("0.3.0"), "rolled-back");
     upgraded.closeCleanly();
-    assertEachSlotRanOnce(first, awaitRuns(3));
+    awaitRuns(3);
+    launchWithTenant(CURRENT, "new");
+    rolledBack.closeCleanly();
+
+    long last = awaitRuns(3);
+    assertEachSlotRanOnce(first, last);
+    for (String tenant : List.of("old", "new", "rolled-back")) {
+      List<Long> synced =
+          Jvm.patiently()
+              .until(
+                  () ->
+                      all.stream()
+                          .flatMap(node -> node.slotsOf("SYNCED " + tenant).stream())
+                          .sorted()
+                          .toList(),
+                  slots -> slots.contains(last));
+      assertThat(synced)
+          .as("the slots of a stored member")
+          .startsWith(LongStream.rangeClosed(synced.get(0), last).boxed().toArray(Long[]::new));
+    }
+  }
+
+  private BillingNode launchWithTenant(String classPath, String tenant) throws IOException {
+    settings =
+        List.of(
+            "punctual.jobs.billing.charge.exclusive-group=ledger",
+            "punctual.jobs.sync.missed-runs=catch-up",
+            "billing.tenant=" + tenant);
+    return launch(classPath);
   }
 
   private void assertEachSlotRanOnce(long first, long last) {

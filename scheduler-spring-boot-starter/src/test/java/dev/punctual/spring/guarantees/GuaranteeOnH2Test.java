@@ -4,6 +4,7 @@ import java.util.UUID;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Nested;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.datasource.DriverManagerDataSource;
 
@@ -39,5 +40,13 @@ class GuaranteeOnH2Test extends GuaranteeContract {
         Stream.of(
             Shape.atLeastOnce(
                 "a read-only transaction that writes", shop -> shop.with(Shapes.ReadOnly.class))));
+  }
+
+  @Nested
+  class StoredMembers extends MembersContract {
+    @Override
+    protected GuaranteeContract databases() {
+      return GuaranteeOnH2Test.this;
+    }
   }
 }

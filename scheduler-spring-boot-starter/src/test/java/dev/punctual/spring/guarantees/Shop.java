@@ -156,7 +156,8 @@ public final class Shop implements AutoCloseable {
   }
 
   private boolean isAtWork() {
-    return context.getBean(JobCatalog.class).all().get(0).openRuns().stream()
+    return context.getBean(JobCatalog.class).allActive().stream()
+        .flatMap(job -> job.openRuns().stream())
         .anyMatch(Run::hasThread);
   }
 

@@ -379,7 +379,12 @@ final class ClusterWiring
         new DurableStore(
             database.tablesOf(application.ids().application()),
             new DurableStore.Setup(
-                identity, calls, Clock.systemUTC(), threads.idlePoll(), application.ids()::ofJob));
+                identity,
+                calls,
+                Clock.systemUTC(),
+                threads.idlePoll(),
+                application.ids()::ofJob,
+                DurableStore.MOST_HELD));
     made.open();
     if (ready) {
       made.ready();

@@ -48,9 +48,11 @@ public final class StoreCalls {
   // Guarded by the monitor.
   private final Lane urgent = new Lane();
   private final Lane others = new Lane();
+  private final Lane aside = new Lane();
+  private final List<Lane> lanes = List.of(urgent, others, aside);
   private boolean closed;
 
-  /** Calls that have places of their own, so that the other kind cannot keep them waiting. */
+  /** Calls that have places of their own, so that other kinds cannot keep them waiting. */
   private static final class Lane {
     final Queue<Call<?>> queued = new ArrayDeque<>();
     int live;
@@ -140,6 +142,12 @@ public final class StoreCalls {
     return submit(new Call<>(urgent, timeout, call));
   }
 
+  /** Makes a call that may take long or wait for a lock, and that no run waits for. */
+  public <T extends @Nullable Object> CompletableFuture<T> callAside(
+      Duration timeout, Supplier<T> call) {
+    return submit(new Call<>(aside, timeout, call));
+  }
+
   /** Runs a quick task later, unless this has been closed by then. */
   public Pending after(Duration delay, Runnable task) {
     return new Pending(timers, delay, task);
@@ -193,7 +201,7 @@ public final class StoreCalls {
 
   private synchronized void awaitCalls(long timeoutNanos) throws InterruptedException {
     long endNanos = System.nanoTime() + timeoutNanos;
-    while (urgent.live + others.live > 0 && endNanos - System.nanoTime() > 0) {
+    while (urgent.live + others.live + aside.live > 0 && endNanos - System.nanoTime() > 0) {
       NANOSECONDS.timedWait(this, endNanos - System.nanoTime());
     }
   }
@@ -222,7 +230,7 @@ public final class StoreCalls {
   }
 
   private synchronized @Nullable Call<?> next() {
-    for (Lane lane : List.of(urgent, others)) {
+    for (Lane lane : lanes) {
       if (!lane.queued.isEmpty()
           && lane.live < (lane.hanging ? MOST_WHILE_HANGING : MOST_AT_ONCE)) {
         lane.live++;
@@ -234,7 +242,7 @@ public final class StoreCalls {
 
   private synchronized List<Call<?>> dequeue(Predicate<Call<?>> which) {
     List<Call<?>> taken = new ArrayList<>();
-    for (Lane lane : List.of(urgent, others)) {
+    for (Lane lane : lanes) {
       lane.queued.removeIf(call -> which.test(call) && taken.add(call));
     }
     return taken;

@@ -43,7 +43,7 @@ import org.springframework.transaction.support.TransactionTemplate;
  */
 final class FenceSql {
   /** The SQL states of a table that is missing or forbidden, on all four databases. */
-  private static final Pattern UNREACHABLE = Pattern.compile("42(?!P05).*|3F000|90079|90096");
+  static final Pattern UNREACHABLE = Pattern.compile("42(?!P05).*|3F000|90079|90096");
 
   /** The SQL states of a database that only reads. MariaDB has only an error code for that. */
   private static final Set<String> READ_ONLY = Set.of(StoreFailures.READ_ONLY, "90097");
@@ -53,7 +53,7 @@ final class FenceSql {
   /** PostgreSQL's driver has gone back by itself, to a savepoint from before ours. */
   private static final String NO_SUCH_SAVEPOINT = "3B001";
 
-  private static final long SKIP_NANOS = MINUTES.toNanos(1);
+  static final long SKIP_NANOS = MINUTES.toNanos(1);
 
   private static final String OF_RUN = " where job_id = ? and run_number = ? and node = ?";
 
@@ -68,9 +68,6 @@ final class FenceSql {
    * statement for each commit.
    */
   private final Map<String, Long> skippedUntilNanos = new ConcurrentHashMap<>();
-
-  /** The other URLs that have been found to lead to the tables. */
-  private final Set<String> urlsOfStore = ConcurrentHashMap.newKeySet();
 
   FenceSql(Connections connections, Sql sql) {
     this.connections = connections;
@@ -127,7 +124,9 @@ final class FenceSql {
     try {
       Connection connection = holder.getConnection();
       String url = String.valueOf(connection.getMetaData().getURL());
-      if (isKnownToBeElsewhere(connection, url)) {
+      skippedUntilNanos.computeIfPresent(
+          url, (any, until) -> until - System.nanoTime() > 0 ? until : null);
+      if (skippedUntilNanos.containsKey(url) || !hasDialect(connection)) {
         return RunFence.Hold.ELSEWHERE;
       }
       Runnable liftLimit =
@@ -140,54 +139,6 @@ final class FenceSql {
     } catch (SQLException failure) {
       throw new UncategorizedSQLException(
           "The check that the run is still this node's", null, failure);
-    }
-  }
-
-  private boolean isKnownToBeElsewhere(Connection connection, String url) throws SQLException {
-    skippedUntilNanos.computeIfPresent(
-        url, (any, until) -> until - System.nanoTime() > 0 ? until : null);
-    return skippedUntilNanos.containsKey(url) || !hasDialect(connection);
-  }
-
-  /**
-   * Tells whether the resource of a transaction is a connection through which a node's row is seen.
-   */
-  boolean isOnStore(Object resource, Tables.Node node) {
-    if (!(resource instanceof ConnectionHolder holder)) {
-      return false;
-    }
-    try {
-      Connection connection = holder.getConnection();
-      String url = String.valueOf(connection.getMetaData().getURL());
-      return connections.hasUrl(url)
-          || urlsOfStore.contains(url)
-          || (!isKnownToBeElsewhere(connection, url) && lookForNode(connection, url, node));
-    } catch (SQLException failure) {
-      throw new UncategorizedSQLException("The look for Punctual's tables", null, failure);
-    }
-  }
-
-  private boolean lookForNode(Connection connection, String url, Tables.Node node)
-      throws SQLException {
-    if (dialect == Dialect.POSTGRESQL) {
-      try (Statement statement = connection.createStatement()) {
-        statement.execute("savepoint punctual_fence");
-      }
-    }
-    try {
-      boolean isStore = seesNode(connection, node);
-      if (isStore) {
-        urlsOfStore.add(url);
-      }
-      return isStore;
-    } catch (SQLException failure) {
-      if (!UNREACHABLE.matcher(String.valueOf(failure.getSQLState())).matches()) {
-        throw failure;
-      }
-      skippedUntilNanos.put(url, System.nanoTime() + SKIP_NANOS);
-      return false;
-    } finally {
-      undo(connection);
     }
   }
 
@@ -292,7 +243,7 @@ final class FenceSql {
     }
   }
 
-  private void undo(Connection connection) throws SQLException {
+  void undo(Connection connection) throws SQLException {
     if (dialect == Dialect.POSTGRESQL) {
       try (Statement statement = connection.createStatement()) {
         statement.execute("rollback to savepoint punctual_fence");
@@ -304,8 +255,13 @@ final class FenceSql {
     }
   }
 
-  private boolean hasDialect(Connection connection) throws SQLException {
+  boolean hasDialect(Connection connection) throws SQLException {
     return Dialect.of(String.valueOf(connection.getMetaData().getDatabaseProductName())) == dialect;
+  }
+
+  /** Tells whether a connection leads to this node's tables, and fails if it reaches none. */
+  boolean areOwnTables(Connection connection, String url, Tables.Node node) throws SQLException {
+    return seesNode(connection, node) || connections.hasUrl(url);
   }
 
   private boolean seesNode(Connection connection, Tables.Node node) throws SQLException {

@@ -1,5 +1,9 @@
 package dev.punctual.spring.internal.cluster.database;
 
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.commons.logging.LogFactory;
+
 import dev.punctual.spring.internal.cluster.durable.JobRow;
 import dev.punctual.spring.internal.cluster.durable.Lookup;
 import dev.punctual.spring.internal.cluster.durable.MemberTables;
@@ -50,12 +54,15 @@ final class MemberSql implements MemberTables {
   private final Sql aside;
 
   private final FenceSql fence;
+  private final StoreLocator locator;
+  private final AtomicBoolean hasWarned = new AtomicBoolean();
   private final String application;
 
   MemberSql(Sql sql, Sql aside, FenceSql fence, String application) {
     this.sql = sql;
     this.aside = aside;
     this.fence = fence;
+    this.locator = new StoreLocator(fence, sql.dialect);
     this.application = application;
     OpenTransaction.trackAll();
   }
@@ -64,7 +71,13 @@ final class MemberSql implements MemberTables {
 
   @Override
   public @Nullable CallersTransaction callersTransaction(Tables.Node node) {
-    OpenTransaction open = OpenTransaction.find(resource -> fence.isOnStore(resource, node));
+    OpenTransaction open =
+        OpenTransaction.find((source, resource) -> locator.isOnStore(source, resource, node));
+    if (open == null && OpenTransaction.isUntracked() && !hasWarned.getAndSet(true)) {
+      LogFactory.getLog(MemberSql.class)
+          .warn(
+              "The members of a family are used in a transaction that Punctual cannot join, so each put and remove there commits by itself. Begin it with a JDBC or JPA transaction manager that is a bean; JTA's cannot be joined");
+    }
     return open == null ? null : new InCallersTransaction(open);
   }
 
@@ -75,6 +88,17 @@ final class MemberSql implements MemberTables {
       super(
           new JdbcTemplate((DataSource) open.dataSource()), sql.dialect, application, fence::table);
       this.open = open;
+    }
+
+    @Override
+    public boolean insert(Tables.NewJob member) {
+      open.lockedRows.add(member.row().id());
+      return super.insert(member);
+    }
+
+    @Override
+    public boolean hasLocked(String id) {
+      return open.lockedRows.contains(id);
     }
 
     @Override
@@ -158,9 +182,12 @@ final class MemberSql implements MemberTables {
   // Lists.
 
   @Override
-  public List<JobRow> all(String family) {
+  public List<JobRow> all(String family, int limit) {
     return aside.query(
-        JobColumns.SELECT + MEMBERS, (row, number) -> Columns.jobOf(row), application, family);
+        JobColumns.SELECT + MEMBERS + " limit " + limit,
+        (row, number) -> Columns.jobOf(row),
+        application,
+        family);
   }
 
   @Override
@@ -272,7 +299,14 @@ final class MemberSql implements MemberTables {
   void deleteFormerMembers(Instant now) {
     for (String family : sql.inTransaction(this::families)) {
       for (String kind : List.of("removed", "finished")) {
-        delete(family, "kind = '" + kind + "' and due_at < " + now.toEpochMilli());
+        delete(
+            family,
+            "kind = '"
+                + kind
+                + "' and due_at < "
+                + now.toEpochMilli()
+                + " and seen_at < "
+                + now.minus(OneOffTimetable.MEMORY).toEpochMilli());
       }
     }
   }

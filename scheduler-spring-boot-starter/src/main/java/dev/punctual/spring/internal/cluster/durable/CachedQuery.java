@@ -16,11 +16,12 @@ import org.jspecify.annotations.Nullable;
  * large one. Nobody waits long for it, or learns of its failure: the polls tell of an outage.
  */
 final class CachedQuery<T> {
-  private static final Duration LONGEST_WAIT = Duration.ofSeconds(2);
+
   private static final long LONGEST_KEPT_NANOS = SECONDS.toNanos(10);
 
   private final RowCopies store;
   private final Supplier<T> query;
+  private final Duration longestWait;
   private volatile T latest;
 
   // Guarded by the monitor.
@@ -29,7 +30,8 @@ final class CachedQuery<T> {
 
   private long keptUntilNanos;
 
-  CachedQuery(RowCopies store, T initial, Supplier<T> query) {
+  CachedQuery(RowCopies store, Duration longestWait, T initial, Supplier<T> query) {
+    this.longestWait = longestWait;
     this.store = store;
     this.query = query;
     this.latest = initial;
@@ -62,9 +64,9 @@ final class CachedQuery<T> {
 
   private void ask(CompletableFuture<Boolean> answer) {
     long startNanos = store.calls.nowNanos();
-    StoreCalls.Pending limit = store.calls.after(LONGEST_WAIT, () -> answer.complete(false));
+    StoreCalls.Pending limit = store.calls.after(longestWait, () -> answer.complete(false));
     Futures.whenDone(
-        store.calls.call(StoreCalls.LONGEST_WAIT, () -> latest = query.get()),
+        store.calls.callAside(StoreCalls.LONGEST_WAIT, () -> latest = query.get()),
         (result, failure) -> {
           long nowNanos = store.calls.nowNanos();
           synchronized (this) {

@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+import java.util.function.Consumer;
+
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
@@ -73,6 +75,11 @@ final class Commands {
    * @param pauses whether to wait also until no node can start a run that the change has paused
    */
   CompletableFuture<Boolean> change(Writer.Operation operation, boolean pauses) {
+    Consumer<Writer.Operation> otherWay = job.otherWay();
+    if (otherWay != null) {
+      otherWay.accept(operation);
+      return CompletableFuture.completedFuture(true);
+    }
     return until(
             LONGEST_WAIT,
             () ->

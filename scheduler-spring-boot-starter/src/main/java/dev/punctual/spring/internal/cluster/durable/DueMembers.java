@@ -37,9 +37,6 @@ import org.jspecify.annotations.Nullable;
 final class DueMembers implements StoredMember.Listener {
   private static final Duration LOOK_AHEAD = Poller.INTERVAL.multipliedBy(2);
 
-  /** So many keep a node busy until the next query has been answered. */
-  private static final int MOST_HELD = 5_000;
-
   /** Rows are read in parts, so that the first can run while the others are read. */
   private static final int MOST_READ_AT_ONCE = 512;
 
@@ -58,6 +55,8 @@ final class DueMembers implements StoredMember.Listener {
 
   /** The least {@link Lookup#dueAt} that is known. */
   private volatile long firstDue = Lookup.NEVER;
+
+  private volatile long listedAtNanos;
 
   // Guarded by the monitor, which is never held for a call to the database, a copy or a job.
   private Set<String> toRead = new LinkedHashSet<>();
@@ -87,6 +86,7 @@ final class DueMembers implements StoredMember.Listener {
     this.jobs = jobs;
     this.gates = gates;
     this.whenStored = whenStored;
+    this.listedAtNanos = store.calls.nowNanos() - Membership.FRESHNESS.toNanos();
   }
 
   /** Returns a copy that has no row yet, and that this node does not hold. */
@@ -170,7 +170,7 @@ final class DueMembers implements StoredMember.Listener {
     if (held.containsKey(id) || dueAt <= horizon()) {
       synchronized (this) {
         // One that is asked for goes before the others, however many they are.
-        if (held.size() + toRead.size() < MOST_HELD || dueAt <= Lookup.ASKED) {
+        if (held.size() + toRead.size() < shared.mostHeld() || dueAt <= Lookup.ASKED) {
           toRead.add(id);
         } else {
           wantsList |= stillListed.isEmpty();
@@ -207,11 +207,13 @@ final class DueMembers implements StoredMember.Listener {
       ids = toRead;
       toRead = new LinkedHashSet<>();
     }
+    long askedAtNanos = store.calls.nowNanos();
     Futures.whenDone(
         store.calls.call(StoreCalls.LONGEST_WAIT, () -> read(lists ? readList(ids) : ids)),
         (done, failure) -> {
           synchronized (this) {
             asking = false;
+            listedAtNanos = lists && failure == null ? askedAtNanos : listedAtNanos;
           }
           if (failure == null) {
             ask();
@@ -236,11 +238,15 @@ final class DueMembers implements StoredMember.Listener {
 
   /** Lets go of the members that are not listed, and adds the ids of the rows to read to a set. */
   private Set<String> readList(Set<String> ids) {
+    // An error handler that throws ends a series. The member is still owed its runs, and comes
+    // back.
+    held.values().stream()
+        .filter(member -> !member.job().isOff() && !member.job().hasSeries())
+        .forEach(this::release);
     Map<String, Member> unlisted = new HashMap<>(held);
     // A member whose row another transaction keeps locked must not keep the next one out.
-    int limit =
-        MOST_HELD
-            + (int) unlisted.values().stream().filter(member -> member.copy().isBlocked()).count();
+    long blocked = unlisted.values().stream().filter(member -> member.copy().isBlocked()).count();
+    int limit = shared.mostHeld() + (int) Math.min(blocked, 10L * shared.mostHeld());
     List<MemberTables.Due> listed =
         store.tables.members().due(family.name.shown(), horizon(), limit);
     Set<String> waiting = new HashSet<>();
@@ -331,6 +337,11 @@ final class DueMembers implements StoredMember.Listener {
     }
   }
 
+  @Override
+  public long ageOfListNanos() {
+    return store.calls.nowNanos() - listedAtNanos;
+  }
+
   // Letting go.
 
   @Override
@@ -368,7 +379,7 @@ final class DueMembers implements StoredMember.Listener {
   /** The next members are asked for once half of those that were listed have been taken or left. */
   private void movedOn(String id) {
     synchronized (this) {
-      if (!stillListed.remove(id) || stillListed.size() != MOST_HELD / 2) {
+      if (!stillListed.remove(id) || stillListed.size() != shared.mostHeld() / 2) {
         return;
       }
     }

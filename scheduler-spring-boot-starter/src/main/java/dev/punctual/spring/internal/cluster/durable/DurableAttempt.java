@@ -1,5 +1,6 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+import dev.punctual.spring.internal.model.agenda.Cause;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -147,6 +148,10 @@ final class DurableAttempt implements Gate.Pass, RunFence {
         : "its turn among the nodes in " + limit.subject() + known;
   }
 
+  boolean isEnding() {
+    return ending;
+  }
+
   boolean isTaken() {
     return number > 0;
   }
@@ -168,9 +173,8 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     JobRow row = job.row();
     // The taking has read the job's own row, but not that of its family.
     boolean isFresh =
-        store.members.isFresh()
-            || (job.name.family() == null
-                && store.calls.nowNanos() - takenAtNanos < Membership.FRESHNESS.toNanos());
+        (job.isFresh() || store.calls.nowNanos() - takenAtNanos < Membership.FRESHNESS.toNanos())
+            && (job.name.family() == null || store.members.isFresh());
     return row != null
         && isIn(row.holder(), row.runs())
         && !job.isDormant(row)

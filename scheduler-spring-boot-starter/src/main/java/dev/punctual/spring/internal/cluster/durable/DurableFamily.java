@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.agenda.Pause;
@@ -116,10 +118,15 @@ final class DurableFamily extends RowWithoutRuns implements Cluster.Family {
   /** Returns what each member must follow, or null until that is known. */
   Event.@Nullable PauseFamily pause() {
     JobRow known = row();
-    return known == null
-        ? null
-        : new Event.PauseFamily(
-            known.state().paused(), known.revision(), known.state().pause().resumedAt());
+    if (known == null) {
+      return null;
+    }
+    // A pause that has no end was lost by the database, or release 0.3.0 has passed its slots over.
+    Pause pause = known.state().pause();
+    return new Event.PauseFamily(
+        pause.own(),
+        known.revision(),
+        pause.own() ? null : requireNonNullElse(pause.resumedAt(), Instant.EPOCH));
   }
 
   @Override

@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+import java.time.Duration;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -102,7 +104,11 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   /** Lets no further run be taken, and returns true, unless the row may name this node. */
   final synchronized boolean closeIfIdle() {
-    closed |= active == null && !isInDoubt();
+    JobRow known = row();
+    closed |=
+        active == null
+            && !isInDoubt()
+            && (known == null || !known.names(store.members.self().id()));
     return closed;
   }
 
@@ -141,6 +147,12 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   @Override
   boolean runsHere() {
     return part == Part.WORKER && !closed;
+  }
+
+  @Override
+  boolean hasRunInProgress() {
+    DurableAttempt attempt = active;
+    return attempt != null && !attempt.isEnding();
   }
 
   @Override
@@ -490,7 +502,9 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
       Instant delayed = plan.attempt().isRerun() ? opened : opened.plusNanos(firstDelayNanos);
       return store.isReady() ? Collections.max(List.of(heldOffUntil(), delayed)) : Instant.MAX;
     }
-    return heldOffUntil();
+    return step instanceof Step.Settle
+        ? Collections.max(List.of(heldOffUntil(), step.due().plus(doubtOfPause(stateOf(known)))))
+        : heldOffUntil();
   }
 
   /** A node that is no worker learns that a step has been taken only from a later poll. */
@@ -511,8 +525,17 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   @Override
   public void settle() {
     if (part == Part.WORKER) {
-      writeInBackground(false, (edit, run) -> edit.apply(Event.SETTLE));
+      writeInBackground(
+          false,
+          (edit, run) -> edit.apply(Event.SETTLE, edit.now().minus(doubtOfPause(edit.state))));
     }
+  }
+
+  /** A family may have been resumed so long ago without this node's knowing. */
+  private static Duration doubtOfPause(JobState state) {
+    return state.pause().withFamily() && !state.pause().own()
+        ? Membership.FRESHNESS
+        : Duration.ZERO;
   }
 
   @Override

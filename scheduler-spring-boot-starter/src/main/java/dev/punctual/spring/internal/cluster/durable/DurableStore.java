@@ -36,6 +36,9 @@ import org.jspecify.annotations.Nullable;
 public final class DurableStore {
   public static final Duration POLL = Poller.INTERVAL;
 
+  /** So many members of a family keep a node busy until the next have been read. */
+  public static final int MOST_HELD = 5_000;
+
   private static final Duration LONGEST_WAIT_FOR_READY = Duration.ofMinutes(1);
   private static final Duration SWEEP = Duration.ofHours(6);
 
@@ -45,19 +48,22 @@ public final class DurableStore {
    * @param system its system clock, which is not trusted
    * @param idlePoll the time between polls while nothing waits for what one would show
    * @param ids gives the id that goes with a name
+   * @param mostHeld how many of a family's stored members it holds at once
    */
   public record Setup(
       Tables.Node identity,
       StoreCalls calls,
       Clock system,
       Duration idlePoll,
-      Function<JobName, String> ids) {}
+      Function<JobName, String> ids,
+      int mostHeld) {}
 
   private final StoreCalls calls;
   private final Membership members;
   private final RowCopies copies;
   private final StoredNames names;
   private final Orphans orphans;
+  private final int mostHeld;
   private final Function<JobName, String> ids;
   private final Map<String, DurableFamily> families = new ConcurrentHashMap<>();
   private final Map<String, StoredMembers> storedFamilies = new ConcurrentHashMap<>();
@@ -69,6 +75,7 @@ public final class DurableStore {
   public DurableStore(Tables tables, Setup setup) {
     this.calls = setup.calls();
     this.ids = setup.ids();
+    this.mostHeld = setup.mostHeld();
     this.members = new Membership(tables, calls, setup.identity(), setup.system());
     this.copies = new RowCopies(tables, calls, members, setup.idlePoll(), new StoredFamilies());
     this.names = new StoredNames(copies);
@@ -160,13 +167,14 @@ public final class DurableStore {
     Part part = jobs.runHere() ? Part.WORKER : Part.FOLLOWER;
     StoredMembers stored =
         new StoredMembers(
-            new StoredMember.Shared(family, part, limit, jobs.runner().clock(), calls.nowNanos()),
+            new StoredMember.Shared(
+                family, part, limit, jobs.runner().clock(), calls.nowNanos(), mostHeld),
             jobs,
             ofRow -> surround.apply(List.of(intake, ofRow)),
             ids);
     storedFamilies.put(name, stored);
     family.storesMembers(switchesOff, stored.due::list);
-    stored.upgrade.upgrade(() -> copies.tables.members().announced(name));
+
     stored.due.list();
     copies.poller.pollSoon();
     return stored;
@@ -288,20 +296,21 @@ public final class DurableStore {
                   .filter(job -> job instanceof DurableJob && job.name.family() != null)
                   .toList();
           Instant now = copies.nowOfJobs();
-          // A clock that was far ahead may have put their slots where no poll would find them.
-          storedFamilies.forEach(
-              (name, stored) ->
-                  stored.upgrade.upgrade(
-                      () ->
-                          copies
-                              .tables
-                              .members()
-                              .changedAfter(name, now.plus(Timebase.CORRECTION))));
+
           Futures.whenDone(
-              calls.call(
+              calls.callAside(
                   Duration.ofMinutes(5),
                   () -> {
                     copies.tables.sweep(ofFamilies.stream().map(RowCopy::id).toList(), now);
+                    // A clock that was far ahead may have put slots where no poll would find them.
+                    storedFamilies.forEach(
+                        (name, stored) ->
+                            stored.upgrade.upgradeFrom(
+                                copies
+                                    .tables
+                                    .members()
+                                    .changedAfter(name, now.plus(Timebase.CORRECTION)),
+                                0));
                     return true;
                   }),
               (done, failure) -> {
@@ -331,9 +340,15 @@ public final class DurableStore {
     }
 
     @Override
+    public void missedChanges() {
+      storedFamilies.values().forEach(stored -> stored.upgrade.missedChanges());
+    }
+
+    @Override
     public void polled(Map<String, Long> firstDue) {
       storedFamilies.forEach(
           (name, stored) -> {
+            stored.upgrade.upgradeAllIfNeeded();
             stored.due.polled(firstDue.getOrDefault(name, Lookup.NEVER));
             stored.totals.storeSuccessIfDue();
           });

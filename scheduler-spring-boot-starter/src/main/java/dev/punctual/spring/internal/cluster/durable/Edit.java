@@ -88,7 +88,7 @@ public final class Edit {
     apply(event, now);
   }
 
-  private void apply(Event event, Instant time) {
+  void apply(Event event, Instant time) {
     Change change = agenda.apply(state, event, time.truncatedTo(ChronoUnit.MILLIS));
     changes.add(change);
     state = change.state();

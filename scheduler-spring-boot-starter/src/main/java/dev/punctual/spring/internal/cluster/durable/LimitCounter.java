@@ -11,7 +11,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,40 +27,31 @@ final class LimitCounter {
   /** Longer than a node waits before it asks again, which renews its entry. */
   private static final Duration TIME_IN_LINE = Duration.ofSeconds(3);
 
+  /** What this node knows of its jobs, by their ids. */
+  interface LocalJobs {
+    boolean runsHere(String id);
+
+    /** Tells whether it has a run here that is being taken, or whose work is not over. */
+    boolean hasRunInProgress(String id);
+  }
+
   private final Tables.Transaction transaction;
   private final Membership members;
-  private final Predicate<String> runsHere;
+  private final LocalJobs local;
   private final Map<String, Tables.LimitRow> locked = new HashMap<>();
   private final Map<String, List<Tables.Occupant>> occupants = new HashMap<>();
   private final Set<String> changed = new HashSet<>();
 
-  /** The ids of the jobs that have no run, now that this transaction has edited their rows. */
-  private final Set<String> withoutRun = new HashSet<>();
-
   /**
    * Locks the rows of some limits. It must come before any plain read, which may fix what the
    * transaction sees.
-   *
-   * @param runsHere tells by its id whether this node runs a job
    */
   LimitCounter(
-      Tables.Transaction transaction,
-      Set<String> limits,
-      Membership members,
-      Predicate<String> runsHere) {
+      Tables.Transaction transaction, Set<String> limits, Membership members, LocalJobs local) {
     this.transaction = transaction;
     this.members = members;
-    this.runsHere = runsHere;
+    this.local = local;
     transaction.lockLimits(limits).forEach(row -> locked.put(row.id(), row));
-  }
-
-  /** A run that this transaction has ended leaves its place to one that it takes. */
-  void noteEnd(Edit edit) {
-    if (edit.holder == null) {
-      withoutRun.add(edit.before.id());
-    } else {
-      withoutRun.remove(edit.before.id());
-    }
   }
 
   boolean hasLocked(String limit) {
@@ -89,14 +79,17 @@ final class LimitCounter {
         occupant ->
             members.isGone(occupant.node(), silence)
                 && occupant.since().plus(silence).isBefore(now));
-    present.removeIf(occupant -> withoutRun.contains(occupant.id()));
     String self = members.self().id();
+    // The record of its own run's end may be in this transaction, or wait for one that has put its
+    // member.
+    present.removeIf(
+        occupant -> occupant.node().equals(self) && !local.hasRunInProgress(occupant.id()));
     Tables.Waiter next = row.next();
     boolean yields =
         next != null
             && next.until().isAfter(now)
             && !next.node().equals(self)
-            && !runsHere.test(next.job());
+            && !local.runsHere(next.job());
     if (present.size() + (yields ? 1 : 0) < limit.places()) {
       present.add(new Tables.Occupant(edit.before.id(), job, self, now));
       replace(row, yields ? next : null);

@@ -65,6 +65,9 @@ public interface MemberTables {
 
   /** A transaction of the application's, which the application ends. */
   interface CallersTransaction extends Transaction {
+    /** Tells whether this has put or removed a member, whose row nobody else can then change. */
+    boolean hasLocked(String id);
+
     void whenCommitted(Runnable step);
   }
 
@@ -89,7 +92,8 @@ public interface MemberTables {
   /** Adds up the members that have a concern, or a worse one. */
   Concerns concerns(String family, Lookup.Concern mildest);
 
-  List<JobRow> all(String family);
+  /** Returns up to so many members, in any order. */
+  List<JobRow> all(String family, int limit);
 
   long count(Query query);
 

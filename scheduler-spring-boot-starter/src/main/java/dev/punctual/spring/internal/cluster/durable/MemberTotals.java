@@ -1,5 +1,8 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+import dev.punctual.MissedRuns;
+import dev.punctual.spring.internal.cluster.common.StoreCalls;
+
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.model.agenda.Event;
@@ -31,6 +34,7 @@ final class MemberTotals {
   private final AtomicLong successMillis = new AtomicLong();
 
   private volatile long storesSuccessFromNanos;
+  private volatile boolean hasRepeatingMember;
 
   MemberTotals(DurableFamily family, boolean runsHere) {
     this.family = family;
@@ -39,9 +43,16 @@ final class MemberTotals {
     this.storesSuccessFromNanos = store.calls.nowNanos();
     this.troubles =
         new CachedQuery<>(
-            store, new Troubles(MemberTables.Concerns.NONE, null), this::readTroubles);
+            store,
+            Duration.ofSeconds(1),
+            new Troubles(MemberTables.Concerns.NONE, null),
+            this::readTroubles);
     this.counts =
-        new CachedQuery<>(store, new Counts(MemberTables.Concerns.NONE, 0, 0), this::readCounts);
+        new CachedQuery<>(
+            store,
+            StoreCalls.LONGEST_WAIT,
+            new Counts(MemberTables.Concerns.NONE, 0, 0),
+            this::readCounts);
   }
 
   private Troubles readTroubles() {
@@ -86,13 +97,31 @@ final class MemberTotals {
     JobTotals totals = of(read.concerns());
     MemberTables.First first = read.first();
     Instant since = owedSince();
-    totals.repeats = first != null && first.repeats();
+    hasRepeatingMember |= first != null && first.repeats();
+    totals.repeats = hasRepeatingMember;
+    addSlotsOfPause(totals, first);
     if (first != null && since != null && first.dueAt() < lateBefore()) {
       totals.addOverdue(
           Duration.between(
               Collections.max(List.of(since, Instant.ofEpochMilli(first.dueAt()))), family.now()));
     }
     return totals;
+  }
+
+  /**
+   * The slots that pass in a pause of the family reach the members' rows only after it. Until then
+   * one stands for them, so that a pause which has been forgotten raises an alert.
+   */
+  private void addSlotsOfPause(JobTotals totals, MemberTables.@Nullable First first) {
+    if (first != null
+        && first.repeats()
+        && first.dueAt() < family.now().toEpochMilli()
+        && family.isPaused()
+        && family.settings.missedRuns() == MissedRuns.CATCH_UP
+        && totals.slotsToRepair == 0) {
+      totals.slotsToRepair = 1;
+      totals.add(Trouble.GAPS, 1);
+    }
   }
 
   /** Counts all members too. The caller adds the members that are active. */
@@ -104,6 +133,7 @@ final class MemberTotals {
     totals.paused = family.isPaused() ? read.members() : read.concerns().paused();
     totals.add(Trouble.LATE, read.late());
     totals.addOverdue(troubles().longestOverdue);
+    addSlotsOfPause(totals, troubles.get().first());
     return totals;
   }
 
@@ -122,6 +152,9 @@ final class MemberTotals {
   // The family's last success, for which no index of the members would be worth its cost.
 
   void saw(JobRow member) {
+    if (!hasRepeatingMember && !member.state().configured().isOneTime() && member.isMember()) {
+      hasRepeatingMember = true;
+    }
     Instant success = member.past().lastSuccess();
     if (success != null) {
       successMillis.accumulateAndGet(success.toEpochMilli(), Math::max);

@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+import java.util.concurrent.atomic.AtomicBoolean;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
@@ -22,6 +24,7 @@ final class MemberUpgrade {
   private final RowCopies store;
   private final DueMembers due;
   private final MemberTotals totals;
+  private final AtomicBoolean needed = new AtomicBoolean(true);
 
   MemberUpgrade(DurableFamily family, DueMembers due, MemberTotals totals) {
     this.family = family;
@@ -30,10 +33,32 @@ final class MemberUpgrade {
     this.totals = totals;
   }
 
-  /** Goes through some rows in the background, and tries again until each has been seen to. */
-  void upgrade(Supplier<List<String>> ids) {
+  void missedChanges() {
+    needed.set(true);
+  }
+
+  /** It follows a poll, since the next polls bring each change that it does not find. */
+  void upgradeAllIfNeeded() {
+    if (needed.getAndSet(false)) {
+      upgrade(() -> store.tables.members().announced(family.name.shown()));
+    }
+  }
+
+  /** Tells the nodes of 0.3.0 of a put or a remove, which only the writer can. */
+  void announce(JobRow row) {
     Futures.whenDone(
-        store.calls.call(StoreCalls.LONGEST_WAIT, ids),
+        due.newCopy(row).write(/* locksRun= */ false, (edit, run) -> edit.isForced = true),
+        (answer, failure) -> {
+          if (failure != null || answer == Writer.Answer.LOCKED) {
+            store.calls.afterWhileStarted(Poller.INTERVAL, () -> announce(row));
+          }
+        });
+  }
+
+  /** Goes through some rows in the background, and tries again until each has been seen to. */
+  private void upgrade(Supplier<List<String>> ids) {
+    Futures.whenDone(
+        store.calls.callAside(StoreCalls.LONGEST_WAIT, ids),
         (found, failure) -> {
           if (found == null) {
             tryAgain(ids, requireNonNull(failure));
@@ -43,7 +68,7 @@ final class MemberUpgrade {
         });
   }
 
-  private void upgradeFrom(List<String> ids, int from) {
+  void upgradeFrom(List<String> ids, int from) {
     if (from >= ids.size()) {
       return;
     }
@@ -51,7 +76,7 @@ final class MemberUpgrade {
     Futures.whenDone(
         store
             .calls
-            .call(StoreCalls.LONGEST_WAIT, () -> store.tables.read(some))
+            .callAside(StoreCalls.LONGEST_WAIT, () -> store.tables.read(some))
             .thenCompose(
                 rows ->
                     CompletableFuture.allOf(

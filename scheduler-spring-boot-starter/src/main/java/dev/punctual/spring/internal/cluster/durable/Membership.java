@@ -235,6 +235,8 @@ final class Membership {
                 seen ->
                     seen.isOlder()
                         && seen.node().worker()
+                        // The row of one that has crashed stays for days.
+                        && seen.renewed().plus(Duration.ofMinutes(10)).isAfter(listedAt)
                         && !isGone(seen.node().id(), JobSettings.NONE.lease()));
     return had != hasOlderWorker;
   }

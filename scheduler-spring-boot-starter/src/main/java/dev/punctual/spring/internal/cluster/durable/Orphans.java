@@ -111,7 +111,7 @@ final class Orphans {
         store,
         "The database of the durable jobs is down, so " + name + " may not have been forgotten: ",
         () ->
-            store.calls.call(
+            store.calls.callAside(
                 Duration.ofMinutes(5),
                 () -> {
                   if (isFamily) {

@@ -260,6 +260,9 @@ final class Poller {
     }
     members.polled(sentNanos);
     boolean releasesChanged = members.lookForOlderWorker();
+    if (releasesChanged && !members.hasOlderWorker()) {
+      reader.missedChanges();
+    }
     if (releasesChanged && members.hasOlderWorker()) {
       DurableLog.LOG.info(
           "A worker runs an older release. Until the last such has stopped, this node leaves it each durable job that has an exclusive group or a cap");

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * The rows that this node follows. It reads them in batches, makes those that are missing, and
  * after each poll maintains those that need it.
  */
-final class RowCopies implements Poller.Reader {
+final class RowCopies implements Poller.Reader, LimitCounter.LocalJobs {
   private static final int MOST_IN_A_BATCH = 1_000;
 
   final StoreCalls calls;
@@ -62,6 +62,9 @@ final class RowCopies implements Poller.Reader {
     /** Another node has announced a change to the row of a member. */
     void deliver(JobRow member);
 
+    /** Some of those may have been missed. */
+    void missedChanges();
+
     /** A poll has shown when each family has its first member due. */
     void polled(Map<String, Long> firstDue);
 
@@ -75,7 +78,7 @@ final class RowCopies implements Poller.Reader {
     this.tables = tables;
     this.calls = calls;
     this.members = members;
-    this.writer = new Writer(tables, calls, members, this::runsHere);
+    this.writer = new Writer(tables, calls, members, this);
     this.poller = new Poller(tables, calls, members, idlePoll, this);
   }
 
@@ -125,7 +128,14 @@ final class RowCopies implements Poller.Reader {
     return copies.get(id);
   }
 
-  private boolean runsHere(String id) {
+  @Override
+  public boolean hasRunInProgress(String id) {
+    RowCopy copy = copies.get(id);
+    return copy != null && copy.hasRunInProgress();
+  }
+
+  @Override
+  public boolean runsHere(String id) {
     RowCopy copy = copies.get(id);
     return copy != null && copy.runsHere();
   }
@@ -164,6 +174,7 @@ final class RowCopies implements Poller.Reader {
   public void missedChanges() {
     all().forEach(RowCopy::doubt);
     unread.addAll(all());
+    families.missedChanges();
   }
 
   @Override

@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+import java.util.function.Consumer;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
@@ -36,6 +38,8 @@ abstract class RowCopy implements Writer.Subject {
 
   /** It changes only when a job learns that it was renamed. */
   private volatile String id;
+
+  private volatile @Nullable Consumer<Writer.Operation> otherWay;
 
   // Written under the monitor, which is never held for a call to the database or to a series.
   private volatile @Nullable JobRow row;
@@ -84,6 +88,20 @@ abstract class RowCopy implements Writer.Subject {
   /** Returns a row's state as it would be stored by the next edit. */
   JobState stateOf(JobRow known) {
     return known.state();
+  }
+
+  boolean hasRunInProgress() {
+    return false;
+  }
+
+  /** Tells whether the copy has every change that is older than {@link Membership#FRESHNESS}. */
+  boolean isFresh() {
+    return store.members.isFresh();
+  }
+
+  /** Tells whether a row that stays locked is a failure of the store. */
+  boolean failsWhenLocked() {
+    return true;
   }
 
   abstract boolean goesByDatabaseClock();
@@ -293,6 +311,15 @@ abstract class RowCopy implements Writer.Subject {
 
   // Writing.
 
+  /** Makes the changes that the application asks for go another way than through the writer. */
+  final void sendChangesTo(Consumer<Writer.Operation> transaction) {
+    otherWay = transaction;
+  }
+
+  final @Nullable Consumer<Writer.Operation> otherWay() {
+    return otherWay;
+  }
+
   /**
    * Asks the {@link Writer} for a change. One that fails is logged, and holds the next ones off.
    */
@@ -334,7 +361,7 @@ abstract class RowCopy implements Writer.Subject {
     boolean isBlocked = holdOff() >= TRIES_UNTIL_BLOCKED;
     if (failure != null) {
       noteFailure(StoreFailures.describe(failure));
-    } else if (isBlocked) {
+    } else if (isBlocked && failsWhenLocked()) {
       noteFailure(
           "Its row is locked by a transaction that does not end, as of a node that has fallen silent");
     }

@@ -25,6 +25,9 @@ final class StoredMember extends DurableJob {
 
     /** An edit that was made through a copy is stored. */
     void stored(StoredMember copy, Edit edit);
+
+    /** Returns the time since the held copies were last compared with their rows. */
+    long ageOfListNanos();
   }
 
   /**
@@ -32,9 +35,15 @@ final class StoredMember extends DurableJob {
    *
    * @param clock the scheduler's
    * @param joinedAtNanos when this process declared the family
+   * @param mostHeld how many of them a node holds at once
    */
   record Shared(
-      DurableFamily family, Part part, @Nullable RunLimit limit, Clock clock, long joinedAtNanos) {}
+      DurableFamily family,
+      Part part,
+      @Nullable RunLimit limit,
+      Clock clock,
+      long joinedAtNanos,
+      int mostHeld) {}
 
   private final Listener listener;
   private final boolean isLimited;
@@ -121,6 +130,17 @@ final class StoredMember extends DurableJob {
   @Override
   Tables.@Nullable NewJob asNew() {
     return null;
+  }
+
+  /** A transaction of the application's may have put it. It shows as late meanwhile. */
+  @Override
+  boolean failsWhenLocked() {
+    return false;
+  }
+
+  @Override
+  boolean isFresh() {
+    return listener.ageOfListNanos() < Membership.FRESHNESS.toNanos();
   }
 
   @Override

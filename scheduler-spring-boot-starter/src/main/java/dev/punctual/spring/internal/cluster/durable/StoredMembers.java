@@ -17,6 +17,7 @@ import dev.punctual.spring.jobs.JobStatus;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -86,12 +87,10 @@ final class StoredMembers implements StoredFamily {
       callers.whenCommitted(whenDone);
       return;
     }
-    followUp(
-            await(
-                "the change to " + nameOf(key) + " may not have been made",
-                store.members.timeout(),
-                () -> changeAlone(key, change)))
-        .run();
+    new Commands(family)
+        .await(
+            "the change to " + nameOf(key) + " may not have been made",
+            () -> changeSoon(key, change));
     whenDone.run();
   }
 
@@ -99,14 +98,22 @@ final class StoredMembers implements StoredFamily {
     return store.tables.members().callersTransaction(store.members.self());
   }
 
-  Edit changeAlone(String key, Consumer<Edit> change) {
+  /** Makes a change in a transaction of its own. */
+  CompletableFuture<?> changeSoon(String key, Consumer<Edit> change) {
+    return store
+        .calls
+        .callAside(store.members.timeout(), () -> changeAlone(key, change))
+        .thenAccept(edit -> followUp(edit).run());
+  }
+
+  private Edit changeAlone(String key, Consumer<Edit> change) {
     return store.tables.members().inOwnTransaction(own -> change(own, key, change));
   }
 
   /** Most keys are new, so it begins with the insert. */
   private Edit change(MemberTables.Transaction transaction, String key, Consumer<Edit> change) {
     StoredMember copy = due.newCopy(idOf(key), nameOf(key));
-    while (true) {
+    for (int round = 0; round < 3; round++) {
       Edit edit =
           copy.edit(
               copy.newRow(
@@ -130,8 +137,12 @@ final class StoredMembers implements StoredFamily {
         }
         return edit;
       }
-      // The row was that of a former member, and has just been swept.
+      // The row was that of a former member and has just been swept, or is too new to be seen.
     }
+    throw new IllegalStateException(
+        "Job "
+            + nameOf(key)
+            + " was put by another transaction after this one began. Try this one again");
   }
 
   /**
@@ -152,9 +163,9 @@ final class StoredMembers implements StoredFamily {
       StoredMember copy = due.newCopy(row);
       due.show(copy); // Its series tells the listeners of the slots that were lost.
       copy.report(edit);
-      // Only the writer can announce a change. Release 0.3.0 could not read a one-off.
+      // Release 0.3.0 could not read a one-off.
       if (edit.isAnnounced && !(row.state().configured() instanceof OneOffTimetable)) {
-        copy.writeInBackground(/* locksRun= */ false, (again, run) -> again.isForced = true);
+        upgrade.announce(row);
       }
     };
   }
@@ -194,9 +205,12 @@ final class StoredMembers implements StoredFamily {
   @Override
   public @Nullable Job find(String key) {
     String id = idOf(key);
-    // A member that is held is as fresh as any other job, and is there while the database is down.
+    MemberTables.CallersTransaction callers = callersTransaction();
+    if (callers != null && callers.hasLocked(id)) {
+      return findIn(callers, key);
+    }
     DueMembers.Member held = due.held(id);
-    if (held != null && (store.members.error() != null || !held.copy().isBehind())) {
+    if (held != null && store.members.error() != null) {
       return held.job();
     }
     List<Job> found =
@@ -205,23 +219,45 @@ final class StoredMembers implements StoredFamily {
             store.members.timeout(),
             () ->
                 pages.jobsOf(
-                    store.tables.read(List.of(id)).stream()
-                        .filter(
-                            row ->
-                                row.isMember()
-                                    || row.role().kind() == JobRow.Kind.FINISHED
-                                    || due.held(id) != null)
-                        .toList()));
+                    store.tables.read(List.of(id)).stream().filter(this::canBeFound).toList()));
     return found.isEmpty() ? null : found.get(0);
+  }
+
+  /** The run of a member that was removed can still be stopped. */
+  private boolean canBeFound(JobRow row) {
+    return row.isMember()
+        || row.role().kind() == JobRow.Kind.FINISHED
+        || (row.holder() != null && due.held(row.id()) != null);
+  }
+
+  /**
+   * A member that a transaction has put is read and changed in that one, which has its row locked.
+   */
+  private @Nullable Job findIn(MemberTables.CallersTransaction callers, String key) {
+    JobRow row = callers.lock(idOf(key));
+    if (row == null || !row.isMember()) {
+      return null;
+    }
+    StoredMember copy = due.newCopy(row);
+    copy.sendChangesTo(
+        operation -> {
+          Edit edit = change(callers, key, locked -> operation.apply(locked, null));
+          callers.whenCommitted(followUp(edit));
+          copy.startWith(edit.after());
+        });
+    return due.show(copy);
   }
 
   @Override
   public List<Job> all() {
     requireFew(totals().jobs);
-    return await(
-        "its members cannot be read",
-        TIME_TO_LIST,
-        () -> pages.jobsOf(store.tables.members().all(name())));
+    List<JobRow> rows =
+        await(
+            "its members cannot be read",
+            TIME_TO_LIST,
+            () -> store.tables.members().all(name(), MOST_RETURNED + 1));
+    requireFew(rows.size());
+    return await("its members cannot be read", TIME_TO_LIST, () -> pages.jobsOf(rows));
   }
 
   @Override
@@ -270,7 +306,7 @@ final class StoredMembers implements StoredFamily {
   }
 
   private <T> T await(String consequence, Duration timeout, Supplier<T> call) {
-    return new Commands(family).await(consequence, () -> store.calls.call(timeout, call));
+    return new Commands(family).await(consequence, () -> store.calls.callAside(timeout, call));
   }
 
   private String idOf(String key) {

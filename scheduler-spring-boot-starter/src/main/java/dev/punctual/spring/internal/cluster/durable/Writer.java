@@ -17,7 +17,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
@@ -105,7 +104,7 @@ final class Writer {
   private final Tables tables;
   private final StoreCalls calls;
   private final Membership members;
-  private final Predicate<String> runsHere;
+  private final LimitCounter.LocalJobs local;
 
   /** Its fields are guarded by the writer's monitor. */
   private static final class Lane {
@@ -128,13 +127,8 @@ final class Writer {
   /** The limits that are known to have a row. */
   private final Set<String> limitsWithRow = ConcurrentHashMap.newKeySet();
 
-  /**
-   * Creates the writer of one node.
-   *
-   * @param runsHere tells by its id whether this node runs a job
-   */
-  Writer(Tables tables, StoreCalls calls, Membership members, Predicate<String> runsHere) {
-    this.runsHere = runsHere;
+  Writer(Tables tables, StoreCalls calls, Membership members, LimitCounter.LocalJobs local) {
+    this.local = local;
     this.tables = tables;
     this.calls = calls;
     this.members = members;
@@ -241,7 +235,7 @@ final class Writer {
     Set<String> limits = limitsOf(batch);
     return tables.inTransaction(
         transaction -> {
-          LimitCounter counter = new LimitCounter(transaction, limits, members, runsHere);
+          LimitCounter counter = new LimitCounter(transaction, limits, members, local);
           // A row that could not be locked may also have been deleted.
           limits.stream().filter(id -> !counter.hasLocked(id)).forEach(limitsWithRow::remove);
           Found found =
@@ -268,7 +262,6 @@ final class Writer {
                       edit,
                       runs.getOrDefault(edit.before.latestRun(), Optional.empty()).orElse(null),
                       counter);
-              counter.noteEnd(edit);
             }
           }
           List<Edit> changed = new ArrayList<>();

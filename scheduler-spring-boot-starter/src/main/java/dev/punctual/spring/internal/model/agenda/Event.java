@@ -71,6 +71,7 @@ public sealed interface Event {
               || (resumedAt != null
                   && slot != null
                   && !slot.isAfter(resumedAt)
+                  && state.since().isBefore(resumedAt)
                   && !state.schedule().isOneTime()));
     }
   }

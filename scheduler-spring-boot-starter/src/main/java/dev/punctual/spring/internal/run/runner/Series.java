@@ -75,7 +75,7 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
       return true;
     }
     synchronized (job) {
-      if (turn == null && !isRemoved() && context.limitsThreadsOf(withFixedDelay)) {
+      if (turn == null && !isRemoved() && !retired && context.limitsThreadsOf(withFixedDelay)) {
         turn = context.familyThreads.ask(family, this::rearm);
       }
       usesTurn = turn != null && turn.isGranted();

@@ -1,11 +1,14 @@
 package dev.punctual.spring.internal.run.transactions;
 
+import java.util.HashSet;
+import java.util.Set;
+import java.util.function.BiPredicate;
+
 import dev.punctual.spring.internal.support.Futures;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
@@ -23,6 +26,9 @@ public final class OpenTransaction implements TransactionSynchronization {
 
   /** An application that has no durable job keeps its transactions as they are. */
   private static volatile boolean tracked;
+
+  /** The ids of Punctual's rows that it has locked. */
+  public final Set<String> lockedRows = new HashSet<>(0);
 
   private final Object dataSource;
   private final @Nullable Object resource;
@@ -58,18 +64,29 @@ public final class OpenTransaction implements TransactionSynchronization {
   }
 
   /**
-   * Returns the calling thread's innermost that is not suspended, and whose resource passes a test.
+   * Returns the calling thread's innermost that is not suspended, and whose data source and
+   * resource pass a test.
    */
-  public static @Nullable OpenTransaction find(Predicate<Object> resourceFits) {
+  public static @Nullable OpenTransaction find(BiPredicate<Object, Object> fits) {
     for (OpenTransaction open = INNERMOST.get(); open != null; open = open.outer) {
       if (!open.ended
           && open.resource != null
           && open.resource == TransactionSynchronizationManager.getResource(open.dataSource)
-          && resourceFits.test(open.resource)) {
+          && fits.test(open.dataSource, open.resource)) {
         return open;
       }
     }
     return null;
+  }
+
+  /**
+   * Tells whether the calling thread writes in a transaction whose manager Punctual does not hear.
+   */
+  public static boolean isUntracked() {
+    return INNERMOST.get() == null
+        && TransactionSynchronizationManager.isActualTransactionActive()
+        && TransactionSynchronizationManager.isSynchronizationActive()
+        && !TransactionSynchronizationManager.isCurrentTransactionReadOnly();
   }
 
   public Object dataSource() {

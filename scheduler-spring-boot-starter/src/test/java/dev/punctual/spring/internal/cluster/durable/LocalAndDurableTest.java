@@ -84,7 +84,8 @@ class LocalAndDurableTest {
                         calls,
                         Clock.systemUTC(),
                         DurableStore.POLL,
-                        any -> "id"))
+                        any -> "id",
+                        DurableStore.MOST_HELD))
                 .partsOf(NAME, settings, null)
             : new Cluster.Parts(List.of(), new MemoryStore(settings, "id"::hashCode));
     Job job =

@@ -15,6 +15,7 @@ import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -43,9 +44,12 @@ final class MemoryTables implements Tables {
   private final Map<String, Stamp> stamps = new TreeMap<>();
   private final Map<RunKey, Optional<EndedRun>> runs = new HashMap<>();
   private final Map<String, LimitRow> limits = new HashMap<>();
-  private final Set<Object> locked = new HashSet<>();
+  final Set<Object> locked = new HashSet<>();
 
   boolean refusesToCommit;
+
+  /** The ids of the members whose puts and removes are rolled back. */
+  final Set<String> rollsBack = new HashSet<>();
 
   MemoryTables(Clock clock) {
     this.clock = clock;
@@ -118,7 +122,8 @@ final class MemoryTables implements Tables {
     Open open = new Open();
     try {
       T result = work.apply(open);
-      Assert.state(!refusesToCommit, "The commit fails");
+      Assert.state(
+          !refusesToCommit && Collections.disjoint(open.mine, rollsBack), "The commit fails");
       open.writes.forEach(Runnable::run);
       return result;
     } finally {
@@ -326,8 +331,8 @@ final class MemoryTables implements Tables {
     }
 
     @Override
-    public List<JobRow> all(String family) {
-      return rowsOf(family).toList();
+    public List<JobRow> all(String family, int limit) {
+      return rowsOf(family).limit(limit).toList();
     }
 
     @Override

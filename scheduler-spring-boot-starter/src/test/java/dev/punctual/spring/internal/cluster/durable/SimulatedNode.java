@@ -13,6 +13,7 @@ import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.run.runner.Job;
 import dev.punctual.spring.internal.run.runner.JobTransactions;
+import dev.punctual.spring.internal.run.runner.MemberJobs;
 import dev.punctual.spring.internal.run.runner.RunQueue;
 import dev.punctual.spring.internal.run.runner.Runner;
 import dev.punctual.spring.jobs.SkipReason;
@@ -28,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.springframework.util.Assert;
 import org.springframework.util.ReflectionUtils;
@@ -38,12 +40,16 @@ import org.springframework.util.ReflectionUtils;
  */
 @SuppressWarnings("FutureReturnValueIgnored")
 final class SimulatedNode {
+  /** So few that some members always wait outside. */
+  static final int MOST_HELD = 4;
+
   final String name;
   final DurableStore store;
   final Map<String, Job> jobs = new TreeMap<>();
 
   final Map<String, DurableJob> stores = new TreeMap<>();
 
+  final Map<String, StoredMembers> families = new TreeMap<>();
   boolean dead;
   boolean closing;
   boolean stormy = true;
@@ -82,7 +88,8 @@ final class SimulatedNode {
                 calls,
                 wrong,
                 DurableStore.POLL,
-                JobName::stored));
+                JobName::stored,
+                MOST_HELD));
     runner = Bare.runner(time, wrong);
     threads.add(runner.engine());
   }
@@ -119,7 +126,9 @@ final class SimulatedNode {
             time.advance(Duration.ofMillis(random.nextInt(15_000)));
           }
           Assert.state(!dead && !strikes(40), "Connection reset");
-          return result;
+          return result instanceof MemberTables members && type == Tables.class
+              ? faulty(MemberTables.class, members)
+              : result;
         };
     return type.cast(
         Proxy.newProxyInstance(getClass().getClassLoader(), new Class<?>[] {type}, handler));
@@ -132,14 +141,8 @@ final class SimulatedNode {
   /** Adds a job under the limit that all share, or under none if that has no places. */
   void add(String id, JobSettings settings, Timetable schedule, int places, Runnable body) {
     JobName job = new JobName(id, id, null);
-    Cluster.Parts parts =
-        store.partsOf(
-            job, settings, places == 0 ? null : new RunLimit("limit", "the limit", places));
-    List<Gate> gates = new ArrayList<>(parts.gates());
-    if (places > 0) {
-      queue = queue != null ? queue : RunQueue.ofFamily("limit", places);
-      gates.add(0, queue);
-    }
+    Cluster.Parts parts = store.partsOf(job, settings, limitOf(places));
+    List<Gate> gates = behindQueue(places, parts.gates());
     jobs.put(
         id, new Job(job, settings, gates, parts.store(), JobTransactions.NONE, true, idle -> {}));
     stores.put(id, (DurableJob) parts.store());
@@ -149,6 +152,47 @@ final class SimulatedNode {
         Bare.asCall(body),
         schedule,
         failure -> {});
+  }
+
+  /** Adds a family of stored members, in the same way. Its task is given a member's name. */
+  void addFamily(String family, JobSettings settings, int places, Consumer<String> task) {
+    MemberJobs members =
+        new MemberJobs(
+            settings,
+            JobTransactions.NONE,
+            true,
+            runner,
+            () -> failure -> {},
+            member -> Bare.asCall(() -> task.accept(member.shown())));
+    families.put(
+        family,
+        store.addStoredFamily(
+            family, false, limitOf(places), members, own -> behindQueue(places, own)));
+  }
+
+  private static RunLimit limitOf(int places) {
+    return places == 0 ? null : new RunLimit("limit", "the limit", places);
+  }
+
+  private List<Gate> behindQueue(int places, List<Gate> others) {
+    List<Gate> gates = new ArrayList<>(others);
+    if (places > 0) {
+      queue = queue != null ? queue : RunQueue.ofFamily("limit", places);
+      gates.add(0, queue);
+    }
+    return gates;
+  }
+
+  /** Returns what passes a command to a job, or to a stored member whose row has just been read. */
+  Commands commandsOf(JobRow row) {
+    return new Commands(
+        row.isMember()
+            ? families.get(row.id().split(":", -1)[0]).due.newCopy(row)
+            : stores.get(row.id()));
+  }
+
+  DurableFamily family(String family) {
+    return (DurableFamily) store.familyOf(family, JobSettings.NONE);
   }
 
   boolean isFrozen() {

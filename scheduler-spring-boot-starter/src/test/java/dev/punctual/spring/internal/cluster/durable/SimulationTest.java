@@ -12,6 +12,7 @@ import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.timetable.CronTimetable;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.runner.Run;
 import dev.punctual.spring.internal.run.runner.RunFence;
@@ -27,6 +28,7 @@ import dev.punctual.spring.testing.Settings;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZoneOffset;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -37,6 +39,8 @@ import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -77,7 +81,13 @@ class SimulationTest {
               "new schedule",
               "run under a limit",
               "run under a limit in the storm",
-              "run with a fixed delay");
+              "run with a fixed delay",
+              "stored member",
+              "pause of a family that held",
+              "one-off",
+              "one-off that was rolled back",
+              "one-off in a gap",
+              "one-off that was removed");
     }
   }
 
@@ -89,6 +99,8 @@ class SimulationTest {
     private final MemoryTables database = new MemoryTables(time.clock());
     private final List<SimulatedNode> nodes = new ArrayList<>();
     private final List<KnownJob> jobs = new ArrayList<>();
+    private final Map<String, KnownJob> oneOffs = new TreeMap<>();
+    private final JobSettings ofOneOffs;
     private final List<String> violations = new ArrayList<>();
     private boolean stormy = true;
 
@@ -108,7 +120,10 @@ class SimulationTest {
 
     /** What the world knows of one job. */
     private final class KnownJob {
-      final String id = "job" + jobs.size();
+      /** Null unless it is a stored member. */
+      final String family;
+
+      final String id;
       final int period = Seeds.oneOf(random, 15, 30);
       final JobSettings settings = Settings.drawn(random, true);
       final boolean isFixedDelay = random.nextInt(5) == 0;
@@ -125,10 +140,25 @@ class SimulationTest {
       int commands;
       int unanswered;
       boolean surelyPaused;
+      boolean surelyPausedWithFamily;
+      int unansweredOfFamily;
+      int commandsOfFamily;
+
+      // What is known of a one-off.
+      Instant time;
+      boolean surelyPut;
+      boolean rolledBack;
+      boolean mayBeRemoved;
+      boolean surelyRemoved;
+
+      KnownJob(String family, String key) {
+        this.family = family;
+        this.id = family == null ? key : family + ":" + key;
+      }
 
       /** The new release has every other slot of the old. */
       int lastPeriod() {
-        return oldNodes == Integer.MAX_VALUE ? period : 2 * period;
+        return oldNodes == Integer.MAX_VALUE || family != null ? period : 2 * period;
       }
 
       Timetable schedule() {
@@ -144,6 +174,7 @@ class SimulationTest {
       this.random = new Random(seed * 0x9E3779B97F4A7C15L);
       this.seen = seen;
       this.places = Seeds.oneOf(random, 0, 0, 0, 0, 1, 1, 2);
+      this.ofOneOffs = Settings.drawn(random, true);
     }
 
     private Instant now() {
@@ -171,10 +202,17 @@ class SimulationTest {
 
     void play() {
       for (int job = random.nextInt(3); job >= 0; job--) {
-        jobs.add(new KnownJob());
+        jobs.add(
+            random.nextInt(3) == 0
+                ? new KnownJob("family" + job, "only")
+                : new KnownJob(null, "job" + job));
       }
       for (int node = 3 + random.nextInt(3); node > 0; node--) {
         launch();
+      }
+      jobs.stream().filter(job -> job.family != null).forEach(this::putUntilStored);
+      for (int burst = random.nextInt(3); burst > 0; burst--) {
+        after(random.nextInt(STORM_SECONDS * 1_000), this::putOneOffs);
       }
       for (int event = 0; event < 14; event++) {
         after(5_000 + random.nextInt((STORM_SECONDS - 5) * 1_000), this::strike);
@@ -192,10 +230,20 @@ class SimulationTest {
           });
       time.advance(Duration.between(now(), Node.at(STORM_SECONDS + 100)));
       jobs.forEach(job -> command(nodes.get(nodes.size() - 1), job, Event.RESUME));
+      jobs.stream()
+          .filter(job -> job.family != null)
+          .forEach(job -> turnFamily(nodes.get(nodes.size() - 1), job, false));
       time.advance(Duration.ofSeconds(134));
       Thread.interrupted();
       assertThat(violations).isEmpty();
       jobs.forEach(this::balance);
+      oneOffs.values().forEach(this::balanceOneOff);
+      for (SimulatedNode node : nodes) {
+        assertThat(node.store.wentBackAt()).as("a false alarm").isNull();
+        if (!node.dead) {
+          assertThat(node.families.get("once").due.held()).isEmpty();
+        }
+      }
     }
 
     private void launch() {
@@ -203,9 +251,85 @@ class SimulationTest {
       node.stormy = stormy;
       nodes.add(node);
       for (KnownJob job : jobs) {
-        node.add(job.id, job.settings, job.schedule(), places, () -> runInTurn(node, job));
+        if (job.family == null) {
+          node.add(job.id, job.settings, job.schedule(), places, () -> runInTurn(node, job));
+        } else {
+          node.addFamily(job.family, job.settings, places, name -> runInTurn(node, job));
+        }
       }
+      node.addFamily("once", ofOneOffs, places, name -> runInTurn(node, oneOffs.get(name)));
       node.store.ready();
+    }
+
+    private SimulatedNode anyNode() {
+      return nodes.get(random.nextInt(nodes.size()));
+    }
+
+    private CompletableFuture<?> change(KnownJob job, Consumer<Edit> change) {
+      SimulatedNode node = anyNode();
+      // An application gets its family only once that has read its row, and so the database's time.
+      return node.family(job.family).row() == null
+          ? new CompletableFuture<>()
+          : node.families
+              .get(job.family)
+              .changeSoon(job.id.substring(job.family.length() + 1), change);
+    }
+
+    private void putUntilStored(KnownJob job) {
+      if (database.read(List.of(job.id)).isEmpty()) {
+        change(job, edit -> edit.putMember(job.id, job.schedule()));
+        after(1_000, () -> putUntilStored(job));
+      }
+    }
+
+    /** Each is put twice, as after a timeout. Some are rolled back, and some removed. */
+    private void putOneOffs() {
+      for (int count = random.nextInt(10); count >= 0; count--) {
+        KnownJob job = new KnownJob("once", "order" + oneOffs.size());
+        oneOffs.put(job.id, job);
+        job.time =
+            now()
+                .plusMillis(Seeds.oneOf(random, -5_000, 0, 3_000, 20_000))
+                .truncatedTo(ChronoUnit.MILLIS);
+        job.rolledBack = random.nextInt(5) == 0;
+        database.rollsBack.addAll(job.rolledBack ? List.of(job.id) : List.of());
+        Runnable put =
+            () ->
+                change(job, edit -> edit.putMember(job.id, new OneOffTimetable(job.time)))
+                    .thenRun(() -> job.surelyPut = true);
+        put.run();
+        if (random.nextInt(5) > 0) {
+          after(random.nextInt(30_000), put);
+        } else {
+          after(
+              random.nextInt(30_000),
+              () -> {
+                boolean wasPut = job.surelyPut;
+                job.mayBeRemoved = true;
+                change(job, Edit::removeMember)
+                    .thenRun(
+                        () ->
+                            after(
+                                Membership.FRESHNESS.toMillis(), () -> job.surelyRemoved = wasPut));
+              });
+        }
+      }
+    }
+
+    private void turnFamily(SimulatedNode node, KnownJob job, boolean paused) {
+      int number = ++job.commandsOfFamily;
+      boolean alone = job.unansweredOfFamily++ == 0;
+      job.surelyPausedWithFamily &= paused;
+      node.family(job.family)
+          .send(paused)
+          .thenRun(
+              () -> {
+                job.unansweredOfFamily--;
+                if (paused && alone && number == job.commandsOfFamily) {
+                  job.surelyPausedWithFamily = true;
+                  saw("pause of a family that held");
+                }
+              });
     }
 
     private void replace(SimulatedNode node) {
@@ -223,8 +347,10 @@ class SimulationTest {
       }
       SimulatedNode node = up.get(random.nextInt(up.size()));
       KnownJob job = jobs.get(random.nextInt(jobs.size()));
-      switch (random.nextInt(9)) {
+      int kind = random.nextInt(9);
+      switch (kind == 6 && job.family == null ? 7 : kind) {
         case 5 -> backfill(node, job);
+        case 6 -> turnFamily(node, job, random.nextBoolean());
         case 0 -> replace(node);
         case 1 -> freeze(node);
         case 2 -> node.cutOffUntil = now().plusMillis(random.nextInt(60_000));
@@ -255,12 +381,8 @@ class SimulationTest {
       for (JobRow row : database.read(List.of(job.id))) {
         List<Instant> slots = row.state().gaps().stream().map(Gap::first).toList();
         job.askedFor.addAll(slots);
-        new Commands(node.stores.get(job.id)).repair(slots);
-        after(
-            random.nextInt(30_000),
-            () ->
-                new Commands(nodes.get(random.nextInt(nodes.size())).stores.get(job.id))
-                    .repair(slots));
+        node.commandsOf(row).repair(slots);
+        after(random.nextInt(30_000), () -> anyNode().commandsOf(row).repair(slots));
       }
     }
 
@@ -299,11 +421,15 @@ class SimulationTest {
     }
 
     private void command(SimulatedNode node, KnownJob job, Event event) {
+      List<JobRow> rows = database.read(List.of(job.id));
+      if (rows.isEmpty()) {
+        return;
+      }
       int number = ++job.commands;
       boolean alone = job.unanswered++ == 0;
       job.surelyPaused &= event != Event.RESUME;
       // A command that fails may yet take effect, and so stays unanswered.
-      new Commands(node.stores.get(job.id))
+      node.commandsOf(rows.get(0))
           .send(event)
           .thenRun(
               () -> {
@@ -325,7 +451,12 @@ class SimulationTest {
       if (!identity.onRequest()) {
         job.begun.add(identity.slot());
       }
-      if (job.surelyPaused && !identity.onRequest() && !job.askedFor.contains(identity.slot())) {
+      if (job.rolledBack || job.surelyRemoved) {
+        violations.add(identity + " began though it is no member, at " + now());
+      }
+      if ((job.surelyPaused || job.surelyPausedWithFamily)
+          && !identity.onRequest()
+          && !job.askedFor.contains(identity.slot())) {
         violations.add(identity + " began in a pause, at " + now());
       }
       if (stormy && random.nextInt(20) == 0) {
@@ -383,6 +514,25 @@ class SimulationTest {
 
     private static boolean spans(Gap gap, Instant slot) {
       return !slot.isBefore(gap.first()) && !slot.isAfter(gap.last());
+    }
+
+    private void balanceOneOff(KnownJob job) {
+      List<JobRow> rows = database.read(List.of(job.id));
+      assertThat(job.commits).hasSizeLessThan(2);
+      if (job.rolledBack) {
+        assertThat(rows).isEmpty();
+        saw("one-off that was rolled back");
+      } else if (job.surelyPut && rows.get(0).role().kind() == JobRow.Kind.REMOVED) {
+        assertThat(job.mayBeRemoved).isTrue();
+        saw("one-off that was removed");
+      } else if (job.surelyPut) {
+        JobRow row = rows.get(0);
+        assertThat(job.commits.size() + row.state().gaps().size())
+            .as("the ends of %s", row)
+            .isOne();
+        assertThat(row.isMember()).isEqualTo(job.commits.isEmpty());
+        saw(row.isMember() ? "one-off in a gap" : "one-off");
+      }
     }
 
     private void balance(KnownJob job) {
@@ -458,8 +608,9 @@ class SimulationTest {
       assertThat(committed)
           .as("runs after the storm")
           .anyMatch(slot -> slot.plusSeconds(75).isAfter(now()));
+      saw(job.family == null ? "job that each node has" : "stored member");
       for (SimulatedNode node : nodes) {
-        if (!node.dead) {
+        if (!node.dead && job.family == null) {
           assertThat(node.jobs.get(job.id).status())
               .returns(gaps, JobStatus::gaps)
               .returns(null, JobStatus::storeError);

@@ -137,7 +137,7 @@ public abstract class TablesContract {
                 JobRow.of("family", JobRow.Role.FAMILY, renamed.state()))));
 
     assertThat(tables.read(List.of("member", "new"))).containsExactlyInAnyOrder(member, renamed);
-    assertThat(tables.members().all("sync")).containsExactly(member);
+    assertThat(tables.members().all("sync", 9)).containsExactly(member);
     assertThat(tables.names())
         .isEqualTo(
             new Tables.Names(

@@ -47,7 +47,11 @@ class WriterTest implements Writer.Subject {
   private final Queue<Runnable> unmade = new ArrayDeque<>();
   private final StoreCalls calls = new StoreCalls(time, unmade::add);
   private final Writer writer =
-      new Writer(tables, calls, new Membership(tables, calls, NODE, time.clock()), id -> true);
+      new Writer(
+          tables,
+          calls,
+          new Membership(tables, calls, NODE, time.clock()),
+          mock(LimitCounter.LocalJobs.class));
   private Duration timeToLock = Duration.ZERO;
   private Edit stored;
 

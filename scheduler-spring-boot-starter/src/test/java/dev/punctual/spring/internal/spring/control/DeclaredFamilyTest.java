@@ -119,6 +119,19 @@ class DeclaredFamilyTest {
   }
 
   @OfBothKinds
+  void aMemberThatIsPutJustAfterAResumeRunsAtOnce(String kind) {
+    Node node = start(5, kind);
+    JobFamily family = familyOn(node);
+    node.jobs.pause("sync");
+    node.to(10).jobs.resume("sync");
+
+    family.put("a", JobSchedule.fixedRate(Duration.ofHours(1)));
+
+    node.to(11);
+    assertThat(runs).containsExactly("a@10");
+  }
+
+  @OfBothKinds
   void theRunOfAMemberThatWasRemovedCanStillBeStopped(String kind) {
     Node node = start(5, kind);
     List<JobFamily> family = new ArrayList<>();

@@ -1,0 +1,79 @@
+package dev.punctual.spring.internal.cluster.database;
+
+import dev.punctual.spring.internal.cluster.durable.Tables;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.springframework.jdbc.UncategorizedSQLException;
+import org.springframework.jdbc.datasource.ConnectionHolder;
+
+/**
+ * Tells whether a transaction of the application's can reach Punctual's tables. It goes by
+ * evidence, as the fence does, but looks only once for each data source and URL, since a put must
+ * stay cheap.
+ */
+final class StoreLocator {
+  /** A data source may not be equal to itself, as behind a proxy, so its identity stands for it. */
+  private record Route(int dataSource, String url) {}
+
+  private final FenceSql fence;
+  private final Dialect dialect;
+  private final Set<Route> toStore = ConcurrentHashMap.newKeySet();
+
+  /** Until when each other route is not tried again. Its server would log each failed statement. */
+  private final Map<Route, Long> skippedUntilNanos = new ConcurrentHashMap<>();
+
+  StoreLocator(FenceSql fence, Dialect dialect) {
+    this.fence = fence;
+    this.dialect = dialect;
+  }
+
+  boolean isOnStore(Object dataSource, Object resource, Tables.Node node) {
+    if (!(resource instanceof ConnectionHolder holder)) {
+      return false;
+    }
+    try {
+      Connection connection = holder.getConnection();
+      Route route =
+          new Route(
+              System.identityHashCode(dataSource),
+              String.valueOf(connection.getMetaData().getURL()));
+      if (toStore.contains(route)) {
+        return true;
+      }
+      skippedUntilNanos.values().removeIf(until -> until - System.nanoTime() <= 0);
+      return !skippedUntilNanos.containsKey(route)
+          && fence.hasDialect(connection)
+          && look(connection, route, node);
+    } catch (SQLException failure) {
+      throw new UncategorizedSQLException("The look for Punctual's tables", null, failure);
+    }
+  }
+
+  /** It leaves the transaction as it was. */
+  private boolean look(Connection connection, Route route, Tables.Node node) throws SQLException {
+    if (dialect == Dialect.POSTGRESQL) {
+      try (Statement statement = connection.createStatement()) {
+        statement.execute("savepoint punctual_fence");
+      }
+    }
+    try {
+      boolean isStore = fence.areOwnTables(connection, route.url(), node);
+      if (isStore) {
+        toStore.add(route);
+      }
+      return isStore;
+    } catch (SQLException failure) {
+      if (!FenceSql.UNREACHABLE.matcher(String.valueOf(failure.getSQLState())).matches()) {
+        throw failure;
+      }
+      skippedUntilNanos.put(route, System.nanoTime() + FenceSql.SKIP_NANOS);
+      return false;
+    } finally {
+      fence.undo(connection);
+    }
+  }
+}

@@ -1,7 +1,5 @@
 package dev.punctual.spring.internal.cluster.durable;
 
-import java.util.function.Consumer;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
@@ -19,6 +17,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -207,8 +206,10 @@ abstract class RowCopy implements Writer.Subject {
   }
 
   /** Changes may have been missed or lost, and the row is about to be read again. */
-  synchronized void doubt() {
-    summarizedUpTo = -1;
+  void doubt() {
+    synchronized (this) {
+      summarizedUpTo = -1;
+    }
   }
 
   @Override

@@ -48,6 +48,7 @@ public record MemberJobs(
   }
 
   /** Makes a job that makes its runs, until it is retired. */
+  @SuppressWarnings("FutureReturnValueIgnored") // Its series logs each failure, and ends by retire.
   public Job start(JobName name, List<Gate> gates, JobStore store, Timetable schedule) {
     Job job = finished(name, gates, store, schedule);
     runner.startSeries(

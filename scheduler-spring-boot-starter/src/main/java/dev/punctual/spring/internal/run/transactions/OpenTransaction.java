@@ -1,14 +1,12 @@
 package dev.punctual.spring.internal.run.transactions;
 
-import java.util.HashSet;
-import java.util.Set;
-import java.util.function.BiPredicate;
-
 import dev.punctual.spring.internal.support.Futures;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
@@ -36,7 +34,7 @@ public final class OpenTransaction implements TransactionSynchronization {
   private final List<Runnable> whenCommitted = new ArrayList<>(0);
 
   /** How many of those callbacks there were at each savepoint. */
-  private final Map<Object, Integer> savepoints = new IdentityHashMap<>(0);
+  private final IdentityHashMap<Object, Integer> savepoints = new IdentityHashMap<>(0);
 
   private boolean ended;
 

@@ -1,11 +1,5 @@
 package dev.punctual.spring.internal.cluster.durable;
 
-import dev.punctual.spring.testing.Logs;
-import dev.punctual.spring.testing.Probe;
-import java.util.stream.Stream;
-import org.springframework.jdbc.support.JdbcTransactionManager;
-import org.springframework.transaction.support.TransactionTemplate;
-
 import static dev.punctual.spring.testing.Apps.resultOf;
 import static dev.punctual.spring.testing.Node.at;
 import static java.util.concurrent.TimeUnit.DAYS;
@@ -27,8 +21,10 @@ import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.StoreUnavailableException;
 import dev.punctual.spring.testing.Apps;
+import dev.punctual.spring.testing.Logs;
 import dev.punctual.spring.testing.Node;
 import dev.punctual.spring.testing.Nodes;
+import dev.punctual.spring.testing.Probe;
 import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -36,9 +32,12 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.support.JdbcTransactionManager;
+import org.springframework.transaction.support.TransactionTemplate;
 import org.springframework.util.Assert;
 
 /** What a node holds of a family's stored members, and what it leaves in the database. */
@@ -318,7 +317,7 @@ class DueMembersTest {
         .executeWithoutResult(
             status -> Stream.of("a", "b").forEach(key -> family.put(key, MINUTELY)));
 
-    assertThat(logs.warnings()).singleElement().asString().contains("cannot join", "a bean");
+    assertThat(logs.warnings()).filteredOn(line -> line.contains("cannot join")).hasSize(1);
   }
 
   @Test

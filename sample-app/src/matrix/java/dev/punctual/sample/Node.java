@@ -1,16 +1,15 @@
 package dev.punctual.sample;
 
-import dev.punctual.spring.internal.run.runner.Cluster;
-import dev.punctual.spring.internal.run.runner.StoredFamily;
-import dev.punctual.spring.internal.spring.discovery.JobCatalog;
-import java.time.Instant;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.internal.autoconfigure.PunctualAutoConfiguration;
+import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.run.runner.StoredFamily;
+import dev.punctual.spring.internal.spring.discovery.JobCatalog;
 import dev.punctual.spring.jobs.JobSchedule;
+import java.time.Instant;
 import java.util.Objects;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;

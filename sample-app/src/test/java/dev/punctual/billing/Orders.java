@@ -6,11 +6,10 @@ import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.PunctualJob;
 import java.time.Instant;
 import java.util.UUID;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.transaction.support.TransactionTemplate;
-
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 
 /**
  * Takes orders, and sends a reminder for each through a one-off that is put in the order's

@@ -1,7 +1,5 @@
 package dev.punctual.sample;
 
-import java.util.function.Supplier;
-
 import static dev.punctual.sample.BillingNode.BOOK;
 import static dev.punctual.sample.BillingNode.CHARGE;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -20,6 +18,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;

@@ -1,12 +1,11 @@
 package dev.punctual.sample;
 
-import java.util.concurrent.Callable;
-
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
 
 /** A throw-away PostgreSQL server on loopback, made with the installed binaries. */
 final class Postgres implements DatabaseServer {

@@ -1,20 +1,19 @@
 package dev.punctual.spring.internal.cluster.database;
 
-import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
-import java.util.concurrent.atomic.AtomicBoolean;
-import org.apache.commons.logging.LogFactory;
-
 import dev.punctual.spring.internal.cluster.durable.JobRow;
 import dev.punctual.spring.internal.cluster.durable.Lookup;
 import dev.punctual.spring.internal.cluster.durable.MemberTables;
 import dev.punctual.spring.internal.cluster.durable.ScheduleText;
 import dev.punctual.spring.internal.cluster.durable.Tables;
+import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.run.transactions.OpenTransaction;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import javax.sql.DataSource;
+import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.support.DataAccessUtils;
 import org.springframework.jdbc.core.JdbcTemplate;

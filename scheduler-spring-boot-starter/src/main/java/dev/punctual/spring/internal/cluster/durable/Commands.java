@@ -1,7 +1,5 @@
 package dev.punctual.spring.internal.cluster.durable;
 
-import java.util.function.Consumer;
-
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
@@ -14,6 +12,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.springframework.util.Assert;
 

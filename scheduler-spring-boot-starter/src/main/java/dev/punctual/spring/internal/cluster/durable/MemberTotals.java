@@ -1,10 +1,9 @@
 package dev.punctual.spring.internal.cluster.durable;
 
-import dev.punctual.MissedRuns;
-import dev.punctual.spring.internal.cluster.common.StoreCalls;
-
 import static java.util.Objects.requireNonNullElse;
 
+import dev.punctual.MissedRuns;
+import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.run.runner.JobTotals;
 import dev.punctual.spring.internal.run.runner.Trouble;

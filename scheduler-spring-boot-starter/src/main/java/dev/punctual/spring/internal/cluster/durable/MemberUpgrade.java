@@ -1,7 +1,5 @@
 package dev.punctual.spring.internal.cluster.durable;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
@@ -10,6 +8,7 @@ import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 
 /**

@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.model.agenda;
 
-
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 

@@ -130,6 +130,8 @@ class LocalAndDurableTest {
       time.advance(Duration.ofSeconds(330));
     }
     Thread.interrupted();
+    // The last run may have outlasted that time, and only a timer stores what it has missed.
+    time.advance(Duration.ZERO);
     JobStatus status = job.status();
     source.destroy();
     assertThat(runs).isNotEmpty();

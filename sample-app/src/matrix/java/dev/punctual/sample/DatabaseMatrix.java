@@ -129,6 +129,8 @@ class DatabaseMatrix {
             "punctual_node",
             "punctual_group",
             "punctual_version",
+            "punctual_checkpoint",
+            "punctual_job_change",
             "shedlock")) {
       sql(url).execute("drop table if exists " + table);
     }

@@ -413,7 +413,7 @@ class GuaranteeMatrix {
         assertThat(other.queryForList("select * from punctual_job_run")).isEmpty();
       } finally {
         other.execute(
-            "drop table punctual_version, punctual_node, punctual_job_state, punctual_job_run, punctual_group");
+            "drop table punctual_version, punctual_node, punctual_job_state, punctual_job_run, punctual_group, punctual_checkpoint, punctual_job_change");
       }
     }
   }

@@ -59,11 +59,12 @@ class QueryPlanMatrix {
             }
           };
       use.accept("early");
-      // PostgreSQL keeps a plan from the tenth use of a statement on.
-      Thread.sleep(isMariaDb ? 0 : 24_000);
+      // PostgreSQL keeps the plan of the poll from its tenth use on.
+      Thread.sleep(isMariaDb ? 0 : 22_000);
 
       fill(sql, isMariaDb);
       long before = rowsRead(sql, isMariaDb);
+
       use.accept("late");
       Thread.sleep(4_000);
       // A session of PostgreSQL reports its counts when it ends, if not sooner.

@@ -25,7 +25,12 @@ import java.util.function.Consumer;
  * {@link IllegalStateException}.
  */
 public interface Jobs {
-  /** Returns all jobs, by name. */
+  /**
+   * Returns all jobs, by name. While its database is down, a family whose members are stored is one
+   * entry under its own name, with the error.
+   *
+   * @throws IllegalStateException if a family has over 100,000 stored members
+   */
   List<JobStatus> list();
 
   /** Returns one job. */
@@ -134,8 +139,7 @@ public interface Jobs {
 
   /**
    * Declares a family of jobs, whose settings are under {@code punctual.jobs.<name>}. Call it once
-   * on each node, at start-up. If the family is durable, this returns once its stored members have
-   * been read.
+   * on each node, at start-up. If the family is durable, this waits for the database.
    *
    * @param name up to 100 letters, digits, dots, dashes and underscores
    * @param task is given the key of the member that is due

@@ -6,9 +6,11 @@ import java.util.Set;
  * Jobs that share their code, their settings and their meters, such as one for each tenant. Each
  * member is a job named {@code <family>:<key>}.
  *
- * <p>If the family is durable, its members are stored. A change is then made on all nodes within
- * seconds, and holds through restarts. It waits for the database, and throws a {@link
- * StoreUnavailableException} if that is down.
+ * <p>If the family is durable, its members are stored, and there may be millions. A change then
+ * holds on all nodes and through restarts. If the calling thread has a transaction open on the
+ * database of the durable jobs, the change is part of that, and fails as its other statements do.
+ * Otherwise it commits by itself, and throws a {@link StoreUnavailableException} if the database is
+ * down.
  *
  * <p>Only Punctual implements this, and later releases may add methods.
  */
@@ -32,6 +34,10 @@ public interface JobFamily {
    */
   void remove(String key);
 
-  /** Returns a copy of the keys, in order. */
+  /**
+   * Returns a copy of the keys, in order.
+   *
+   * @throws IllegalStateException if the family is durable and has over 100,000 members
+   */
   Set<String> keys();
 }

@@ -56,7 +56,10 @@ public interface JobStatus {
   /** Returns when the last successful run ended. */
   @Nullable Instant lastSuccess();
 
-  /** Returns its runs since it was scheduled. */
+  /**
+   * Returns its runs since it was scheduled. A node does not keep these for a stored member of a
+   * family, whose runs are in its history and in the family's meters.
+   */
   Counts counts();
 
   /** Returns the skipped runs of {@link #counts}, for each reason. */

@@ -8,7 +8,9 @@ import com.zaxxer.hikari.HikariDataSource;
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.internal.cluster.shedlock.ClusterTest;
 import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.testing.Apps;
@@ -16,9 +18,11 @@ import dev.punctual.spring.testing.Node;
 import dev.punctual.spring.testing.Nodes;
 import dev.punctual.spring.testing.Probe;
 import dev.punctual.spring.testing.Store;
+import io.micrometer.core.instrument.MeterRegistry;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -205,6 +209,62 @@ class StoreSetUpTest {
       assertThat(node.jobs.gaps("failed"))
           .containsExactly(new Gap(Node.at(7_210), Node.at(7_210), 1, Gap.Reason.FAILED));
     }
+  }
+
+  /** The dumps are from 01:00:05, when each hourly member has had one slot. */
+  @ParameterizedTest
+  @ValueSource(strings = {"version-2-members", "version-3"})
+  void theMembersThatEachVersionStoredOpenWhole(String dump) {
+    nodes.database.sql().execute("runscript from 'classpath:/stored/" + dump + ".sql'");
+    Node node =
+        nodes.startAt(
+            3_610,
+            "spring.application.name=shop",
+            "enabled=false",
+            "punctual.defaults.durable=true",
+            "punctual.jobs.retry.retries=1");
+    List<String> runs = new ArrayList<>();
+    for (String family : List.of("sync", "retry", "held")) {
+      node.jobs.family(
+          family,
+          key -> {
+            JobRun run = JobRun.current().orElseThrow();
+            runs.add(
+                run.job()
+                    + " "
+                    + Duration.between(Node.at(0), run.slot()).toSeconds()
+                    + "#"
+                    + run.attempt());
+          });
+    }
+
+    assertThat(node.to(3_611).jobs.get("sync:failed"))
+        .returns(true, JobStatus::failedForGood)
+        .returns("It fails", job -> job.lastFailure().error().message());
+    assertThat(
+            node.context
+                .getBean(MeterRegistry.class)
+                .get("punctual.failed")
+                .tag("job.name", "sync")
+                .gauge()
+                .value())
+        .isOne();
+    assertThat(node.jobs.history("sync:plain")).hasSize(1);
+    node.to(7_201);
+
+    assertThat(runs.remove("sync:waiting 6000#1")).isEqualTo(dump.equals("version-3"));
+    assertThat(runs)
+        .containsExactlyInAnyOrder(
+            "sync:requested 3605#1",
+            "sync:changed 5400#1",
+            "retry:failed 3600#2",
+            "sync:plain 7200#1",
+            "sync:failed 7200#1",
+            "sync:requested 7200#1",
+            "retry:failed 7200#1");
+    assertThat(List.of("sync:paused", "held:plain"))
+        .map(node.jobs::gaps)
+        .containsOnly(List.of(new Gap(Node.at(3_600), Node.at(7_200), 2, Gap.Reason.PAUSED)));
   }
 
   @Test

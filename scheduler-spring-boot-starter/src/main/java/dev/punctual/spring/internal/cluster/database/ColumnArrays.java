@@ -43,7 +43,10 @@ final class ColumnArrays {
     return "insert into %s (%s) select * from %s".formatted(table, names(), source());
   }
 
-  /** Returns a statement that finds each row by its keys, and sets its other columns. */
+  /**
+   * Returns a statement that finds each row by its keys, of which the first is text, and sets its
+   * other columns.
+   */
   String update(String table, List<String> keys) {
     String assignments =
         columns.stream()
@@ -52,20 +55,33 @@ final class ColumnArrays {
             .collect(joining(", "));
     String condition =
         keys.stream().map(key -> "t." + key + " = v." + key).collect(joining(" and "));
-    return "update %s t set %s from %s where %s".formatted(table, assignments, source(), condition);
+    // Without the last condition, a plan from the time when the table was small would read all of
+    // it.
+    return "update %s t set %s from %s where %s and t.%s = any(cast(? as text[]))"
+        .formatted(table, assignments, source(), condition, keys.get(0));
+  }
+
+  void setParametersOfUpdate(PreparedStatement statement, List<String> keys) throws SQLException {
+    setParameters(statement);
+    setArray(statement, types.size() + 1, keys.get(0));
   }
 
   void setParameters(PreparedStatement statement) throws SQLException {
     int parameter = 1;
-    for (Map.Entry<String, String> column : types.entrySet()) {
-      int place = columns.indexOf(column.getKey());
-      @Nullable Object[] values = new Object[rows.size()];
-      for (int row = 0; row < values.length; row++) {
-        values[row] = rows.get(row).get(place);
-      }
-      statement.setArray(
-          parameter++, statement.getConnection().createArrayOf(column.getValue(), values));
+    for (String column : types.keySet()) {
+      setArray(statement, parameter++, column);
     }
+  }
+
+  private void setArray(PreparedStatement statement, int parameter, String column)
+      throws SQLException {
+    int place = columns.indexOf(column);
+    @Nullable Object[] values = new Object[rows.size()];
+    for (int row = 0; row < values.length; row++) {
+      values[row] = rows.get(row).get(place);
+    }
+    statement.setArray(
+        parameter, statement.getConnection().createArrayOf(types.get(column), values));
   }
 
   /** The casts are for a driver that is set to write its parameters into the statement's text. */

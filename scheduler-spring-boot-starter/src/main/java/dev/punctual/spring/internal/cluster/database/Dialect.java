@@ -15,7 +15,7 @@ enum Dialect {
       "postgresql",
       "cast(floor(extract(epoch from clock_timestamp()) * 1000) as bigint)",
       "set transaction isolation level read committed; set local enable_seqscan = off;"
-          + " set local enable_hashjoin = off; set local enable_mergejoin = off;"
+          + " set local enable_hashjoin = off; set local enable_mergejoin = off; set local jit = off;"
           + " set local idle_in_transaction_session_timeout = '"
           + Dialect.LONGEST_SILENCE_SECONDS
           + "s'"),

@@ -5,6 +5,7 @@ import dev.punctual.spring.internal.cluster.durable.JobRow;
 import dev.punctual.spring.internal.cluster.durable.MemberTables;
 import dev.punctual.spring.internal.cluster.durable.Tables;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -18,6 +19,7 @@ import org.springframework.jdbc.core.JdbcTemplate;
  */
 class MemberChanges implements MemberTables.Transaction {
   private final JdbcTemplate jdbc;
+  private final IndexedStatements indexed;
   private final Dialect dialect;
   private final String application;
   private final String jobs;
@@ -31,6 +33,7 @@ class MemberChanges implements MemberTables.Transaction {
   MemberChanges(
       JdbcTemplate jdbc, Dialect dialect, String application, UnaryOperator<String> table) {
     this.jdbc = jdbc;
+    this.indexed = new IndexedStatements(jdbc, dialect);
     this.dialect = dialect;
     this.application = application;
     this.jobs = table.apply("punctual_job_state");
@@ -70,7 +73,7 @@ class MemberChanges implements MemberTables.Transaction {
   @Override
   public @Nullable JobRow lock(String id) {
     return DataAccessUtils.singleResult(
-        jdbc.query(
+        indexed.query(
             JobColumns.SELECT + " from " + jobs + " where id = ? for update",
             (row, number) -> Columns.jobOf(row),
             id));
@@ -80,27 +83,31 @@ class MemberChanges implements MemberTables.Transaction {
   public void store(Edit edit) {
     String id = edit.before.id();
     JobColumns.Changes changes = JobColumns.of(List.of(edit), null, 0);
-    jdbc.update(
+    indexed.update(
         "update " + jobs + " set " + Sql.assignments(changes.columns()) + " where id = ?",
-        statement -> Sql.set(statement, changes.rows().get(0)));
+        changes.rows().get(0));
     if (!edit.deleted.isEmpty()) {
       // On MySQL, deleting a row that is not there would lock the place of a neighbour's next run.
       List<Long> there =
-          jdbc.queryForList("select run_number from " + runs + " where job_id = ?", Long.class, id);
-      jdbc.batchUpdate(
-          "delete from " + runs + " where job_id = ? and run_number = ?",
-          edit.deleted.stream()
-              .filter(there::contains)
-              .map(number -> new Object[] {id, number})
-              .toList());
+          indexed.query(
+              "select run_number from " + runs + " where job_id = ?",
+              (row, number) -> row.getLong(1),
+              id);
+      for (Long number : edit.deleted) {
+        if (there.contains(number)) {
+          indexed.update(
+              "delete from " + runs + " where job_id = ? and run_number = ?",
+              Arrays.asList(id, number));
+        }
+      }
     }
   }
 
   @Override
   public List<String> namesOf(String family, int limit) {
-    return jdbc.queryForList(
+    return indexed.query(
         "select name from " + jobs + MemberSql.OF_FAMILY + " limit " + limit,
-        String.class,
+        (row, number) -> row.getString(1),
         application,
         family);
   }

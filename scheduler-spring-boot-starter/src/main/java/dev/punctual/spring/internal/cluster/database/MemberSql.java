@@ -24,21 +24,6 @@ import org.springframework.jdbc.core.JdbcTemplate;
  */
 final class MemberSql implements MemberTables {
   static final String OF_FAMILY = " where application = ? and kind = 'stored' and family = ?";
-  private static final String IN_TIME_ORDER = " order by application, kind, family, due_at";
-
-  /** With min, PostgreSQL reads all members of a family that its statistics take for small. */
-  static final String FIRST_DUE =
-      "select due_at from punctual_job_state"
-          + OF_FAMILY
-          + " and due_at >= 0"
-          + IN_TIME_ORDER
-          + " limit 1";
-
-  private static final String MEMBERS = " from punctual_job_state" + OF_FAMILY;
-
-  /** Only members have a concern. With their kind in it, a query might go by the other index. */
-  private static final String WITH_CONCERN =
-      " from punctual_job_state where application = ? and family = ? and concern <= ";
 
   /** Release 0.3.0 leaves the concern of a member that it removes. */
   private static final String STILL_MEMBER = " and concat(kind, '') = 'stored'";
@@ -57,13 +42,38 @@ final class MemberSql implements MemberTables {
   private final AtomicBoolean hasWarned = new AtomicBoolean();
   private final String application;
 
+  // The parts of the queries. MariaDB is told which index to use, since its statistics may be from
+  // an empty table. H2 follows an index only if it is asked to sort by all of its columns.
+  private final String byTime;
+  private final String members;
+  private final String inTimeOrder;
+
+  /** Only members have a concern. With their kind in it, a query might go by the other index. */
+  private final String withConcern;
+
+  private final String inOrderOfConcern;
+
   MemberSql(Sql sql, Sql aside, FenceSql fence, String application) {
     this.sql = sql;
     this.aside = aside;
     this.fence = fence;
     this.locator = new StoreLocator(fence, sql.dialect);
     this.application = application;
+    boolean isMySql = sql.dialect == Dialect.MYSQL;
+    this.byTime = " from punctual_job_state" + (isMySql ? " force index (punctual_job_due)" : "");
+    this.members = byTime + OF_FAMILY;
+    this.inTimeOrder = " order by " + (isMySql ? "" : "application, kind, family, ") + "due_at";
+    this.withConcern =
+        " from punctual_job_state"
+            + (isMySql ? " force index (punctual_job_concerns)" : "")
+            + " where application = ? and family = ? and concern <= ";
+    this.inOrderOfConcern = " order by " + (isMySql ? "" : "application, family, ") + "concern";
     OpenTransaction.trackAll();
+  }
+
+  /** With min, PostgreSQL would read all members of a family that its statistics take for small. */
+  String queryOfFirstDue() {
+    return "select due_at" + members + " and due_at >= 0" + inTimeOrder + " limit 1";
   }
 
   // Changes.
@@ -117,7 +127,7 @@ final class MemberSql implements MemberTables {
   @Override
   public List<Due> due(String family, long until, int limit) {
     return sql.query(
-        "select id, revision" + MEMBERS + " and due_at <= ?" + IN_TIME_ORDER + " limit ?",
+        "select id, revision" + members + " and due_at <= ?" + inTimeOrder + " limit ?",
         (row, number) -> new Due(row.getString(1), row.getLong(2)),
         application,
         family,
@@ -130,10 +140,10 @@ final class MemberSql implements MemberTables {
     return DataAccessUtils.singleResult(
         aside.query(
             "select due_at, configured_schedule"
-                + MEMBERS
+                + members
                 + " and due_at > "
                 + Lookup.ASKED
-                + IN_TIME_ORDER
+                + inTimeOrder
                 + " limit 1",
             (row, number) -> new First(row.getLong(1), !ScheduleText.isOneOff(row.getString(2))),
             application,
@@ -144,7 +154,7 @@ final class MemberSql implements MemberTables {
   public long countDue(String family, long from, long to) {
     return from > to
         ? 0
-        : count(MEMBERS + " and due_at between ? and ?", application, family, from, to);
+        : count(members + " and due_at between ? and ?", application, family, from, to);
   }
 
   private long count(String rows, Object... values) {
@@ -161,7 +171,7 @@ final class MemberSql implements MemberTables {
                 + Lookup.Concern.FAILED_FOR_GOOD.rank
                 + " then 1 end), count(case when failures_in_a_row > 0 then 1 end),"
                 + " max(failures_in_a_row), count(slots_to_repair), sum(slots_to_repair), count(gaps), count(case when paused then 1 end)"
-                + WITH_CONCERN
+                + withConcern
                 + mildest.rank
                 + STILL_MEMBER,
             (row, number) ->
@@ -183,7 +193,7 @@ final class MemberSql implements MemberTables {
   @Override
   public List<JobRow> all(String family, int limit) {
     return aside.query(
-        JobColumns.SELECT + MEMBERS + " limit " + limit,
+        JobColumns.SELECT + members + " limit " + limit,
         (row, number) -> Columns.jobOf(row),
         application,
         family);
@@ -199,7 +209,7 @@ final class MemberSql implements MemberTables {
     String order =
         byName
             ? " order by lower(name), name"
-            : goesByConcern(query) ? " order by application, family, concern" : IN_TIME_ORDER;
+            : goesByConcern(query) ? inOrderOfConcern : inTimeOrder;
     return aside.query(
         JobColumns.SELECT + rowsOf(query) + order + " limit " + limit + " offset " + offset,
         (row, number) -> Columns.jobOf(row),
@@ -212,15 +222,15 @@ final class MemberSql implements MemberTables {
         || query.selection() == Selection.PAUSED;
   }
 
-  private static String rowsOf(Query query) {
+  private String rowsOf(Query query) {
     String rows =
         goesByConcern(query)
-            ? WITH_CONCERN
+            ? withConcern
                 + (query.inTrouble()
                     ? WORST_WITHOUT_TROUBLE - 1
                     : WORST_WITHOUT_TROUBLE + " and concern >= " + WORST_WITHOUT_TROUBLE)
                 + STILL_MEMBER
-            : MEMBERS
+            : members
                 + " and coalesce(concern, "
                 + WORST_WITHOUT_TROUBLE
                 + ") = "
@@ -271,7 +281,7 @@ final class MemberSql implements MemberTables {
   @Override
   public List<String> changedAfter(String family, Instant time) {
     return aside.query(
-        "select id" + MEMBERS + " and due_at > ? and seen_at > ?",
+        "select id" + members + " and due_at > ? and seen_at > ?",
         (row, number) -> row.getString(1),
         application,
         family,
@@ -289,8 +299,7 @@ final class MemberSql implements MemberTables {
 
   boolean hasMembers(String family) {
     return !sql.jdbc
-        .queryForList(
-            "select id" + MEMBERS + IN_TIME_ORDER + " limit 1", String.class, application, family)
+        .queryForList("select id" + members + " limit 1", String.class, application, family)
         .isEmpty();
   }
 
@@ -327,9 +336,11 @@ final class MemberSql implements MemberTables {
       locked.clear();
       List<String> found =
           aside.query(
-              "select id from punctual_job_state where application = ? and family = ? and "
+              "select id"
+                  + byTime
+                  + " where application = ? and family = ? and "
                   + condition
-                  + IN_TIME_ORDER
+                  + inTimeOrder
                   + " limit "
                   + MOST_DELETED_AT_ONCE,
               (row, number) -> row.getString(1),

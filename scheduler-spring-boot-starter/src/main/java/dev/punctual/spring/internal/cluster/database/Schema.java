@@ -93,7 +93,7 @@ public final class Schema {
       jdbc.queryForList("select id from punctual_group where 1 = 0 for update skip locked");
     } catch (BadSqlGrammarException unknown) {
       throw new SetUpException(
-          "Durable jobs need SKIP LOCKED. That came with H2 2.2, PostgreSQL 9.5, MariaDB 10.6 and MySQL 8",
+          "Durable jobs need SKIP LOCKED, and so at least H2 2.2, MariaDB 10.6 or MySQL 8",
           unknown);
     }
     return dialect;

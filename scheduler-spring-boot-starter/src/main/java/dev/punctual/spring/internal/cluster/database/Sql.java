@@ -70,13 +70,9 @@ final class Sql {
             }));
   }
 
-  /**
-   * Makes one query by itself. Outside a transaction of Punctual's, PostgreSQL would go on scanning
-   * a table that was small when it was first asked.
-   */
+  /** Makes one query by itself. */
   <T> List<T> query(String sql, RowMapper<T> mapper, Object... values) {
-    Supplier<List<T>> query = () -> jdbc.query(sql, mapper, values);
-    return dialect == Dialect.POSTGRESQL ? inTransaction(query) : query.get();
+    return new IndexedStatements(jdbc, dialect).query(sql, mapper, values);
   }
 
   /**
@@ -128,7 +124,8 @@ final class Sql {
     if (dialect == Dialect.POSTGRESQL && !rows.isEmpty()) {
       ColumnArrays arrays =
           new ColumnArrays(Stream.concat(columns.stream(), keys.stream()).toList(), rows);
-      jdbc.update(arrays.update(table, keys), arrays::setParameters);
+      jdbc.update(
+          arrays.update(table, keys), statement -> arrays.setParametersOfUpdate(statement, keys));
     } else {
       String condition = String.join(" = ? and ", keys) + " = ?";
       batch("update " + table + " set " + assignments(columns) + " where " + condition, rows);

@@ -142,8 +142,8 @@ final class SqlTables implements Tables, Tables.Transaction {
     Map<String, Long> firstDue = new HashMap<>();
     List<SeenNode> nodes = new ArrayList<>();
     AtomicLong nowMillis = new AtomicLong();
-    RowCallbackHandler collect =
-        row -> {
+    RowMapper<Boolean> collect =
+        (row, number) -> {
           nowMillis.set(row.getLong("now_millis"));
           for (int i = 0; i < families.size(); i++) {
             long dueAt = row.getLong("due_" + i);
@@ -168,15 +168,16 @@ final class SqlTables implements Tables, Tables.Transaction {
                     row.getLong("last_change"),
                     row.getObject("store_version") == null));
           }
+          return true;
         };
     StringBuilder anchor = new StringBuilder("select 1 as one");
     List<Object> values = new ArrayList<>();
     for (int i = 0; i < families.size(); i++) {
-      anchor.append(", (").append(MemberSql.FIRST_DUE).append(") as due_").append(i);
+      anchor.append(", (").append(members.queryOfFirstDue()).append(") as due_").append(i);
       values.addAll(List.of(application, families.get(i)));
     }
     values.add(application);
-    jdbc.query(
+    sql.query(
         "select n.*, anchor.*, "
             + sql.dialect.now
             + " as now_millis, (select max(j.change_number) from punctual_job_state j where j.changed_by = n.id) as last_change"
@@ -192,7 +193,7 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   @Override
   public List<JobRow> changedBy(String node, long after) {
-    return jdbc.query(
+    return sql.query(
         JOBS + "changed_by = ? and change_number > ?",
         (row, number) -> Columns.jobOf(row),
         node,
@@ -407,7 +408,7 @@ final class SqlTables implements Tables, Tables.Transaction {
   @Override
   public List<PastRun> history(String id) {
     RowMapper<PastRun> brief = (row, number) -> Columns.runOf(row).withoutStackTrace();
-    return jdbc
+    return sql
         .query(
             "select * from punctual_job_run where job_id = ? and outcome is not null order by run_number desc",
             brief,

@@ -153,6 +153,7 @@ public final class DurableStore {
       storedFamilies.remove(name);
       throw down;
     }
+    stored.upgrade.upgradeAllIfNeeded();
     return stored;
   }
 

@@ -130,8 +130,8 @@ class LocalAndDurableTest {
       time.advance(Duration.ofSeconds(330));
     }
     Thread.interrupted();
-    // The last run may have outlasted that time, and only a timer stores what it has missed.
-    time.advance(Duration.ZERO);
+    // The last run may have outlasted that time, so that no timer has yet stored what it missed.
+    job.command(Event.SETTLE);
     JobStatus status = job.status();
     source.destroy();
     assertThat(runs).isNotEmpty();

@@ -32,6 +32,7 @@ import java.util.List;
 import java.util.Random;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
+import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -232,6 +233,53 @@ class DueMembersTest {
     assertThat(other.jobs.history("sync:a"))
         .map(PastRun::outcome)
         .containsExactly(Outcome.SUCCESS, Outcome.FAILURE);
+  }
+
+  /** Does something while the run of a member has been taken, and waits for the only thread. */
+  private void whileARunWaitsForAThread(BiConsumer<Node, JobFamily> action) {
+    Node node = nodes.startAt(5, "punctual.jobs.sync.max-concurrent=1");
+    JobFamily family = familyOn(node);
+    family.put("first", JobSchedule.at(at(6)));
+    family.put("a", JobSchedule.at(at(10)));
+    node.to(7);
+    sql.update("update punctual_group set waiter = 'other-node other-job 9999999999999'");
+    Future<?> done =
+        node.to(10)
+            .context
+            .getBean(PunctualTaskScheduler.class)
+            .submit(
+                () -> {
+                  sql.update("update punctual_group set waiter = null");
+                  assertThat(node.to(11).jobs.get("sync:a").durable().runningOn()).isNotNull();
+                  action.accept(node, family);
+                });
+    node.to(30);
+    assertThat(done).succeedsWithin(Duration.ZERO);
+  }
+
+  @Test
+  void aRunThatHasBeenTakenDoesNotStartAfterItsMemberIsRemoved() {
+    whileARunWaitsForAThread((node, family) -> family.remove("a"));
+
+    assertThat(runs).containsExactly("first@6");
+  }
+
+  @Test
+  void aRunThatCouldNotBeGivenBackDuringItsRemovalDoesNotKeepItsPlace() {
+    whileARunWaitsForAThread(
+        (node, family) ->
+            new TransactionTemplate(new JdbcTransactionManager(sql.getDataSource()))
+                .executeWithoutResult(
+                    status -> {
+                      sql.update(
+                          "update punctual_job_state set kind = 'removed', revision = revision + 1 where name = 'sync:a'");
+                      node.jobs.pause("sync");
+                      // After so many tries, the next waits for longer than a poll.
+                      node.to(22);
+                    }));
+
+    assertThat(sql.queryForList("select name from punctual_job_state where run_node is not null"))
+        .isEmpty();
   }
 
   @Test

@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.cluster.database;
 
-import static java.util.concurrent.TimeUnit.MINUTES;
 
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.cluster.durable.Tables;
@@ -16,10 +15,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
@@ -42,8 +38,6 @@ import org.springframework.transaction.support.TransactionTemplate;
  * server ends the transaction, so that another node can take the run over.
  */
 final class FenceSql {
-  /** The SQL states of a table that is missing or forbidden, on all four databases. */
-  static final Pattern UNREACHABLE = Pattern.compile("42(?!P05).*|3F000|90079|90096");
 
   /** The SQL states of a database that only reads. MariaDB has only an error code for that. */
   private static final Set<String> READ_ONLY = Set.of(StoreFailures.READ_ONLY, "90097");
@@ -53,8 +47,6 @@ final class FenceSql {
   /** PostgreSQL's driver has gone back by itself, to a savepoint from before ours. */
   private static final String NO_SUCH_SAVEPOINT = "3B001";
 
-  static final long SKIP_NANOS = MINUTES.toNanos(1);
-
   private static final String OF_RUN = " where job_id = ? and run_number = ? and node = ?";
 
   private final Connections connections;
@@ -63,11 +55,8 @@ final class FenceSql {
   /** The schema of the tables, which on PostgreSQL may be anywhere along the search path. */
   private final @Nullable String schema;
 
-  /**
-   * Until when each other database is not asked again, by its URL. Its server would log a failed
-   * statement for each commit.
-   */
-  private final Map<String, Long> skippedUntilNanos = new ConcurrentHashMap<>();
+  /** By their URLs. */
+  private final DeadEnds otherDatabases = new DeadEnds();
 
   FenceSql(Connections connections, Sql sql) {
     this.connections = connections;
@@ -124,9 +113,7 @@ final class FenceSql {
     try {
       Connection connection = holder.getConnection();
       String url = String.valueOf(connection.getMetaData().getURL());
-      skippedUntilNanos.computeIfPresent(
-          url, (any, until) -> until - System.nanoTime() > 0 ? until : null);
-      if (skippedUntilNanos.containsKey(url) || !hasDialect(connection)) {
+      if (otherDatabases.has(url) || !hasDialect(connection)) {
         return RunFence.Hold.ELSEWHERE;
       }
       Runnable liftLimit =
@@ -165,7 +152,7 @@ final class FenceSql {
       return isStore ? RunFence.Hold.TAKEN_OVER : RunFence.Hold.ELSEWHERE;
     } catch (SQLException failure) {
       String state = String.valueOf(failure.getSQLState());
-      boolean isUnreachable = UNREACHABLE.matcher(state).matches();
+      boolean isUnreachable = DeadEnds.isShownBy(failure);
       if (!isUnreachable
           && !READ_ONLY.contains(state)
           && failure.getErrorCode() != MARIADB_READ_ONLY) {
@@ -173,7 +160,7 @@ final class FenceSql {
       }
       undo(connection);
       if (isUnreachable && !connections.hasUrl(url)) {
-        skippedUntilNanos.put(url, System.nanoTime() + SKIP_NANOS);
+        otherDatabases.add(url);
       }
       return RunFence.Hold.ELSEWHERE;
     }

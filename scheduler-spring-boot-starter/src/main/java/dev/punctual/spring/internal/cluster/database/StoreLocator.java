@@ -4,7 +4,6 @@ import dev.punctual.spring.internal.cluster.durable.Tables;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
-import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.springframework.jdbc.UncategorizedSQLException;
@@ -23,8 +22,7 @@ final class StoreLocator {
   private final Dialect dialect;
   private final Set<Route> toStore = ConcurrentHashMap.newKeySet();
 
-  /** Until when each other route is not tried again. Its server would log each failed statement. */
-  private final Map<Route, Long> skippedUntilNanos = new ConcurrentHashMap<>();
+  private final DeadEnds elsewhere = new DeadEnds();
 
   StoreLocator(FenceSql fence, Dialect dialect) {
     this.fence = fence;
@@ -44,10 +42,7 @@ final class StoreLocator {
       if (toStore.contains(route)) {
         return true;
       }
-      skippedUntilNanos.values().removeIf(until -> until - System.nanoTime() <= 0);
-      return !skippedUntilNanos.containsKey(route)
-          && fence.hasDialect(connection)
-          && look(connection, route, node);
+      return !elsewhere.has(route) && fence.hasDialect(connection) && look(connection, route, node);
     } catch (SQLException failure) {
       throw new UncategorizedSQLException("The look for Punctual's tables", null, failure);
     }
@@ -67,10 +62,10 @@ final class StoreLocator {
       }
       return isStore;
     } catch (SQLException failure) {
-      if (!FenceSql.UNREACHABLE.matcher(String.valueOf(failure.getSQLState())).matches()) {
+      if (!DeadEnds.isShownBy(failure)) {
         throw failure;
       }
-      skippedUntilNanos.put(route, System.nanoTime() + FenceSql.SKIP_NANOS);
+      elsewhere.add(route);
       return false;
     } finally {
       fence.undo(connection);

@@ -1,7 +1,6 @@
 package dev.punctual.spring.internal.cluster.durable;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
@@ -189,7 +188,7 @@ final class DueMembers implements StoredMember.Listener {
       known.copy().see(row);
     }
     if (row.isMember() && !held.containsKey(row.id())) {
-      expect(row.id(), requireNonNullElse(row.lookup().dueAt(), Lookup.NEVER));
+      expect(row.id(), row.dueAt());
     }
   }
 
@@ -297,9 +296,7 @@ final class DueMembers implements StoredMember.Listener {
   }
 
   private static long dueAt(@Nullable JobRow row) {
-    return row == null || !row.isMember()
-        ? Lookup.NEVER
-        : requireNonNullElse(row.lookup().dueAt(), Lookup.NEVER);
+    return row == null ? Lookup.NEVER : row.dueAt();
   }
 
   private void hold(JobRow row) {

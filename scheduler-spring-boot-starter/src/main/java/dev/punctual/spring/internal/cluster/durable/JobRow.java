@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.run.store.GuaranteeLapse;
@@ -147,6 +149,11 @@ public record JobRow(
     Role shared = name.equals(role.of()) ? new Role(role.kind(), name) : role;
     return new JobRow(
         sameId, revision, shared, state, runs, holder, challenge, past, lookup, unreadable);
+  }
+
+  /** Returns the {@link Lookup#dueAt} of a member. Any other row is never due. */
+  long dueAt() {
+    return isMember() ? requireNonNullElse(lookup.dueAt(), Lookup.NEVER) : Lookup.NEVER;
   }
 
   public boolean isMember() {

@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.cluster.durable;
 
+import dev.punctual.spring.internal.support.LatestTime;
+
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.MissedRuns;
@@ -11,7 +13,6 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /** What a family's stored members add up to, from a few queries and the members that are active. */
@@ -29,8 +30,7 @@ final class MemberTotals {
   private final CachedQuery<Troubles> troubles;
   private final CachedQuery<Counts> counts;
 
-  /** The latest success that this node has seen, in milliseconds since 1970. */
-  private final AtomicLong successMillis = new AtomicLong();
+  private final LatestTime seenSuccess = new LatestTime();
 
   private volatile long storesSuccessFromNanos;
   private volatile boolean hasRepeatingMember;
@@ -143,7 +143,7 @@ final class MemberTotals {
     totals.slotsToRepair = concerns.slotsToRepair();
     totals.add(Trouble.FAILING, concerns.failing());
     totals.add(Trouble.GAPS, concerns.toRepair());
-    totals.addSuccess(seenSuccess());
+    totals.addSuccess(seenSuccess.get());
     totals.addSuccess(storedSuccess());
     return totals;
   }
@@ -154,14 +154,7 @@ final class MemberTotals {
     if (!hasRepeatingMember && !member.state().configured().isOneTime() && member.isMember()) {
       hasRepeatingMember = true;
     }
-    Instant success = member.past().lastSuccess();
-    if (success != null) {
-      successMillis.accumulateAndGet(success.toEpochMilli(), Math::max);
-    }
-  }
-
-  private @Nullable Instant seenSuccess() {
-    return successMillis.get() == 0 ? null : Instant.ofEpochMilli(successMillis.get());
+    seenSuccess.offer(member.past().lastSuccess());
   }
 
   private @Nullable Instant storedSuccess() {
@@ -171,7 +164,7 @@ final class MemberTotals {
 
   /** Lets the other nodes, and later ones, know of a success. */
   void storeSuccessIfDue() {
-    Instant seen = seenSuccess();
+    Instant seen = seenSuccess.get();
     if (seen != null
         && isNews(seen, storedSuccess())
         && store.calls.nowNanos() - storesSuccessFromNanos >= 0) {

@@ -155,11 +155,9 @@ final class StoredMember extends DurableJob {
 
   /** That is so after a pause of its family, or under another jitter. It would crowd others out. */
   private boolean isFoundTooEarly(JobRow known) {
-    Long dueAt = known.lookup().dueAt();
     return known.holder() == null
-        && known.isMember()
-        && dueAt != null
-        && dueAt
+        && known.dueAt() != Lookup.NEVER
+        && known.dueAt()
             < requireNonNull(
                 Lookup.ofMember(stateOf(known), known.past(), agenda(), now()).dueAt());
   }

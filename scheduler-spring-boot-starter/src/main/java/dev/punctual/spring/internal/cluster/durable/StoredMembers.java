@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.cluster.durable;
 
-import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
@@ -156,7 +155,7 @@ final class StoredMembers implements StoredFamily {
     JobRow row = edit.after();
     if (row.holder() == null && !edit.losesSlots() && !edit.isAnnounced) {
       String id = row.id();
-      long dueAt = row.isMember() ? requireNonNull(row.lookup().dueAt()) : Lookup.NEVER;
+      long dueAt = row.dueAt();
       return () -> due.expect(id, dueAt);
     }
     return () -> {
@@ -180,10 +179,7 @@ final class StoredMembers implements StoredFamily {
     List<String> names =
         callers != null
             ? query.apply(callers)
-            : await(
-                "its members cannot be read",
-                TIME_TO_LIST,
-                () -> store.tables.members().inOwnTransaction(query));
+            : list(() -> store.tables.members().inOwnTransaction(query));
     requireFew(names.size());
     return names.stream()
         .map(name -> name.substring(name().length() + 1))
@@ -251,22 +247,15 @@ final class StoredMembers implements StoredFamily {
   @Override
   public List<Job> all() {
     requireFew(totals().jobs);
-    List<JobRow> rows =
-        await(
-            "its members cannot be read",
-            TIME_TO_LIST,
-            () -> store.tables.members().all(name(), MOST_RETURNED + 1));
+    List<JobRow> rows = list(() -> store.tables.members().all(name(), MOST_RETURNED + 1));
     requireFew(rows.size());
-    return await("its members cannot be read", TIME_TO_LIST, () -> pages.jobsOf(rows));
+    return list(() -> pages.jobsOf(rows));
   }
 
   @Override
   public Page page(JobSearch search, long offset, int limit) {
     long members = totals().jobs;
-    return await(
-        "its members cannot be read",
-        TIME_TO_LIST,
-        () -> pages.read(search, offset, limit, members));
+    return list(() -> pages.read(search, offset, limit, members));
   }
 
   @Override
@@ -303,6 +292,10 @@ final class StoredMembers implements StoredFamily {
       sum.repeats |= status.repeats();
     }
     return sum;
+  }
+
+  private <T> T list(Supplier<T> query) {
+    return await("its members cannot be read", TIME_TO_LIST, query);
   }
 
   private <T> T await(String consequence, Duration timeout, Supplier<T> call) {

@@ -1,5 +1,7 @@
 package dev.punctual.spring.internal.run.runner;
 
+import dev.punctual.spring.internal.support.LatestTime;
+
 import dev.punctual.spring.jobs.JobStatus;
 import java.time.Instant;
 import java.util.List;
@@ -7,7 +9,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -38,8 +39,8 @@ public final class MeteredJobs {
   private final Set<Member> worthReading = ConcurrentHashMap.newKeySet(1);
   private final Consumer<Member> noteChange = worthReading::add;
 
-  /** The latest success of any member, also of one that has left, in milliseconds since 1970. */
-  private final AtomicLong lastSuccessMillis = new AtomicLong();
+  /** That of any member, also of one that has left. */
+  private final LatestTime lastSuccess = new LatestTime();
 
   /** How many of the members of a family are no one-offs. */
   private final AtomicInteger repeatingMembers = new AtomicInteger();
@@ -55,19 +56,13 @@ public final class MeteredJobs {
 
   /** Returns whether the job was the last. */
   boolean remove(Member job) {
-    noteSuccess(job.lastSuccess());
+    lastSuccess.offer(job.lastSuccess());
     worthReading.remove(job);
     Boolean repeated = all.remove(job);
     if (Boolean.TRUE.equals(repeated)) {
       repeatingMembers.decrementAndGet();
     }
     return repeated != null && all.isEmpty();
-  }
-
-  private void noteSuccess(@Nullable Instant time) {
-    if (time != null) {
-      lastSuccessMillis.accumulateAndGet(time.toEpochMilli(), Math::max);
-    }
   }
 
   /** Returns totals in which the members that are quiet count only by their last success. */
@@ -88,9 +83,8 @@ public final class MeteredJobs {
         }
       }
     }
-    noteSuccess(totals.lastSuccess);
-    totals.addSuccess(
-        lastSuccessMillis.get() == 0 ? null : Instant.ofEpochMilli(lastSuccessMillis.get()));
+    lastSuccess.offer(totals.lastSuccess);
+    totals.addSuccess(lastSuccess.get());
     totals.repeats |= all.size() > 1 && repeatingMembers.get() > 0;
     return totals;
   }

@@ -1,10 +1,11 @@
 package dev.punctual.spring.internal.cluster.database;
 
+import static java.util.concurrent.TimeUnit.MINUTES;
+
 import java.sql.SQLException;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
-import static java.util.concurrent.TimeUnit.MINUTES;
 
 /**
  * The ways to a database on which Punctual's tables were not found. None is tried again for a

@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.cluster.database;
 
-
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.cluster.durable.Tables;
 import dev.punctual.spring.internal.run.runner.Cluster;

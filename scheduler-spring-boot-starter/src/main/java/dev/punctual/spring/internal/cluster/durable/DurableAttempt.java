@@ -1,7 +1,5 @@
 package dev.punctual.spring.internal.cluster.durable;
 
-import dev.punctual.spring.internal.model.agenda.Cause;
-
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;

@@ -1,7 +1,5 @@
 package dev.punctual.spring.internal.cluster.durable;
 
-import dev.punctual.spring.internal.support.LatestTime;
-
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.MissedRuns;
@@ -9,6 +7,7 @@ import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.run.runner.JobTotals;
 import dev.punctual.spring.internal.run.runner.Trouble;
+import dev.punctual.spring.internal.support.LatestTime;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collections;

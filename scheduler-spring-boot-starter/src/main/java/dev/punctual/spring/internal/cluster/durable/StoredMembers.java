@@ -1,6 +1,5 @@
 package dev.punctual.spring.internal.cluster.durable;
 
-
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.OneOffTimetable;

@@ -1,7 +1,6 @@
 package dev.punctual.spring.internal.run.runner;
 
 import dev.punctual.spring.internal.support.LatestTime;
-
 import dev.punctual.spring.jobs.JobStatus;
 import java.time.Instant;
 import java.util.List;

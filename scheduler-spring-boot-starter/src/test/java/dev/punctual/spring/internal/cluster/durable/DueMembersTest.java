@@ -36,6 +36,8 @@ import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.support.JdbcTransactionManager;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -264,8 +266,9 @@ class DueMembersTest {
     assertThat(runs).containsExactly("first@6");
   }
 
-  @Test
-  void aRunThatCouldNotBeGivenBackDuringItsRemovalDoesNotKeepItsPlace() {
+  @ParameterizedTest
+  @ValueSource(ints = {21, 23})
+  void aRunThatCouldNotBeGivenBackDuringItsRemovalDoesNotKeepItsPlace(int secondOfCommit) {
     whileARunWaitsForAThread(
         (node, family) ->
             new TransactionTemplate(new JdbcTransactionManager(sql.getDataSource()))
@@ -274,8 +277,8 @@ class DueMembersTest {
                       sql.update(
                           "update punctual_job_state set kind = 'removed', revision = revision + 1 where name = 'sync:a'");
                       node.jobs.pause("sync");
-                      // After so many tries, the next waits for longer than a poll.
-                      node.to(22);
+                      // After so many tries, only every other poll brings a further one.
+                      node.to(secondOfCommit);
                     }));
 
     assertThat(sql.queryForList("select name from punctual_job_state where run_node is not null"))

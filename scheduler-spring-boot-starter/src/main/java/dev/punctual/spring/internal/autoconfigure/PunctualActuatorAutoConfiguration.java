@@ -143,12 +143,15 @@ public final class PunctualActuatorAutoConfiguration {
     @Bean
     @ConditionalOnMissingBean(name = "punctualHealthIndicator")
     HealthIndicator punctualHealthIndicator(
-        Schedulers schedulers, JobCatalog catalog, Cluster cluster, PropertyReader properties) {
+        Schedulers schedulers,
+        JobCatalog catalog,
+        ObjectProvider<Cluster> cluster,
+        PropertyReader properties) {
       JobHealth health =
           new JobHealth(
               schedulers,
               catalog,
-              cluster::wentBackAt,
+              () -> cluster.getObject().wentBackAt(),
               properties.properties().health().maxOverdue());
       return () -> {
         JobHealth.Report report = health.check();
@@ -168,12 +171,15 @@ public final class PunctualActuatorAutoConfiguration {
     @Bean
     @ConditionalOnMissingBean(name = "punctualHealthIndicator")
     Boot3HealthIndicator punctualHealthIndicator(
-        Schedulers schedulers, JobCatalog catalog, Cluster cluster, PropertyReader properties) {
+        Schedulers schedulers,
+        JobCatalog catalog,
+        ObjectProvider<Cluster> cluster,
+        PropertyReader properties) {
       return new Boot3HealthIndicator(
           new JobHealth(
               schedulers,
               catalog,
-              cluster::wentBackAt,
+              () -> cluster.getObject().wentBackAt(),
               properties.properties().health().maxOverdue()));
     }
   }

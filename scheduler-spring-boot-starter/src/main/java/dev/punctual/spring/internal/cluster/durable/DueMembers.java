@@ -237,8 +237,7 @@ final class DueMembers implements StoredMember.Listener {
 
   /** Lets go of the members that are not listed, and adds the ids of the rows to read to a set. */
   private Set<String> readList(Set<String> ids) {
-    // An error handler that throws ends a series. The member is still owed its runs, and comes
-    // back.
+    // An error handler that throws ends a series. Its member is still owed, so it is held anew.
     held.values().stream()
         .filter(member -> !member.job().isOff() && !member.job().hasSeries())
         .forEach(this::release);
@@ -310,6 +309,8 @@ final class DueMembers implements StoredMember.Listener {
       if (held.containsKey(row.id())) {
         return;
       }
+      // This comes first, since a cap counts a run of this node's only if the store knows its copy.
+      copy.hold();
       try {
         Job job =
             jobs.runHere()
@@ -322,11 +323,11 @@ final class DueMembers implements StoredMember.Listener {
                 + copy.name.shown()
                 + " is due, but cannot run on this node: "
                 + Failures.rootOf(refused));
+        copy.release();
         return;
       }
-      copy.hold();
     }
-    // Its run may have begun and ended by now, with nobody to tell.
+    // Its run may have begun and ended before it was entered here.
     changed(copy);
     if (copy.needsMaintenance()) {
       store.watch(copy);

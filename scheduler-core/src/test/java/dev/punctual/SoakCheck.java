@@ -36,9 +36,10 @@ class SoakCheck {
         signal("CONT", child);
         freezes++;
       }
-      System.out.println(Files.readString(output) + "Frozen " + freezes + " times");
-      assertThat(child.isAlive()).isFalse();
-      assertThat(child.exitValue()).isZero();
+      String report = Files.readString(output) + "Frozen " + freezes + " times";
+      System.out.println(report);
+      assertThat(child.isAlive()).as(report).isFalse();
+      assertThat(child.exitValue()).as(report).isZero();
     } finally {
       child.destroyForcibly();
     }

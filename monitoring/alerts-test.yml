@@ -81,85 +81,141 @@ tests:
               summary: Billing.charge has 2 slots with no success. Run them or dismiss them on the punctual page.
       - { eval_time: 4m, alertname: PunctualJobHasGaps, exp_alerts: [] }
 
-  - name: no recent success on any node, in spite of restarts
+  - name: a slot that waits, once for all nodes and only after a while
+    interval: 1m
+    input_series:
+      - series: punctual_overdue_seconds{job_name="invoices",instance="a"}
+        values: 0+60x9 0
+      - series: punctual_overdue_seconds{job_name="invoices",instance="b"}
+        values: 0+60x9 0
+    alert_rule_test:
+      - { eval_time: 7m, alertname: PunctualJobOverdue, exp_alerts: [] }
+      - eval_time: 8m
+        alertname: PunctualJobOverdue
+        exp_alerts:
+          - exp_labels: { severity: warning, job_name: invoices }
+            exp_annotations:
+              summary: A slot of invoices has waited for over five minutes. The punctual page says for what.
+      - { eval_time: 10m, alertname: PunctualJobOverdue, exp_alerts: [] }
+
+  # From here on, hour 0 is a Friday's midnight. Friday's slot is at 10800, and Monday's at 270000.
+  - name: a weekday job is quiet over the weekend, and not if Monday has no success
     interval: 1h
     input_series:
-      - series: punctual_last_success_seconds{job="shop",job_name="Never.run",instance="a"}
-        values: 0x40
-      - series: punctual_last_success_seconds{job="shop",job_name="Stopped.run",instance="a"}
-        values: 0 3600x39
-      - series: punctual_last_success_seconds{job="shop",job_name="Elsewhere.run",instance="a"}
-        values: 0x40
-      - series: punctual_last_success_seconds{job="shop",job_name="Elsewhere.run",instance="b"}
-        values: 0+3600x40
-      - series: punctual_last_success_seconds{job="shop",job_name="Restarted.run",instance="a"}
-        values: 0+3600x20 0x19
-      - series: punctual_last_success_seconds{job="shop",job_name="New.run",instance="a"}
-        values: _x20 0x20
-      - series: punctual_last_success_seconds{job="shop",job_name="Gone.run",instance="a"}
-        values: 0x20
-      - series: punctual_repeating{job="shop",job_name="Never.run",instance="a"}
-        values: 1x40
-      - series: punctual_repeating{job="shop",job_name="Stopped.run",instance="a"}
-        values: 1x40
-      - series: punctual_repeating{job="shop",job_name="Elsewhere.run",instance="a"}
-        values: 1x40
-      - series: punctual_repeating{job="shop",job_name="Restarted.run",instance="a"}
-        values: 1x40
-      - series: punctual_repeating{job="shop",job_name="New.run",instance="a"}
-        values: _x20 1x20
-      - series: punctual_repeating{job="shop",job_name="Gone.run",instance="a"}
-        values: 1x20
+      - series: punctual_next_slot_seconds{job_name="Weekdays.run"}
+        values: 10800x2 270000x71 356400x25
+      - series: punctual_last_success_seconds{job_name="Weekdays.run"}
+        values: 0x2 10860x97
+      - series: punctual_repeating{job_name="Weekdays.run"}
+        values: 1x100
     alert_rule_test:
-      - { eval_time: 25h, alertname: PunctualJobNoRecentSuccess, exp_alerts: [] }
-      - eval_time: 30h
+      - { eval_time: 6h, alertname: PunctualJobNoRecentSuccess, exp_alerts: [] }
+      - { eval_time: 30h, alertname: PunctualJobNoRecentSuccess, exp_alerts: [] }
+      - { eval_time: 60h, alertname: PunctualJobNoRecentSuccess, exp_alerts: [] }
+      - { eval_time: 76h, alertname: PunctualJobNoRecentSuccess, exp_alerts: [] }
+      - eval_time: 4622m
         alertname: PunctualJobNoRecentSuccess
         exp_alerts:
-          - exp_labels: { severity: warning, job: shop, job_name: Never.run }
+          - exp_labels: { severity: warning, job_name: Weekdays.run }
             exp_annotations:
-              summary: Never.run has not succeeded in 26 hours.
-          - exp_labels: { severity: warning, job: shop, job_name: Stopped.run }
-            exp_annotations:
-              summary: Stopped.run has not succeeded in 26 hours.
+              summary: Weekdays.run was due over two hours ago, and has not succeeded since.
 
-  - name: staging does not hide production, and a job that runs once is left alone
+  - name: a monthly job is quiet after a restart, and so are a new one and one that runs once
     interval: 1h
     input_series:
-      - series: punctual_last_success_seconds{namespace="staging",job="shop",job_name="Billing.run"}
-        values: 0+3600x40
-      - series: punctual_last_success_seconds{namespace="production",job="shop",job_name="Billing.run"}
-        values: 0x40
-      - series: punctual_last_success_seconds{namespace="production",job="shop",job_name="Cache.warm"}
-        values: 60x40
-      - series: punctual_repeating{namespace="staging",job="shop",job_name="Billing.run"}
-        values: 1x40
-      - series: punctual_repeating{namespace="production",job="shop",job_name="Billing.run"}
-        values: 1x40
-      - series: punctual_repeating{namespace="production",job="shop",job_name="Cache.warm"}
-        values: 0x40
+      - series: punctual_next_slot_seconds{job_name="Monthly.run"}
+        values: 10800x2 2689200x97
+      - series: punctual_last_success_seconds{job_name="Monthly.run"}
+        values: 0x2 10860x9 0x87
+      - series: punctual_repeating{job_name="Monthly.run"}
+        values: 1x100
+      - series: punctual_next_slot_seconds{job_name="New.run"}
+        values: _x20 2689200x80
+      - series: punctual_last_success_seconds{job_name="New.run"}
+        values: _x20 0x80
+      - series: punctual_repeating{job_name="New.run"}
+        values: _x20 1x80
+      - series: punctual_next_slot_seconds{job_name="Cache.warm"}
+        values: 0x100
+      - series: punctual_last_success_seconds{job_name="Cache.warm"}
+        values: 0x100
+      - series: punctual_repeating{job_name="Cache.warm"}
+        values: 0x100
     alert_rule_test:
-      - eval_time: 30h
+      - { eval_time: 6h, alertname: PunctualJobNoRecentSuccess, exp_alerts: [] }
+      - { eval_time: 24h, alertname: PunctualJobNoRecentSuccess, exp_alerts: [] }
+      - { eval_time: 50h, alertname: PunctualJobNoRecentSuccess, exp_alerts: [] }
+      - { eval_time: 99h, alertname: PunctualJobNoRecentSuccess, exp_alerts: [] }
+
+  - name: a success on any node counts, a slot that passes in a downtime does not, and a job that is gone is left alone
+    interval: 1h
+    input_series:
+      - series: punctual_next_slot_seconds{job_name="Elsewhere.run",instance="a"}
+        values: 10800x2 97200x9
+      - series: punctual_last_success_seconds{job_name="Elsewhere.run",instance="a"}
+        values: 0x12
+      - series: punctual_repeating{job_name="Elsewhere.run",instance="a"}
+        values: 1x100
+      - series: punctual_next_slot_seconds{job_name="Elsewhere.run",instance="b"}
+        values: 10800x2 97200x9
+      - series: punctual_last_success_seconds{job_name="Elsewhere.run",instance="b"}
+        values: 0x2 10860x9
+      - series: punctual_repeating{job_name="Elsewhere.run",instance="b"}
+        values: 1x100
+      - series: punctual_next_slot_seconds{job_name="Down.run"}
+        values: 10800x1 _x2 97200x8
+      - series: punctual_last_success_seconds{job_name="Down.run"}
+        values: 0x1 _x2 0x8
+      - series: punctual_repeating{job_name="Down.run"}
+        values: 1x1 _x2 1x8
+      - series: punctual_next_slot_seconds{job_name="Gone.run"}
+        values: 10800x1
+      - series: punctual_last_success_seconds{job_name="Gone.run"}
+        values: 0x1
+      - series: punctual_repeating{job_name="Gone.run"}
+        values: 1x1
+    alert_rule_test:
+      - eval_time: 6h
         alertname: PunctualJobNoRecentSuccess
         exp_alerts:
-          - exp_labels: { severity: warning, namespace: production, job: shop, job_name: Billing.run }
+          - exp_labels: { severity: warning, job_name: Down.run }
             exp_annotations:
-              summary: Billing.run has not succeeded in 26 hours.
+              summary: Down.run was due over two hours ago, and has not succeeded since.
 
-  - name: applications stay apart behind a gateway that is scraped without honor_labels
+  - name: environments stay apart, also behind a gateway that is scraped without honor_labels
     interval: 1h
     input_series:
+      - series: punctual_next_slot_seconds{namespace="staging",job="shop",job_name="Sync.run"}
+        values: 3600+3600x12
+      - series: punctual_last_success_seconds{namespace="staging",job="shop",job_name="Sync.run"}
+        values: 60+3600x12
+      - series: punctual_repeating{namespace="staging",job="shop",job_name="Sync.run"}
+        values: 1x100
+      - series: punctual_next_slot_seconds{namespace="production",job="shop",job_name="Sync.run"}
+        values: 3600+3600x12
+      - series: punctual_last_success_seconds{namespace="production",job="shop",job_name="Sync.run"}
+        values: 0x12
+      - series: punctual_repeating{namespace="production",job="shop",job_name="Sync.run"}
+        values: 1x100
+      - series: punctual_next_slot_seconds{job="gateway",exported_job="shop",job_name="Sync.run"}
+        values: 3600+3600x12
       - series: punctual_last_success_seconds{job="gateway",exported_job="shop",job_name="Sync.run"}
-        values: 0+3600x40
-      - series: punctual_last_success_seconds{job="gateway",exported_job="depot",job_name="Sync.run"}
-        values: 0x40
+        values: 60+3600x12
       - series: punctual_repeating{job="gateway",exported_job="shop",job_name="Sync.run"}
-        values: 1x40
+        values: 1x100
+      - series: punctual_next_slot_seconds{job="gateway",exported_job="depot",job_name="Sync.run"}
+        values: 3600+3600x12
+      - series: punctual_last_success_seconds{job="gateway",exported_job="depot",job_name="Sync.run"}
+        values: 0x12
       - series: punctual_repeating{job="gateway",exported_job="depot",job_name="Sync.run"}
-        values: 1x40
+        values: 1x100
     alert_rule_test:
-      - eval_time: 30h
+      - eval_time: 362m
         alertname: PunctualJobNoRecentSuccess
         exp_alerts:
+          - exp_labels: { severity: warning, namespace: production, job: shop, job_name: Sync.run }
+            exp_annotations:
+              summary: Sync.run was due over two hours ago, and has not succeeded since.
           - exp_labels: { severity: warning, job: gateway, exported_job: depot, job_name: Sync.run }
             exp_annotations:
-              summary: Sync.run has not succeeded in 26 hours.
+              summary: Sync.run was due over two hours ago, and has not succeeded since.

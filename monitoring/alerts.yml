@@ -9,6 +9,15 @@ groups:
         annotations:
           summary: Due tasks of {{ $labels.name }} on {{ $labels.instance }} wait for a thread. Its log says which jobs hold them.
 
+      # Whatever it waits for: a thread, its group, its cap, the job that it comes after, or its own run.
+      - alert: PunctualJobOverdue
+        expr: max without (instance, pod) (punctual_overdue_seconds) > 300
+        for: 2m
+        labels:
+          severity: warning
+        annotations:
+          summary: A slot of {{ $labels.job_name }} has waited for over five minutes. The punctual page says for what.
+
       - alert: PunctualJobStuck
         expr: punctual_stuck == 1
         for: 2m
@@ -42,18 +51,19 @@ groups:
         annotations:
           summary: Durable jobs on {{ $labels.instance }} cannot reach their database or their locks, so their runs wait.
 
-      # Suits jobs that run at least daily. It looks at all instances and across restarts, since the
-      # gauge starts at 0 and only one node runs a once-per-cluster job. A job that is new, is gone or
-      # runs only once is left out. Add any other label that tells your environments apart.
+      # The slot that was next three hours ago is now over two hours old, and no instance has had a
+      # success since. So it follows each job's own schedule, also through restarts and downtime.
+      # For a job that runs seldom, it lasts an hour. Add any other label that tells your
+      # environments apart.
       - alert: PunctualJobNoRecentSuccess
         expr: |
-          time() - max by (cluster, namespace, job, exported_namespace, exported_job, job_name)
-            (max_over_time(punctual_last_success_seconds[26h])) > 26 * 3600
+          (max by (cluster, namespace, job, exported_namespace, exported_job, job_name)
+            (last_over_time(punctual_next_slot_seconds[1d] offset 3h)) < time() - 2 * 3600)
+          > max by (cluster, namespace, job, exported_namespace, exported_job, job_name)
+            (max_over_time(punctual_last_success_seconds[28h]))
           and max by (cluster, namespace, job, exported_namespace, exported_job, job_name)
             (punctual_repeating) == 1
-          and max by (cluster, namespace, job, exported_namespace, exported_job, job_name)
-            (punctual_repeating offset 26h)
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.job_name }} has not succeeded in 26 hours."
+          summary: "{{ $labels.job_name }} was due over two hours ago, and has not succeeded since."

@@ -7,7 +7,7 @@ spring:
 
 punctual:
   jobs:
-    invoices:
+    newsletter:
       send:
         cron: "* * * * * *"
         once-per-cluster: true

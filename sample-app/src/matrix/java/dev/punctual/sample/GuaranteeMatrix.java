@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.punctual.spring.guarantees.GuaranteeContract;
+import dev.punctual.spring.guarantees.LongWorkContract;
 import dev.punctual.spring.guarantees.MembersContract;
 import dev.punctual.spring.guarantees.Shapes;
 import dev.punctual.spring.guarantees.Shop;
@@ -150,6 +151,19 @@ class GuaranteeMatrix {
                   "JTA", shop -> RealParts.jta(shop.with(transactional), url, folder)),
               Shape.atLeastOnce("AspectJ mode", this::inAspectJMode),
               Shape.once("AspectJ mode, exactly-once", shop -> inAspectJMode(shop.with(EXACTLY)))));
+    }
+
+    @Nested
+    class LongWork extends LongWorkContract {
+      @Override
+      protected GuaranteeContract databases() {
+        return OnAServer.this;
+      }
+
+      @Test
+      void aCheckpointCommitsWithWhatHibernateWritesAtItsFlush() {
+        assertChunksAreDoneOnce(RealParts::hibernate, Till.Fault.THE_ANSWER_TO_THE_COMMIT_IS_LOST);
+      }
     }
 
     @Nested

@@ -22,8 +22,9 @@ import org.junit.jupiter.api.parallel.Isolated;
  */
 @Isolated // It counts lost slots, which the processes of other checks would cause.
 class ClusterCheck {
-  private static final Pattern RUN = Pattern.compile("Sending the invoices of (\\S+Z)");
-  private static final Pattern END = Pattern.compile("(?m)^(\\S+) .*Sent the invoices of (\\S+Z)");
+  private static final Pattern RUN = Pattern.compile("Sending the newsletter of (\\S+Z)");
+  private static final Pattern END =
+      Pattern.compile("(?m)^(\\S+) .*Sent the newsletter of (\\S+Z)");
   private static final int LEASE_SECONDS = 5;
 
   /** For the slot in which an outage ends, and for Hikari, which waits up to 5 s to reconnect. */
@@ -70,7 +71,7 @@ class ClusterCheck {
       holder.signal("STOP");
       long slot = slotsOf(holder).reduce(0L, Math::max);
       String heldSinceThatSlot =
-          "select count(*) > 0 from shedlock where name ~ 'Invoices.send:[0-9a-f]+$' and extract(epoch from locked_at) < ? and extract(epoch from lock_until) > ?";
+          "select count(*) > 0 from shedlock where name ~ 'Newsletter.send:[0-9a-f]+$' and extract(epoch from locked_at) < ? and extract(epoch from lock_until) > ?";
       if (postgres
           .sql()
           .queryForObject(heldSinceThatSlot, Boolean.class, slot + 1, slot + LEASE_SECONDS - 1)) {

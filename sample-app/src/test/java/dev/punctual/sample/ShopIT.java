@@ -41,7 +41,8 @@ class ShopIT {
                 now -> now > 0 && now != sum(first, metric));
       }
       assertThat(shop.get("/actuator/punctual"))
-          .contains("Invoices.send", "PriceFeed.refresh", "SalesReport.nightly", "Shoppers.browse");
+          .contains(
+              "Newsletter.send", "PriceFeed.refresh", "SalesReport.nightly", "Shoppers.browse");
       assertThat(shop.get("/actuator/health")).contains("\"punctual\"");
       assertThat(shop.get("/")).contains("actuator/punctual");
       assertThat(shop.get("/actuator/punctual/page/main.js")).contains("import");

@@ -1,6 +1,7 @@
 package dev.punctual.spring;
 
 import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobChange;
 import dev.punctual.spring.jobs.JobFamily;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
@@ -41,6 +42,20 @@ public interface Jobs {
    * first, and skipped runs are only counted.
    */
   List<PastRun> history(String name);
+
+  /**
+   * Returns the kept runs whose slots lie from one time to another, both included, the newest
+   * first. The setting {@code keep-runs} says for how long runs are kept.
+   *
+   * @throws IllegalArgumentException if the range is backwards, or has over 100,000 runs
+   */
+  List<PastRun> history(String name, Instant from, Instant to);
+
+  /**
+   * Returns who has paused, resumed, run, stopped or rescheduled a job or a family, the newest
+   * first. The latest 1,000 are kept, and all within {@code keep-runs}. A durable job's are stored.
+   */
+  List<JobChange> changes(String name);
 
   /**
    * Returns the slots that ended with no success, as gaps, the newest first. A durable job's are
@@ -88,7 +103,10 @@ public interface Jobs {
    */
   void run(String name, Instant slot);
 
-  /** Runs a job for a past slot even if that has succeeded, which repeats the slot's work. */
+  /**
+   * Runs a job for a past slot even if that has succeeded, which repeats the slot's work. The run
+   * starts with no checkpoint, and does not wait for the job that this one comes {@code after}.
+   */
   void runAgain(String name, Instant slot);
 
   /**

@@ -10,13 +10,13 @@ alter table punctual_job_state add column if not exists resumed_at bigint;
 alter table punctual_job_state add column if not exists due_at bigint;
 alter table punctual_job_state add column if not exists concern integer;
 alter table punctual_job_state add column if not exists slots_to_repair bigint;
-alter table punctual_job_state add column if not exists progress varchar(64);
-alter table punctual_job_state add column if not exists requested_by varchar(255);
+alter table punctual_job_state add column if not exists askers varchar(1000000);
 create index if not exists punctual_job_limits on punctual_job_state (run_limit);
 create index if not exists punctual_job_due on punctual_job_state (application, kind, family, due_at);
 create index if not exists punctual_job_concerns on punctual_job_state (application, family, concern);
 
 alter table punctual_node add column if not exists store_version integer;
+alter table punctual_node add column if not exists progress varchar(1000000);
 alter table punctual_group add column if not exists waiter varchar(200);
 alter table punctual_job_run add column if not exists requested_by varchar(255);
 
@@ -31,8 +31,10 @@ create table if not exists punctual_checkpoint (
 create table if not exists punctual_job_change (
   job_id varchar(64) not null,
   revision bigint not null,
+  place integer not null,
   changed_at bigint not null,
   action varchar(32) not null,
   user_name varchar(255),
-  primary key (job_id, revision)
+  detail varchar(1100),
+  primary key (job_id, revision, place)
 );

@@ -11,13 +11,13 @@ alter table punctual_job_state
   add column due_at bigint,
   add column concern integer,
   add column slots_to_repair bigint,
-  add column progress varchar(64),
-  add column requested_by varchar(255),
+  add column askers mediumtext,
   add index punctual_job_limits (run_limit),
   add index punctual_job_due (application, kind, family, due_at),
   add index punctual_job_concerns (application, family, concern);
 
 alter table punctual_node add column store_version integer;
+alter table punctual_node add column progress mediumtext;
 alter table punctual_group add column waiter varchar(200);
 alter table punctual_job_run add column requested_by varchar(255);
 
@@ -32,8 +32,10 @@ create table if not exists punctual_checkpoint (
 create table if not exists punctual_job_change (
   job_id varchar(64) not null,
   revision bigint not null,
+  place integer not null,
   changed_at bigint not null,
   action varchar(32) not null,
   user_name varchar(255),
-  primary key (job_id, revision)
+  detail varchar(1100),
+  primary key (job_id, revision, place)
 ) engine = InnoDB character set utf8mb4 collate utf8mb4_bin;

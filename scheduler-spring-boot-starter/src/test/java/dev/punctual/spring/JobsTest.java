@@ -74,6 +74,8 @@ public class JobsTest {
                       null,
                       start.plusSeconds(20),
                       Duration.ZERO,
+                      null,
+                      null,
                       last,
                       start.plusSeconds(13),
                       new JobStatus.Counts(2, 0, 0, 0, 0),

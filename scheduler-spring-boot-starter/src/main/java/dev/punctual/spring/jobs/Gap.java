@@ -31,6 +31,11 @@ public record Gap(Instant first, Instant last, long slots, Reason reason) {
      */
     DECLINED,
     /** The lock store could not be reached for as long as the slot could be claimed. */
-    LOCK_ERROR
+    LOCK_ERROR,
+    /**
+     * The job comes {@code after} another, whose slot is in a gap. Once that is repaired, this one
+     * runs by itself.
+     */
+    BLOCKED
   }
 }

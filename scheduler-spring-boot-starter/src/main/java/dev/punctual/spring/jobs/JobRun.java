@@ -13,16 +13,19 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  *
  * <p>Two are equal if their job, slot, attempt and {@link #onRequest} are. A test that calls a
- * job's method directly can make one, and override {@link #stopRequested} and {@link
- * #lastSuccessfulSlot}.
+ * job's method directly can make one, give it a {@link #checkpoint}, and override {@link
+ * #stopRequested}, {@link #lastSuccessfulSlot} and {@link #progress}.
  */
 public class JobRun {
   private static final ThreadLocal<@Nullable JobRun> CURRENT = new ThreadLocal<>();
+
+  private static final int LONGEST_CHECKPOINT = 4_000;
 
   private final String job;
   private final Instant slot;
   private final int attempt;
   private final boolean onRequest;
+  private volatile @Nullable String checkpoint;
 
   /** Creates a run that is never stopped, and has no success before it. */
   public JobRun(String job, Instant slot, int attempt, boolean onRequest) {
@@ -89,6 +92,60 @@ public class JobRun {
    */
   public Optional<Instant> lastSuccessfulSlot() {
     return Optional.empty();
+  }
+
+  /**
+   * Records where the work for this slot has got to. A retry, a takeover and a repair of the slot
+   * read it with {@link #lastCheckpoint}. It is deleted at the slot's success.
+   *
+   * <p>In a transaction, it holds only if that commits. A durable job stores it in that very
+   * transaction if this is on the database of the durable jobs, so the work there is done once.
+   * Outside a transaction, it is stored before this returns. Any other job keeps it in memory.
+   *
+   * @param position up to 4,000 characters, such as the id of the last row that is done
+   * @throws IllegalArgumentException if it is longer, or has the character zero
+   * @throws IllegalStateException if the run has ended, or another node has taken it over
+   */
+  public void checkpoint(String position) {
+    if (position.length() > LONGEST_CHECKPOINT) {
+      throw new IllegalArgumentException(
+          "The checkpoint has "
+              + position.length()
+              + " characters, but may have at most "
+              + LONGEST_CHECKPOINT
+              + ". Keep a position in it, such as the last id, and not the data");
+    }
+    if (position.indexOf(0) >= 0) {
+      throw new IllegalArgumentException(
+          "The checkpoint has the character zero, which a database may refuse. Encode it, as with Base64");
+    }
+    checkpoint = position;
+  }
+
+  /**
+   * Returns the latest {@link #checkpoint} of this slot, from this attempt or an earlier one on any
+   * node. It is empty if the work is to start from the beginning.
+   */
+  public Optional<String> lastCheckpoint() {
+    return Optional.ofNullable(checkpoint);
+  }
+
+  /**
+   * Says how far this run is, which every node then shows. It only sets a field, so call it for
+   * each item. A run does not count as stuck while {@code done} changes.
+   *
+   * @param total how many items there are, or 0 if that is not known
+   * @throws IllegalArgumentException if a number is negative
+   */
+  public void progress(long done, long total) {
+    if (done < 0 || total < 0) {
+      throw new IllegalArgumentException(
+          "The progress is "
+              + done
+              + " of "
+              + total
+              + ", but neither may be negative. Give a total of 0 if it is not known");
+    }
   }
 
   /**

@@ -45,10 +45,16 @@ public interface JobStatus {
   @Nullable Instant nextRun();
 
   /**
-   * Returns how long it has waited for a thread or a lock or, if it is stuck, has held up its next
-   * run.
+   * Returns how long it has waited for a thread, a lock or another job or, if it is stuck, has held
+   * up its next run.
    */
   Duration overdue();
+
+  /** Says what a run that is due waits for, as in "job billing", or returns null if none waits. */
+  @Nullable String waitingFor();
+
+  /** Returns how far the run in progress is, on any node, or null unless it has said so. */
+  @Nullable Progress progress();
 
   /** Returns the last run that ended. */
   @Nullable LastRun lastRun();
@@ -158,6 +164,14 @@ public interface JobStatus {
     /** Past its last run. */
     FINISHED
   }
+
+  /**
+   * What a run has told {@link JobRun#progress}.
+   *
+   * @param done how many items are done
+   * @param total how many there are, or 0 if that is not known
+   */
+  record Progress(long done, long total) {}
 
   /**
    * Past slots that somebody has asked for.

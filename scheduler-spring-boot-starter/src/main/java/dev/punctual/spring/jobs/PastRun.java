@@ -21,11 +21,20 @@ public interface PastRun {
   /** Tells whether it was an extra run that somebody asked for, as in {@link JobRun}. */
   boolean onRequest();
 
+  /**
+   * Returns who asked for this extra run or past slot, if that was somebody who was signed in at
+   * the endpoint or the page.
+   */
+  @Nullable String requestedBy();
+
   /** Returns how it ended. */
   Outcome outcome();
 
-  /** Returns how long its work took. */
+  /** Returns how long its work took, or zero if it {@link #wasLost}. */
   Duration duration();
+
+  /** Tells whether its node died, froze or was cut off, so that its duration is not known. */
+  boolean wasLost();
 
   /** Returns its start minus its due time, which is zero for a run on request. */
   Duration lateness();

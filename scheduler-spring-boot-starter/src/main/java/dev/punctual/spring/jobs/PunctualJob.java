@@ -76,6 +76,12 @@ public @interface PunctualJob {
   /** Jobs that share this value never run together. */
   String exclusiveGroup() default "";
 
+  /** The job whose latest slot must have succeeded before a slot of this one runs. */
+  String after() default "";
+
+  /** For how long runs and changes are kept beyond the latest ones, such as {@code 400d}. */
+  String keepRuns() default "";
+
   /** The former name of a durable job, whose stored state it keeps. */
   String renamedFrom() default "";
 

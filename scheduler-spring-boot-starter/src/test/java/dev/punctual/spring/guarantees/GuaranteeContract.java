@@ -171,7 +171,7 @@ public abstract class GuaranteeContract {
       sql.execute("delete from charge");
     }
     new Database(this::database, SchemaMode.ALWAYS).tablesOf("");
-    Stream.of("node", "job_state", "job_run")
+    Stream.of("node", "job_state", "job_run", "checkpoint", "job_change")
         .forEach(table -> everywhere().get(0).execute("delete from punctual_" + table));
   }
 

@@ -43,6 +43,14 @@ class GuaranteeOnH2Test extends GuaranteeContract {
   }
 
   @Nested
+  class LongWork extends LongWorkContract {
+    @Override
+    protected GuaranteeContract databases() {
+      return GuaranteeOnH2Test.this;
+    }
+  }
+
+  @Nested
   class StoredMembers extends MembersContract {
     @Override
     protected GuaranteeContract databases() {

@@ -371,10 +371,7 @@ final class ClusterWiring
             UUID.randomUUID().toString(),
             ThisNode.name(),
             version,
-            application.configuration().isWorker(),
-            0,
-            0,
-            false);
+            application.configuration().isWorker());
     DurableStore made =
         new DurableStore(
             database.tablesOf(application.ids().application()),

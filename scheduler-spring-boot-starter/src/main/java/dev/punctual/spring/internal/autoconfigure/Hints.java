@@ -7,6 +7,7 @@ import dev.punctual.spring.internal.run.runner.JobSnapshot;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.spring.properties.PunctualProperties;
 import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobChange;
 import java.lang.reflect.RecordComponent;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +25,7 @@ final class Hints extends BindableRuntimeHintsRegistrar {
       List.of(
           "org.slf4j.MDC",
           "org.mockito.Mockito",
+          "org.springframework.transaction.support.TransactionSynchronizationManager",
           "com.zaxxer.hikari.HikariDataSource",
           "com.zaxxer.hikari.HikariCredentialsProvider",
           "org.apache.tomcat.jdbc.pool.DataSource",
@@ -50,7 +52,13 @@ final class Hints extends BindableRuntimeHintsRegistrar {
   public void registerHints(RuntimeHints hints, @Nullable ClassLoader classLoader) {
     super.registerHints(hints, classLoader);
     registerComponents(hints, PunctualProperties.class);
-    List.of(JobSettings.class, JobSnapshot.class, EndedRun.class, Gap.class, Cluster.Node.class)
+    List.of(
+            JobSettings.class,
+            JobSnapshot.class,
+            EndedRun.class,
+            Gap.class,
+            JobChange.class,
+            Cluster.Node.class)
         .forEach(record -> registerComponents(hints, record));
     hints
         .reflection()

@@ -4,6 +4,7 @@ import dev.punctual.spring.internal.model.settings.JobNames;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.run.runner.Job;
 import dev.punctual.spring.internal.run.runner.JobGuarantee;
+import dev.punctual.spring.internal.spring.discovery.ClusterGuard;
 import dev.punctual.spring.internal.spring.discovery.JobCatalog;
 import dev.punctual.spring.internal.spring.discovery.JobProcessor;
 import dev.punctual.spring.internal.spring.discovery.ScheduledMethods;
@@ -87,6 +88,8 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
         && (event instanceof ApplicationReadyEvent
             || !beans.containsSingleton("springApplicationArguments"))) {
       checksNames = false;
+      catalog.requireKnownPrerequisites(
+          beans.getBean(ClusterGuard.class).straySettings()::isOfIdleBean);
       reportStrayNames();
     }
   }

@@ -1,5 +1,6 @@
 package dev.punctual.spring.internal.cluster.database;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
@@ -7,6 +8,7 @@ import dev.punctual.spring.internal.cluster.durable.JobRow;
 import dev.punctual.spring.internal.cluster.durable.Lookup;
 import dev.punctual.spring.internal.cluster.durable.ScheduleText;
 import dev.punctual.spring.internal.cluster.durable.Tables;
+import dev.punctual.spring.internal.model.agenda.Asker;
 import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Cause;
 import dev.punctual.spring.internal.model.agenda.GapEntry;
@@ -19,20 +21,25 @@ import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.run.store.GuaranteeLapse;
+import dev.punctual.spring.internal.run.store.SharedProgress;
 import dev.punctual.spring.internal.support.Failures;
 import dev.punctual.spring.internal.support.Words;
 import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
+import java.net.URLDecoder;
+import java.net.URLEncoder;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -150,7 +157,8 @@ final class Columns {
             instant(result, "requested_at"),
             parse(result.getString("reruns"), Columns::instant),
             result.getInt("reruns_asked"),
-            result.getBoolean("rerun_has_turn"));
+            result.getBoolean("rerun_has_turn"),
+            parse(result.getString("askers"), Columns::askerOf));
     Ledger ledger =
         new Ledger(
             parse(
@@ -182,6 +190,50 @@ final class Columns {
   static Tables.@Nullable Waiter waiterOf(@Nullable String text) {
     String[] fields = text == null ? null : text.split(" ", -1);
     return fields == null ? null : new Tables.Waiter(fields[0], fields[1], instant(fields[2]));
+  }
+
+  /** The user comes last, and is encoded as in a URL. */
+  static String write(Asker asker) {
+    return Words.of(asker.wish())
+        + " "
+        + asker.slots().stream()
+            .map(slot -> Long.toString(slot.toEpochMilli()))
+            .collect(Collectors.joining(","))
+        + (asker.user() == null ? "" : " " + URLEncoder.encode(text(asker.user(), 255), UTF_8));
+  }
+
+  private static Asker askerOf(String text) {
+    String[] fields = text.split(" ", -1);
+    return new Asker(
+        Words.parse(Asker.Wish.class, fields[0]),
+        fields.length == 2 ? null : URLDecoder.decode(fields[2], UTF_8),
+        Stream.of(fields[1].split(",", -1)).map(Columns::instant).toList());
+  }
+
+  static @Nullable String write(Map<Tables.RunKey, SharedProgress> progress) {
+    return list(
+        List.copyOf(progress.entrySet()),
+        run ->
+            Stream.of(
+                    run.getKey().job(),
+                    run.getKey().number(),
+                    run.getValue().progress().done(),
+                    run.getValue().progress().total(),
+                    run.getValue().movedAt().toEpochMilli())
+                .map(String::valueOf)
+                .collect(Collectors.joining(" ")));
+  }
+
+  static Map<Tables.RunKey, SharedProgress> progressOf(@Nullable String text) {
+    Map<Tables.RunKey, SharedProgress> progress = new HashMap<>();
+    for (String[] fields : parse(text, item -> item.split(" ", -1))) {
+      progress.put(
+          new Tables.RunKey(fields[0], Long.parseLong(fields[1])),
+          new SharedProgress(
+              new JobStatus.Progress(Long.parseLong(fields[2]), Long.parseLong(fields[3])),
+              instant(fields[4])));
+    }
+    return progress;
   }
 
   private static Span spanOf(String text) {
@@ -216,17 +268,22 @@ final class Columns {
    */
   static List<@Nullable Object> ofEnd(PastRun run, boolean ascii) {
     Optional<PastRun.Failure> error = Optional.ofNullable(run.error());
-    BiFunction<String, Integer, String> fit =
-        (text, most) -> text(ascii ? text.replaceAll("[^\\p{ASCII}]", "?") : text, most);
     return Arrays.asList(
         millis(run.start()),
         MICROSECONDS.convert(run.duration()),
         MICROSECONDS.convert(run.lateness()),
         Words.of(run.outcome()),
-        error.map(it -> fit.apply(it.type(), 255)).orElse(null),
-        error.map(it -> fit.apply(it.message(), 500)).orElse(null),
-        error.map(PastRun.Failure::stackTrace).map(it -> fit.apply(it, 16_000)).orElse(null),
-        run.traceId() == null ? null : fit.apply(run.traceId(), 64));
+        error.map(it -> fit(it.type(), 255, ascii)).orElse(null),
+        error.map(it -> fit(it.message(), 500, ascii)).orElse(null),
+        error.map(it -> fit(it.stackTrace(), 16_000, ascii)).orElse(null),
+        fit(run.traceId(), 64, ascii));
+  }
+
+  /**
+   * Fits text to a column and, if asked to, to a database that may lack any letter outside ASCII.
+   */
+  static @Nullable String fit(@Nullable String text, int most, boolean ascii) {
+    return text == null ? null : text(ascii ? text.replaceAll("[^\\p{ASCII}]", "?") : text, most);
   }
 
   static EndedRun runOf(ResultSet result) throws SQLException {
@@ -240,6 +297,7 @@ final class Columns {
         result.getString("node"),
         result.getInt("attempt"),
         result.getBoolean("on_request"),
+        result.getString("requested_by"),
         Words.parse(Outcome.class, result.getString("outcome")),
         Duration.of(result.getLong("duration_micros"), ChronoUnit.MICROS),
         Duration.of(result.getLong("lateness_micros"), ChronoUnit.MICROS),

@@ -46,6 +46,7 @@ final class FenceSql {
   /** PostgreSQL's driver has gone back by itself, to a savepoint from before ours. */
   private static final String NO_SUCH_SAVEPOINT = "3B001";
 
+  private static final String SAVEPOINT = "savepoint punctual_fence";
   private static final String OF_RUN = " where job_id = ? and run_number = ? and node = ?";
 
   private final Connections connections;
@@ -146,7 +147,7 @@ final class FenceSql {
         return RunFence.Hold.HELD;
       }
       // The tables are there. They are another installation's unless this node is known in them.
-      boolean isStore = connections.hasUrl(url) || seesNode(connection, node);
+      boolean isStore = areOwnTables(connection, url, node);
       undo(connection);
       return isStore ? RunFence.Hold.TAKEN_OVER : RunFence.Hold.ELSEWHERE;
     } catch (SQLException failure) {
@@ -211,7 +212,8 @@ final class FenceSql {
     values.addAll(2, end == null ? List.of() : Columns.ofEnd(end, true));
     try (PreparedStatement statement =
         connection.prepareStatement(
-            "savepoint punctual_fence; set local idle_in_transaction_session_timeout = "
+            SAVEPOINT
+                + "; set local idle_in_transaction_session_timeout = "
                 + Math.min(Integer.MAX_VALUE, lease.toMillis())
                 + "; insert into "
                 + table("punctual_job_run")
@@ -229,10 +231,19 @@ final class FenceSql {
     }
   }
 
+  /** Lets {@link #undo} take back the statements that follow, even if one fails. */
+  void prepareUndo(Connection connection) throws SQLException {
+    if (dialect == Dialect.POSTGRESQL) {
+      try (Statement statement = connection.createStatement()) {
+        statement.execute(SAVEPOINT);
+      }
+    }
+  }
+
   void undo(Connection connection) throws SQLException {
     if (dialect == Dialect.POSTGRESQL) {
       try (Statement statement = connection.createStatement()) {
-        statement.execute("rollback to savepoint punctual_fence");
+        statement.execute("rollback to " + SAVEPOINT);
       } catch (SQLException failure) {
         if (!NO_SUCH_SAVEPOINT.equals(failure.getSQLState())) {
           throw failure;

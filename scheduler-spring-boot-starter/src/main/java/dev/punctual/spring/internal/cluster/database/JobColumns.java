@@ -56,6 +56,7 @@ final class JobColumns {
               slot -> Long.toString(slot.toEpochMilli())),
           new Column("reruns_asked", row -> row.state().requests().slotsAsked()),
           new Column("rerun_has_turn", row -> row.state().requests().slotHasTurn() ? true : null),
+          list("askers", row -> row.state().requests().askers(), Columns::write),
           written("running", row -> row.state().running(), Columns::write),
           new Column("stopping", row -> row.state().stopping()),
           list("pending", row -> row.state().pending(), Columns::write),

@@ -7,6 +7,7 @@ import dev.punctual.spring.internal.cluster.durable.Tables;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.DuplicateKeyException;
@@ -23,7 +24,7 @@ class MemberChanges implements MemberTables.Transaction {
   private final Dialect dialect;
   private final String application;
   private final String jobs;
-  private final String runs;
+  private final UnaryOperator<String> table;
 
   /**
    * Creates them for the transaction that is open on a template's data source.
@@ -37,7 +38,7 @@ class MemberChanges implements MemberTables.Transaction {
     this.dialect = dialect;
     this.application = application;
     this.jobs = table.apply("punctual_job_state");
-    this.runs = table.apply("punctual_job_run");
+    this.table = table;
   }
 
   @Override
@@ -87,18 +88,24 @@ class MemberChanges implements MemberTables.Transaction {
         "update " + jobs + " set " + Sql.assignments(changes.columns()) + " where id = ?",
         changes.rows().get(0));
     if (!edit.deleted.isEmpty()) {
-      // On MySQL, deleting a row that is not there would lock the place of a neighbour's next run.
-      List<Long> there =
-          indexed.query(
-              "select run_number from " + runs + " where job_id = ?",
-              (row, number) -> row.getLong(1),
-              id);
-      for (Long number : edit.deleted) {
-        if (there.contains(number)) {
-          indexed.update(
-              "delete from " + runs + " where job_id = ? and run_number = ?",
-              Arrays.asList(id, number));
-        }
+      delete("punctual_job_run", "run_number", id, edit.deleted::contains);
+    }
+    if (edit.deletesCheckpoints()) {
+      delete(CheckpointSql.TABLE, "slot", id, edit::deletesCheckpoint);
+    }
+    for (List<@Nullable Object> change : HistorySql.changesOf(edit, /* ascii= */ false)) {
+      jdbc.update(
+          Sql.insertInto(table.apply(HistorySql.CHANGES), HistorySql.OF_CHANGE),
+          statement -> Sql.set(statement, change));
+    }
+  }
+
+  /** On MySQL, deleting a row that is not there would lock the place of a neighbour's next one. */
+  private void delete(String name, String key, String id, Predicate<Long> which) {
+    String rows = " from " + table.apply(name) + " where job_id = ?";
+    for (Long found : indexed.query("select " + key + rows, (row, number) -> row.getLong(1), id)) {
+      if (which.test(found)) {
+        indexed.update("delete" + rows + " and " + key + " = ?", Arrays.asList(id, found));
       }
     }
   }

@@ -10,10 +10,8 @@ import dev.punctual.spring.internal.run.transactions.OpenTransaction;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import javax.sql.DataSource;
-import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.support.DataAccessUtils;
 import org.springframework.jdbc.core.JdbcTemplate;
@@ -39,7 +37,7 @@ final class MemberSql implements MemberTables {
 
   private final FenceSql fence;
   private final StoreLocator locator;
-  private final AtomicBoolean hasWarned = new AtomicBoolean();
+
   private final String application;
 
   // The parts of the queries. MariaDB is told which index to use, since its statistics may be from
@@ -53,11 +51,11 @@ final class MemberSql implements MemberTables {
 
   private final String inOrderOfConcern;
 
-  MemberSql(Sql sql, Sql aside, FenceSql fence, String application) {
+  MemberSql(Sql sql, Sql aside, FenceSql fence, StoreLocator locator, String application) {
     this.sql = sql;
     this.aside = aside;
     this.fence = fence;
-    this.locator = new StoreLocator(fence, sql.dialect);
+    this.locator = locator;
     this.application = application;
     boolean isMySql = sql.dialect == Dialect.MYSQL;
     this.byTime = " from punctual_job_state" + (isMySql ? " force index (punctual_job_due)" : "");
@@ -80,12 +78,9 @@ final class MemberSql implements MemberTables {
 
   @Override
   public @Nullable CallersTransaction callersTransaction(Tables.Node node) {
-    OpenTransaction open =
-        OpenTransaction.find((source, resource) -> locator.isOnStore(source, resource, node));
-    if (open == null && OpenTransaction.isUntracked() && !hasWarned.getAndSet(true)) {
-      LogFactory.getLog(MemberSql.class)
-          .warn(
-              "The members of a family are used in a transaction that Punctual cannot join, so each put and remove there commits by itself. Begin it with a JDBC or JPA transaction manager that is a bean; JTA's cannot be joined");
+    OpenTransaction open = OpenTransaction.find(each -> locator.isOnStore(each, node));
+    if (open == null) {
+      locator.warnIfUntracked();
     }
     return open == null ? null : new InCallersTransaction(open);
   }

@@ -72,15 +72,17 @@ final class Privileges {
     List<String> columns = requireNonNull(jdbc.query("select * from " + table + none, names));
     Map<String, String> statements = new LinkedHashMap<>();
     statements.put("insert", "insert into " + table + " select * from " + table + none);
-    statements.put(
-        "update",
-        "update "
-            + table
-            + " set "
-            + columns.stream()
-                .map(column -> column + " = " + column)
-                .collect(Collectors.joining(", "))
-            + none);
+    if (!table.equals(HistorySql.CHANGES)) {
+      statements.put(
+          "update",
+          "update "
+              + table
+              + " set "
+              + columns.stream()
+                  .map(column -> column + " = " + column)
+                  .collect(Collectors.joining(", "))
+              + none);
+    }
     if (!table.equals("punctual_group")) {
       statements.put("delete", "delete from " + table + none);
     }

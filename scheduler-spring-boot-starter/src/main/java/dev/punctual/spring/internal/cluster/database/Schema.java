@@ -21,8 +21,13 @@ import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
  */
 public final class Schema {
   static final List<String> JOB_TABLES =
-      List.of("punctual_node", "punctual_job_state", "punctual_job_run", "punctual_group");
-
+      List.of(
+          "punctual_node",
+          "punctual_job_state",
+          "punctual_job_run",
+          "punctual_group",
+          CheckpointSql.TABLE,
+          HistorySql.CHANGES);
   private static final int VERSION = 2;
   private static final String SCRIPTS = "dev/punctual/store/";
 
@@ -83,10 +88,15 @@ public final class Schema {
               + ". Use the release that upgraded them, or a later one");
     }
     for (String table : JOB_TABLES) {
-      requireTable(table, "schema-2");
+      requireTable(
+          table,
+          table.equals(CheckpointSql.TABLE) || table.equals(HistorySql.CHANGES)
+              ? "schema-3"
+              : "schema-2");
     }
     requireColumns("punctual_job_state", String.join(", ", JobColumns.NAMES), "schema-3");
-    requireColumns("punctual_node", "store_version", "schema-3");
+    requireColumns("punctual_node", "store_version, progress", "schema-3");
+    requireColumns("punctual_job_run", "requested_by", "schema-3");
     requireColumns("punctual_group", "waiter", "schema-3");
     new Privileges(source, dialect).require();
     try {

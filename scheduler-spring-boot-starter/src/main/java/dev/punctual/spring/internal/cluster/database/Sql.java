@@ -139,8 +139,10 @@ final class Sql {
         ids.stream().map(id -> with(List.of(), id)).toList());
   }
 
-  /** Deletes the rows of jobs, with their runs. */
+  /** Deletes the rows of jobs, with their runs, changes and checkpoints. */
   boolean deleteJobs(Collection<String> ids) {
+    deleteAll(CheckpointSql.TABLE, "job_id", ids);
+    deleteAll(HistorySql.CHANGES, "job_id", ids);
     deleteAll("punctual_job_run", "job_id", ids);
     deleteAll("punctual_job_state", "id", ids);
     return true;

@@ -1,6 +1,8 @@
 package dev.punctual.spring.internal.cluster.database;
 
+import dev.punctual.spring.internal.cluster.durable.CheckpointTables;
 import dev.punctual.spring.internal.cluster.durable.Edit;
+import dev.punctual.spring.internal.cluster.durable.HistoryTables;
 import dev.punctual.spring.internal.cluster.durable.JobRow;
 import dev.punctual.spring.internal.cluster.durable.MemberTables;
 import dev.punctual.spring.internal.cluster.durable.Tables;
@@ -11,9 +13,9 @@ import dev.punctual.spring.internal.run.runner.RunFence;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.support.Words;
 import dev.punctual.spring.jobs.Outcome;
-import dev.punctual.spring.jobs.PastRun;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Types;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -38,6 +40,7 @@ import org.springframework.dao.DuplicateKeyException;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.RowCallbackHandler;
 import org.springframework.jdbc.core.RowMapper;
+import org.springframework.jdbc.core.SqlParameterValue;
 
 /** The SQL for the rows of one application's nodes, jobs and runs. */
 final class SqlTables implements Tables, Tables.Transaction {
@@ -49,7 +52,15 @@ final class SqlTables implements Tables, Tables.Transaction {
   private static final String JOBS = JobColumns.SELECT + " from punctual_job_state where ";
 
   private static final List<String> OF_TAKEN_RUN =
-      List.of("job_id", "run_number", "slot", "attempt", "on_request", "node", "started_at");
+      List.of(
+          "job_id",
+          "run_number",
+          "slot",
+          "attempt",
+          "on_request",
+          "requested_by",
+          "node",
+          "started_at");
   private static final String UNLESS_STORED = " and kind in ('job', 'removed') and due_at is null";
   private static final String OF_RUN = " where job_id = ? and run_number = ?";
 
@@ -57,6 +68,8 @@ final class SqlTables implements Tables, Tables.Transaction {
   private final JdbcTemplate jdbc;
   private final FenceSql fence;
   private final MemberSql members;
+  private final HistorySql history;
+  private final CheckpointSql checkpoints;
   private final String application;
 
   /**
@@ -73,8 +86,12 @@ final class SqlTables implements Tables, Tables.Transaction {
     this.jdbc = sql.jdbc;
     this.fence = new FenceSql(connections, sql);
     this.application = Columns.text(application.isEmpty() ? "application" : application, 255);
-    this.members =
-        new MemberSql(sql, new Sql(connections.withOwnLimit(), dialect), fence, this.application);
+    // What no run waits for has connections of its own, since it may take long or wait for a row.
+    Sql aside = new Sql(connections.withOwnLimit(), dialect);
+    StoreLocator locator = new StoreLocator(fence);
+    this.members = new MemberSql(sql, aside, fence, locator, this.application);
+    this.history = new HistorySql(aside);
+    this.checkpoints = new CheckpointSql(aside, fence, locator);
   }
 
   /** Takes over what release 0.2.0 has stored for an application, if anything. */
@@ -102,12 +119,13 @@ final class SqlTables implements Tables, Tables.Transaction {
   /** Changes a node's row if its beat is at least a number, and is not already a later one. */
   private boolean renewFrom(long leastBeat, Node node) {
     return jdbc.update(
-            "update punctual_node set beat = ?, clock_error_millis = ?, closed = ?, renewed_at = "
+            "update punctual_node set beat = ?, clock_error_millis = ?, closed = ?, progress = ?, renewed_at = "
                 + sql.dialect.now
                 + " where id = ? and beat < ? and beat >= ?",
             node.beat(),
             node.clockErrorMillis(),
             node.closed(),
+            new SqlParameterValue(Types.VARCHAR, Columns.write(node.progress())),
             node.id(),
             node.beat(),
             leastBeat)
@@ -160,7 +178,8 @@ final class SqlTables implements Tables, Tables.Transaction {
                     row.getBoolean("worker"),
                     row.getLong("beat"),
                     row.getLong("clock_error_millis"),
-                    row.getBoolean("closed"));
+                    row.getBoolean("closed"),
+                    Columns.progressOf(row.getString("progress")));
             nodes.add(
                 new SeenNode(
                     node,
@@ -351,6 +370,8 @@ final class SqlTables implements Tables, Tables.Transaction {
     List<List<@Nullable Object>> taken = new ArrayList<>();
     List<List<@Nullable Object>> ended = new ArrayList<>();
     List<List<@Nullable Object>> deleted = new ArrayList<>();
+    List<List<@Nullable Object>> spent = new ArrayList<>();
+    List<List<@Nullable Object>> noted = new ArrayList<>();
     for (Edit edit : edits) {
       JobRow row = edit.after();
       JobState.Entry running = row.state().running();
@@ -364,12 +385,15 @@ final class SqlTables implements Tables, Tables.Transaction {
                 attempt.slot().toEpochMilli(),
                 attempt.number(),
                 attempt.onRequest(),
+                Columns.fit(row.state().requests().userOf(attempt), 255, onlyAscii),
                 Columns.text(edit.takenBy, 255),
                 running.time().toEpochMilli()));
       }
       edit.ended.forEach(
           (number, run) -> ended.add(Sql.with(Columns.ofEnd(run, onlyAscii), row.id(), number)));
       edit.deleted.forEach(number -> deleted.add(Arrays.asList(row.id(), number)));
+      edit.spentCheckpoints.forEach(key -> spent.add(Arrays.asList(row.id(), key)));
+      noted.addAll(HistorySql.changesOf(edit, onlyAscii));
     }
     deleteRunsBeforeFirst(edits);
     JobColumns.Changes jobs = JobColumns.of(edits, node, change);
@@ -377,6 +401,8 @@ final class SqlTables implements Tables, Tables.Transaction {
     sql.insertAll("punctual_job_run", OF_TAKEN_RUN, taken);
     sql.updateAll("punctual_job_run", Columns.OF_END, List.of("job_id", "run_number"), ended);
     sql.batch("delete from punctual_job_run" + OF_RUN, deleted);
+    sql.batch("delete from " + CheckpointSql.TABLE + CheckpointSql.OF_SLOT, spent);
+    sql.batch(Sql.insertInto(HistorySql.CHANGES, HistorySql.OF_CHANGE), noted);
   }
 
   // Runs.
@@ -406,16 +432,20 @@ final class SqlTables implements Tables, Tables.Transaction {
   }
 
   @Override
-  public List<PastRun> history(String id) {
-    RowMapper<PastRun> brief = (row, number) -> Columns.runOf(row).withoutStackTrace();
-    return sql
-        .query(
-            "select * from punctual_job_run where job_id = ? and outcome is not null order by run_number desc",
-            brief,
-            id)
-        .stream()
-        .limit(Edit.MOST_RUNS)
-        .toList();
+  public boolean hasMovedCheckpoint(RunKey run) {
+    return !jdbc.queryForList(
+            "select slot from " + CheckpointSql.TABLE + OF_RUN, run.job(), run.number())
+        .isEmpty();
+  }
+
+  @Override
+  public HistoryTables history() {
+    return history;
+  }
+
+  @Override
+  public CheckpointTables checkpoints() {
+    return checkpoints;
   }
 
   @Override

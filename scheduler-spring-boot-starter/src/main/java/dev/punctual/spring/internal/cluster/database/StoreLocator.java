@@ -1,11 +1,13 @@
 package dev.punctual.spring.internal.cluster.database;
 
 import dev.punctual.spring.internal.cluster.durable.Tables;
+import dev.punctual.spring.internal.run.transactions.OpenTransaction;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.sql.Statement;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.apache.commons.logging.LogFactory;
 import org.springframework.jdbc.UncategorizedSQLException;
 import org.springframework.jdbc.datasource.ConnectionHolder;
 
@@ -19,25 +21,34 @@ final class StoreLocator {
   private record Route(int dataSource, String url) {}
 
   private final FenceSql fence;
-  private final Dialect dialect;
+
   private final Set<Route> toStore = ConcurrentHashMap.newKeySet();
 
   private final DeadEnds elsewhere = new DeadEnds();
+  private final AtomicBoolean hasWarned = new AtomicBoolean();
 
-  StoreLocator(FenceSql fence, Dialect dialect) {
+  StoreLocator(FenceSql fence) {
     this.fence = fence;
-    this.dialect = dialect;
   }
 
-  boolean isOnStore(Object dataSource, Object resource, Tables.Node node) {
-    if (!(resource instanceof ConnectionHolder holder)) {
+  /** Says once that the calling thread's transaction cannot be joined, if that is so. */
+  void warnIfUntracked() {
+    if (OpenTransaction.isUntracked() && !hasWarned.getAndSet(true)) {
+      LogFactory.getLog(StoreLocator.class)
+          .warn(
+              "A put, a remove or a checkpoint is made in a transaction that Punctual cannot join, so each commits by itself. Begin that with a JDBC or JPA transaction manager that is a bean; JTA's cannot be joined");
+    }
+  }
+
+  boolean isOnStore(OpenTransaction open, Tables.Node node) {
+    if (!(open.resource() instanceof ConnectionHolder holder)) {
       return false;
     }
     try {
       Connection connection = holder.getConnection();
       Route route =
           new Route(
-              System.identityHashCode(dataSource),
+              System.identityHashCode(open.dataSource()),
               String.valueOf(connection.getMetaData().getURL()));
       if (toStore.contains(route)) {
         return true;
@@ -50,11 +61,7 @@ final class StoreLocator {
 
   /** It leaves the transaction as it was. */
   private boolean look(Connection connection, Route route, Tables.Node node) throws SQLException {
-    if (dialect == Dialect.POSTGRESQL) {
-      try (Statement statement = connection.createStatement()) {
-        statement.execute("savepoint punctual_fence");
-      }
-    }
+    fence.prepareUndo(connection);
     try {
       boolean isStore = fence.areOwnTables(connection, route.url(), node);
       if (isStore) {

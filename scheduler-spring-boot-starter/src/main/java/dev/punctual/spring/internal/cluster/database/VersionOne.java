@@ -181,7 +181,7 @@ final class VersionOne {
             nextSlot,
             Columns.instant(row, "taken_slot"),
             null,
-            new Requests(Columns.instant(row, "requested_at"), List.of(), 0, false),
+            new Requests(Columns.instant(row, "requested_at"), List.of(), 0, false, List.of()),
             null,
             false,
             List.copyOf(pending),

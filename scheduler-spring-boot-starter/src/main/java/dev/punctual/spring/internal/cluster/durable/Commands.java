@@ -4,16 +4,22 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.model.agenda.Event;
+import dev.punctual.spring.internal.model.agenda.Span;
+import dev.punctual.spring.internal.run.store.ChangeNote;
+import dev.punctual.spring.internal.run.store.Kept;
+import dev.punctual.spring.jobs.JobChange;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.StoreUnavailableException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
 /** What the application asks of a durable job. */
@@ -31,16 +37,23 @@ final class Commands {
     this.store = job.store;
   }
 
-  List<PastRun> history() {
-    return await(
-        "its history cannot be read",
-        () ->
-            store.calls.callWithPriority(
-                store.members.timeout(), () -> store.tables.history(job.id())));
+  List<PastRun> history(Span slots, int limit) {
+    return query(
+        "its history cannot be read", () -> store.tables.history().runs(job.id(), slots, limit));
   }
 
-  void apply(Event event) {
-    await("the change may not have been made", () -> send(event));
+  List<JobChange> changes() {
+    return query(
+        "its changes cannot be read", () -> store.tables.history().changes(job.id(), Kept.MOST));
+  }
+
+  /** Makes a call that no other job waits for, and waits for it. */
+  <T> T query(String consequence, Supplier<T> call) {
+    return await(consequence, () -> store.calls.callAside(store.members.timeout(), call));
+  }
+
+  void apply(Event event, @Nullable ChangeNote note) {
+    await("the change may not have been made", () -> send(event, note));
   }
 
   void apply(Writer.Operation operation) {
@@ -48,21 +61,29 @@ final class Commands {
   }
 
   /** Completes once the event holds on every node. */
-  CompletableFuture<Boolean> send(Event asked) {
+  CompletableFuture<Boolean> send(Event asked, @Nullable ChangeNote note) {
     Event event =
         asked instanceof Event.Reschedule change && change.schedule() != null
             ? new Event.Reschedule(ScheduleText.asStored(change.schedule()))
             : asked;
-    return change((edit, run) -> edit.apply(event), event == Event.PAUSE);
+    return change(
+        (edit, run) -> {
+          edit.apply(event);
+          Optional.ofNullable(note).ifPresent(edit.notes::add);
+        },
+        event == Event.PAUSE);
   }
 
   /** Asks for those of some slots that the locked row shows to have no success, and gives them. */
-  CompletableFuture<List<Instant>> repair(List<Instant> slots) {
+  CompletableFuture<List<Instant>> repair(List<Instant> slots, ChangeNote note) {
     AtomicReference<List<Instant>> wanted = new AtomicReference<>(List.of());
     Writer.Operation ask =
         (edit, run) -> {
           List<Instant> lacking = slots.stream().filter(edit.state::lacksSuccess).toList();
-          edit.apply(new Event.Rerun(lacking));
+          if (!lacking.isEmpty()) {
+            edit.apply(note.toRepair(lacking));
+            edit.notes.add(note.about(lacking));
+          }
           wanted.set(lacking);
         };
     return change(ask, false).thenApply(stored -> wanted.get());

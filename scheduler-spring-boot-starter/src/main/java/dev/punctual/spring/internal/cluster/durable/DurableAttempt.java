@@ -4,10 +4,12 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.model.agenda.Agenda;
+import dev.punctual.spring.internal.model.agenda.Cause;
 import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.model.agenda.Result;
 import dev.punctual.spring.internal.model.agenda.Step;
 import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
+import dev.punctual.spring.internal.run.checkpoints.CheckpointStore;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.run.runner.RunFence;
 import dev.punctual.spring.internal.run.store.EndedRun;
@@ -65,6 +67,8 @@ final class DurableAttempt implements Gate.Pass, RunFence {
 
   /** Whether a transaction of the job's may have locked the run's row, or stored its end. */
   private volatile boolean wasFenced;
+
+  private volatile boolean usesCheckpoint;
 
   private volatile GuaranteeLapse.@Nullable Cause lapse;
 
@@ -216,6 +220,19 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     }
   }
 
+  Tables.RunKey key() {
+    return new Tables.RunKey(job.id(), number);
+  }
+
+  CheckpointStore checkpoints() {
+    wasFenced = true;
+    usesCheckpoint = true;
+    return new StoredCheckpoints(
+        job,
+        new CheckpointTables.User(
+            key(), plan.attempt().checkpointKey(), store.members.self(), job.settings.lease()));
+  }
+
   @Override
   public RunFence fence() {
     return this;
@@ -224,12 +241,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   @Override
   public Hold hold(Object dataSource, @Nullable EndedRun end) {
     wasFenced = true;
-    return store.tables.holdRun(
-        dataSource,
-        new Tables.RunKey(job.id(), number),
-        store.members.self(),
-        job.settings.lease(),
-        end);
+    return store.tables.holdRun(dataSource, key(), store.members.self(), job.settings.lease(), end);
   }
 
   @Override
@@ -267,6 +279,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
   CompletableFuture<?> end(Result result, @Nullable EndedRun ended, Instant time) {
     ending = true;
     endWaitForThread();
+    store.members.progress.remove(key());
     AtomicBoolean found = new AtomicBoolean();
     return record(
             (edit, stored) -> {
@@ -299,6 +312,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
       Result result,
       @Nullable EndedRun ended,
       Instant time) {
+    edit.mayHaveCheckpoint = usesCheckpoint || plan.cause() != Cause.SLOT;
     boolean succeeded =
         ended != null && (committed == Outcome.SUCCESS || result == Result.SUCCEEDED);
     GuaranteeLapse.Cause seen = lapse;

@@ -10,7 +10,9 @@ import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.run.store.ChangeNote;
 import dev.punctual.spring.internal.support.Futures;
+import dev.punctual.spring.jobs.JobChange;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -161,13 +163,19 @@ final class DurableFamily extends RowWithoutRuns implements Cluster.Family {
 
   /** A pause returns once no node can start a run without having read of it. */
   @Override
-  public void setPaused(boolean paused) {
-    new Commands(this).await("the change may not have been made", () -> send(paused));
+  public void setPaused(boolean paused, ChangeNote note) {
+    new Commands(this).await("the change may not have been made", () -> send(paused, note));
   }
 
-  CompletableFuture<?> send(boolean paused) {
+  @Override
+  public List<JobChange> changes() {
+    return new Commands(this).changes();
+  }
+
+  CompletableFuture<?> send(boolean paused, ChangeNote note) {
     Writer.Operation turn =
         (edit, run) -> {
+          edit.notes.add(note);
           Pause pause = edit.state.pause();
           if (pause.own() != paused) {
             edit.state =

@@ -4,21 +4,29 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.internal.model.agenda.Agenda;
+import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.model.agenda.Ledger;
 import dev.punctual.spring.internal.model.agenda.Policy;
+import dev.punctual.spring.internal.model.agenda.Prerequisite;
 import dev.punctual.spring.internal.model.agenda.Result;
+import dev.punctual.spring.internal.model.agenda.Span;
 import dev.punctual.spring.internal.model.agenda.Step;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.checkpoints.CheckpointStore;
 import dev.punctual.spring.internal.run.runner.Gate;
+import dev.punctual.spring.internal.run.store.ChangeNote;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.run.store.GuaranteeLapse;
 import dev.punctual.spring.internal.run.store.JobStore;
+import dev.punctual.spring.internal.run.store.Kept;
 import dev.punctual.spring.internal.run.store.SeriesStore;
+import dev.punctual.spring.internal.run.store.SharedProgress;
 import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.jobs.JobChange;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
@@ -51,6 +59,8 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   private volatile long firstDelayNanos;
   private volatile long openedAtNanos;
   private volatile boolean closed;
+  private volatile Runnable whenChanged = () -> {};
+  private volatile Instant deletesOldRunsFrom = Instant.MIN;
 
   // Written under the monitor.
   private volatile @Nullable Agenda agenda;
@@ -255,6 +265,14 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     }
     edit.changes.forEach(change -> store.log.report(name, change, store.calls.nowNanos()));
     store.log.report(name, edit);
+    // With no setting, nothing is deleted here: a node that merely lacks it must not erase an
+    // audit.
+    if (settings.keepRuns() != null
+        && !edit.recorded.isEmpty()
+        && edit.now().isAfter(deletesOldRunsFrom)) {
+      deletesOldRunsFrom = edit.now().plusSeconds(10);
+      store.oldHistory.deleteRuns(edit.after(), settings.keptSince(edit.now()));
+    }
   }
 
   @Override
@@ -274,6 +292,8 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     super.changed();
     if (told != null) {
       told.changed();
+    } else {
+      whenChanged.run();
     }
   }
 
@@ -361,9 +381,9 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     return attempt.take(run.unwanted(), locked -> !isDormant(locked) && !isLeftToOlderRelease());
   }
 
-  /** Release 0.3.0 keeps a group in another way, so the two cannot share one. */
+  /** Release 0.3.0 keeps a group in another way, and could not read a gap that is blocked. */
   private boolean isLeftToOlderRelease() {
-    return limit != null && store.members.hasOlderWorker();
+    return (limit != null || settings.after() != null) && store.members.hasOlderWorker();
   }
 
   private void attemptEnded() {
@@ -390,15 +410,16 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   // The store of the job.
 
   @Override
-  public boolean command(Event event) {
-    new Commands(this).apply(event);
+  public boolean command(Event event, @Nullable ChangeNote note) {
+    new Commands(this).apply(event, note);
     return true;
   }
 
   @Override
-  public List<Instant> repair(List<Instant> slots) {
+  public List<Instant> repair(List<Instant> slots, ChangeNote note) {
     Commands commands = new Commands(this);
-    return commands.await("the slots may not have been asked for", () -> commands.repair(slots));
+    return commands.await(
+        "the slots may not have been asked for", () -> commands.repair(slots, note));
   }
 
   @Override
@@ -425,7 +446,38 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   @Override
   public List<PastRun> history() {
-    return new Commands(this).history();
+    return new Commands(this).history(Span.ALWAYS, Edit.MOST_RUNS);
+  }
+
+  @Override
+  public List<PastRun> history(Span slots) {
+    return new Commands(this).history(slots, Kept.MOST + 1);
+  }
+
+  @Override
+  public List<JobChange> changes() {
+    return new Commands(this).changes();
+  }
+
+  @Override
+  public @Nullable String checkpointOf(Attempt attempt) {
+    return new Commands(this)
+        .query(
+            "its checkpoint cannot be read",
+            () ->
+                Optional.ofNullable(store.tables.checkpoints().peek(id(), attempt.checkpointKey())))
+        .orElse(null);
+  }
+
+  @Override
+  public Prerequisite asPrerequisite() {
+    JobState state = state();
+    return state == null ? Prerequisite.UNKNOWN : new Prerequisite(List.of(state), state.ledger());
+  }
+
+  @Override
+  public void whenChanged(Runnable listener) {
+    whenChanged = listener;
   }
 
   @Override
@@ -454,10 +506,18 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
         agenda =
             requireNonNullElse(
                 agenda,
-                new Agenda(new Policy(settings, id().hashCode(), firstDelayNanos), openedAt()));
+                new Agenda(
+                    new Policy(settings, id().hashCode(), firstDelayNanos),
+                    openedAt(),
+                    this::prerequisite));
       }
     }
     return agenda;
+  }
+
+  private Prerequisite prerequisite() {
+    Observer asked = observer;
+    return asked == null ? Prerequisite.UNKNOWN : asked.prerequisite();
   }
 
   @Override
@@ -550,6 +610,24 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   public boolean start(Step.Plan plan, long nowNanos) {
     DurableAttempt attempt = active;
     return attempt != null && attempt.plan.equals(plan) && attempt.isTaken();
+  }
+
+  @Override
+  public CheckpointStore checkpointsOf(Attempt attempt) {
+    return requireNonNull(active).checkpoints();
+  }
+
+  @Override
+  public void shareProgress(Supplier<JobStatus.Progress> progress) {
+    store.poller.shareProgress(requireNonNull(active).key(), progress, this::now);
+  }
+
+  @Override
+  public @Nullable SharedProgress sharedProgress() {
+    JobRow known = row();
+    return known == null || known.holder() == null
+        ? null
+        : store.members.progressOf(known.holder().node(), known.latestRun());
   }
 
   @Override

@@ -5,6 +5,7 @@ import dev.punctual.spring.internal.model.agenda.Cause;
 import dev.punctual.spring.internal.model.agenda.Change;
 import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.model.settings.JobName;
+import dev.punctual.spring.internal.run.store.ChangeNote;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.support.LogLimit;
 import dev.punctual.spring.internal.support.Words;
@@ -54,8 +55,13 @@ final class DurableLog {
           .anyMatch(
               next ->
                   next.cause() == Cause.TAKEOVER && next.attempt().slot().equals(ended.slot()))) {
-        LOG.warn(subject + ". It will be taken over, as attempt " + (ended.attempt() + 1));
-      } else if (ended.error() != null && ended.error().type().equals(LostRuns.ERROR_TYPE)) {
+        String line = subject + ". It will be taken over, as attempt " + (ended.attempt() + 1);
+        if (ended.wasLost()) {
+          LOG.warn(line);
+        } else {
+          LOG.info(line);
+        }
+      } else if (ended.wasLost()) {
         LOG.error(
             subject
                 + ". Giving up, since its node has been lost "
@@ -85,10 +91,7 @@ final class DurableLog {
   }
 
   private static String describe(JobName job, Gap gap, long heldBack) {
-    String slots =
-        gap.slots() == 1
-            ? "its slot of " + gap.first()
-            : gap.slots() + " slots, from " + gap.first() + " to " + gap.last();
+    String slots = ChangeNote.describe(gap.first(), gap.last(), gap.slots());
     return "Job "
         + job.shown()
         + " has lost "

@@ -4,12 +4,14 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.MICROSECONDS;
 
 import dev.punctual.spring.internal.model.agenda.Agenda;
+import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Change;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.model.agenda.Result;
 import dev.punctual.spring.internal.model.agenda.Step;
 import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.store.ChangeNote;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.run.store.GuaranteeLapse;
 import java.time.Instant;
@@ -19,6 +21,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -40,11 +43,27 @@ public final class Edit {
   /** The numbers of the runs whose rows are to go. */
   public final List<Long> deleted = new ArrayList<>(0);
 
+  /** The keys of the checkpoints that no attempt will go on from. */
+  public final List<Long> spentCheckpoints = new ArrayList<>(0);
+
+  /** The commands that it carries out, for the job's changes. */
+  public final List<ChangeNote> notes = new ArrayList<>(0);
+
   /** Whether the other nodes read it in their next poll. A stored member is found by its time. */
   public boolean isAnnounced = true;
 
   /** Whether it is stored even if it changes nothing. */
   boolean isForced;
+
+  /**
+   * False if the run that it ends is known to have no checkpoint, which saves a crowd the deletes.
+   */
+  boolean mayHaveCheckpoint = true;
+
+  /** Asks the database about the run in progress. */
+  BooleanSupplier hasMovedCheckpoint = () -> false;
+
+  private boolean forgetsAllCheckpoints;
 
   final List<Change> changes = new ArrayList<>(1);
 
@@ -91,16 +110,45 @@ public final class Edit {
   void apply(Event event, Instant time) {
     Change change = agenda.apply(state, event, time.truncatedTo(ChronoUnit.MILLIS));
     changes.add(change);
+    if (mayHaveCheckpoint && (state.running() != null || !state.pending().isEmpty())) {
+      state
+          .openAttempts()
+          .filter(attempt -> !change.state().needsCheckpointOf(attempt))
+          .forEach(this::spendCheckpointOf);
+    }
     state = change.state();
     if (role.kind() == JobRow.Kind.STORED && state.isFinishedOneOff()) {
       role = new JobRow.Role(JobRow.Kind.FINISHED, role.of());
     }
   }
 
+  private void spendCheckpointOf(Attempt attempt) {
+    if (!spentCheckpoints.contains(attempt.checkpointKey())) {
+      spentCheckpoints.add(attempt.checkpointKey());
+    }
+  }
+
+  /** Tells whether {@link #deletesCheckpoint} may be true of any. */
+  public boolean deletesCheckpoints() {
+    return forgetsAllCheckpoints || !spentCheckpoints.isEmpty();
+  }
+
+  /**
+   * Tells whether a checkpoint is to go. A put may delete more than the {@link #spentCheckpoints}.
+   */
+  public boolean deletesCheckpoint(long key) {
+    return spentCheckpoints.contains(key)
+        || (forgetsAllCheckpoints
+            && state.openAttempts().noneMatch(open -> open.checkpointKey() == key));
+  }
+
   /** Gives a planned attempt to a node, and returns false if it is no longer there to be taken. */
   boolean take(Step.Plan plan, Tables.Node node, @Nullable RunLimit limit) {
     if (!Agenda.allows(state, plan)) {
       return false;
+    }
+    if (state.requests().startsAfresh(plan.attempt())) {
+      spendCheckpointOf(plan.attempt());
     }
     apply(new Event.Take(plan));
     holder = new JobRow.Holder(node.id(), false, limit == null ? null : limit.id());
@@ -131,6 +179,9 @@ public final class Edit {
    * @param run null if there is nothing for the history
    */
   void end(Result result, @Nullable EndedRun run, Instant time) {
+    if (mayHaveCheckpoint && result == Result.SUCCEEDED) {
+      spendCheckpointOf(requireNonNull(state.running()).attempt());
+    }
     apply(new Event.End(result), time);
     holder = null;
     if (run == null) {
@@ -170,7 +221,7 @@ public final class Edit {
 
   /**
    * Makes the row a stored member's. One that was removed, or has finished, keeps nothing of its
-   * past.
+   * past but its changes, and the runs that {@code keep-runs} asks for.
    */
   void putMember(String name, Timetable schedule) {
     if (state.isFinishedOneOff() && schedule.isSameAs(state.configured())) {
@@ -181,9 +232,10 @@ public final class Edit {
       LongStream.concat(
               LongStream.of(past.lastFailure()),
               LongStream.rangeClosed(runs - MOST_RUNS, holder == null ? runs : runs - 1))
-          .filter(number -> number > 0)
+          .filter(number -> number > 0 && !agenda.settings().keepsOldRuns())
           .distinct()
           .forEach(deleted::add);
+      forgetsAllCheckpoints = runs > 0;
       past = JobRow.Past.NONE;
     } else if (!schedule.isSameAs(state.configured())) {
       apply(new Event.Configure(schedule, schedule.firstWhenSetAt(now)));
@@ -204,7 +256,7 @@ public final class Edit {
   }
 
   private void forget(long number) {
-    if (number > 0 && number != past.lastFailure()) {
+    if (number > 0 && number != past.lastFailure() && !agenda.settings().keepsOldRuns()) {
       deleted.add(number);
     }
   }
@@ -238,6 +290,7 @@ public final class Edit {
 
   boolean changesAnything() {
     return isForced
+        || !notes.isEmpty()
         || !state.equals(before.state())
         || !Objects.equals(holder, before.holder())
         || !challenge.equals(before.challenge())
@@ -253,7 +306,7 @@ public final class Edit {
       case REMOVED, FINISHED ->
           role.equals(before.role()) && before.lookup().dueAt() != null
               ? before.lookup()
-              : Lookup.ofFormerMember(now);
+              : Lookup.ofFormerMember(now, agenda.settings());
       case JOB, FAMILY, RENAMED -> Lookup.NONE;
     };
   }

@@ -2,6 +2,7 @@ package dev.punctual.spring.internal.cluster.durable;
 
 import dev.punctual.spring.internal.model.agenda.Agenda;
 import dev.punctual.spring.internal.model.agenda.JobState;
+import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.jobs.Gap;
 import java.time.Instant;
@@ -65,8 +66,8 @@ public record Lookup(@Nullable Long dueAt, @Nullable Concern concern, long slots
     return new Lookup(dueAt(state, agenda, now), concern, slotsToRepair);
   }
 
-  static Lookup ofFormerMember(Instant now) {
-    return new Lookup(now.plus(OneOffTimetable.MEMORY).toEpochMilli(), null, 0);
+  static Lookup ofFormerMember(Instant now, JobSettings settings) {
+    return new Lookup(OneOffTimetable.rememberedUntil(now, settings).toEpochMilli(), null, 0);
   }
 
   /** The family's pause is left out, so that neither it nor its resume needs to change the row. */

@@ -13,8 +13,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Ends the run of a node that has gone. */
 final class LostRuns {
-  /** Stands where the history has the class of an exception. */
-  static final String ERROR_TYPE = "NodeLost";
 
   private LostRuns() {}
 
@@ -36,15 +34,23 @@ final class LostRuns {
             node,
             attempt.number(),
             attempt.onRequest(),
+            edit.state.requests().userOf(attempt),
             Outcome.FAILURE,
             Duration.ZERO,
             Duration.ZERO,
-            new PastRun.Failure(ERROR_TYPE, message, null),
+            new PastRun.Failure(EndedRun.NODE_LOST, message, null),
             null);
     if (committed == Outcome.SUCCESS) {
       edit.end(Result.SUCCEEDED, run.asSuccess(), edit.now());
+    } else if (committed != null) {
+      edit.end(Result.FAILED_FOR_GOOD, run, edit.now());
     } else {
-      edit.end(committed == null ? Result.NODE_LOST : Result.FAILED_FOR_GOOD, run, edit.now());
+      // A run that has got further is not what keeps killing its node, and so that loss is not
+      // counted.
+      edit.end(
+          edit.hasMovedCheckpoint.getAsBoolean() ? Result.STOPPED : Result.NODE_LOST,
+          run,
+          edit.now());
     }
     if (committed != null) {
       edit.ended.clear();

@@ -98,6 +98,9 @@ final class MemberTotals {
     hasRepeatingMember |= first != null && first.repeats();
     totals.repeats = hasRepeatingMember;
     addSlotsOfPause(totals, first);
+    if (first != null && first.repeats() && first.dueAt() != Lookup.NEVER) {
+      totals.addSlot(Instant.ofEpochMilli(first.dueAt()));
+    }
     if (first != null && since != null && first.dueAt() < lateBefore()) {
       totals.addOverdue(
           Duration.between(

@@ -7,6 +7,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.model.settings.Durations;
 import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.run.store.SharedProgress;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -40,6 +41,7 @@ final class Membership {
 
   final ClusterClock clock;
   final Rewinds rewinds;
+  final ProgressBoard progress = new ProgressBoard();
   private final Tables tables;
   private final StoreCalls calls;
 
@@ -133,13 +135,14 @@ final class Membership {
         node.worker(),
         beats.incrementAndGet(),
         clock.errorMillis(),
-        closed);
+        closed,
+        closed ? Map.of() : progress.shown());
   }
 
   /** Makes this a new node, which has no row yet, and returns the one that it was. */
   synchronized Tables.Node become(String id, String name) {
     Tables.Node former = identity;
-    identity = new Tables.Node(id, name, former.version(), former.worker(), 0, 0, false);
+    identity = new Tables.Node(id, name, former.version(), former.worker());
     storedBeat = 0;
     renewedAtNanos = calls.nowNanos() - DAYS.toNanos(1);
     return former;
@@ -243,6 +246,22 @@ final class Membership {
 
   boolean hasOlderWorker() {
     return hasOlderWorker;
+  }
+
+  /** Returns how far a node has said that a run of its is, if it has. */
+  @Nullable SharedProgress progressOf(String node, Tables.RunKey run) {
+    Tables.SeenNode seen = nodes.get(node);
+    return seen == null ? null : seen.node().progress().get(run);
+  }
+
+  /** Tells whether a run on this node or on another that lives reports its progress. */
+  boolean hasProgress() {
+    return !progress.isEmpty()
+        || nodes.values().stream()
+            .anyMatch(
+                seen ->
+                    !seen.node().progress().isEmpty()
+                        && seen.renewed().plus(LONGEST_LEASE).isAfter(listedAt));
   }
 
   String nameOf(String node) {

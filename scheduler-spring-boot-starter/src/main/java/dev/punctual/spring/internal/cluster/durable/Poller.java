@@ -6,7 +6,9 @@ import static java.util.concurrent.TimeUnit.HOURS;
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.support.Futures;
+import dev.punctual.spring.jobs.JobStatus;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.List;
@@ -15,6 +17,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +27,11 @@ import org.jspecify.annotations.Nullable;
  */
 final class Poller {
   static final Duration INTERVAL = Duration.ofSeconds(2);
+
+  /**
+   * Progress takes one poll to be written and another to be read, which must fit into two seconds.
+   */
+  private static final Duration INTERVAL_WITH_PROGRESS = Duration.ofMillis(800);
 
   /**
    * Rows of nodes are kept far longer. After such a silence, changes may have gone unseen all the
@@ -167,6 +175,16 @@ final class Poller {
     }
   }
 
+  /** Shows the other nodes how far a run is, until it is taken off the board. */
+  void shareProgress(
+      Tables.RunKey run, Supplier<JobStatus.Progress> progress, Supplier<Instant> clock) {
+    if (members.progress.add(run, progress, clock)) {
+      synchronized (this) {
+        pollAfter(Duration.ZERO);
+      }
+    }
+  }
+
   void attemptEnded() {
     openAttempts.decrementAndGet();
   }
@@ -219,15 +237,25 @@ final class Poller {
             || openAttempts.get() > 0
             || members.rewinds.hasUnconfirmed()
             || idle.compareTo(INTERVAL) <= 0;
-    long spentNanos = Math.min(calls.nowNanos() - sentNanos, INTERVAL.toNanos() / 2);
-    pollAfter((isPollNear ? INTERVAL : idle).minusNanos(spentNanos));
+    Duration interval =
+        !hasFailed && members.hasProgress() ? INTERVAL_WITH_PROGRESS : isPollNear ? INTERVAL : idle;
+    isPollNear |= interval.compareTo(INTERVAL) <= 0;
+    long spentNanos =
+        Math.min(
+            calls.nowNanos() - sentNanos,
+            Collections.min(List.of(interval, INTERVAL)).toNanos() / 2);
+    pollAfter(interval.minusNanos(spentNanos));
   }
 
   private Answer readChanges() {
     if (members.rewinds.hasUnconfirmed()) {
       reader.missing(members.rewinds.confirm(() -> members.renew(/* closed= */ false), tables));
     }
-    members.renewIfDue();
+    if (members.progress.update()) {
+      members.renew(/* closed= */ false);
+    } else {
+      members.renewIfDue();
+    }
     long storedBeat = members.storedBeat();
     long sentNanos = calls.nowNanos();
     Tables.NodeList nodeList = tables.listNodes(reader.storedFamilies());
@@ -265,7 +293,7 @@ final class Poller {
     }
     if (releasesChanged && members.hasOlderWorker()) {
       DurableLog.LOG.info(
-          "A worker runs an older release. Until the last such has stopped, this node leaves it each durable job that has an exclusive group or a cap");
+          "A worker runs an older release. Until the last such has stopped, this node leaves it each durable job that has an exclusive group or a cap, or comes after another");
     }
     hasPolled = true;
     if (wasDown) {

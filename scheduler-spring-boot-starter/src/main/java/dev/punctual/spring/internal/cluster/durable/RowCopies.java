@@ -38,6 +38,7 @@ final class RowCopies implements Poller.Reader, LimitCounter.LocalJobs {
   final Writer writer;
   final Poller poller;
   final DurableLog log = new DurableLog();
+  final OldHistory oldHistory;
 
   private final Map<String, RowCopy> copies = new ConcurrentHashMap<>();
 
@@ -78,6 +79,7 @@ final class RowCopies implements Poller.Reader, LimitCounter.LocalJobs {
     this.tables = tables;
     this.calls = calls;
     this.members = members;
+    this.oldHistory = new OldHistory(tables, calls);
     this.writer = new Writer(tables, calls, members, this);
     this.poller = new Poller(tables, calls, members, idlePoll, this);
   }

@@ -229,6 +229,9 @@ abstract class RowCopy implements Writer.Subject {
     if (edit != null) {
       edit.confirmed.forEach(this::report);
       report(edit);
+      if (!edit.notes.isEmpty()) {
+        store.oldHistory.deleteChanges(id, settings.keptSince(edit.now()));
+      }
     }
     changed();
   }

@@ -4,8 +4,8 @@ import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.RunFence;
 import dev.punctual.spring.internal.run.store.EndedRun;
+import dev.punctual.spring.internal.run.store.SharedProgress;
 import dev.punctual.spring.jobs.Outcome;
-import dev.punctual.spring.jobs.PastRun;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
@@ -28,6 +28,7 @@ public interface Tables {
    * @param worker whether it runs jobs
    * @param beat counts its renewals
    * @param clockErrorMillis how far its system clock is ahead of the database's
+   * @param progress how far those of its runs are that have said so
    */
   record Node(
       String id,
@@ -36,7 +37,13 @@ public interface Tables {
       boolean worker,
       long beat,
       long clockErrorMillis,
-      boolean closed) {}
+      boolean closed,
+      Map<RunKey, SharedProgress> progress) {
+    /** Creates a node that has yet to write itself. */
+    public Node(String id, String name, String version, boolean worker) {
+      this(id, name, version, worker, 0, 0, false, Map.of());
+    }
+  }
 
   /**
    * A node as another reads it.
@@ -106,6 +113,9 @@ public interface Tables {
     /** Returns a run as it is stored, or null if it has no end. */
     @Nullable EndedRun endOf(RunKey run);
 
+    /** Tells whether a run has stored a checkpoint that differs from the one that it began with. */
+    boolean hasMovedCheckpoint(RunKey run);
+
     /** Tells which of some jobs have a row, locked or not. */
     Set<String> existingJobs(Collection<String> ids);
 
@@ -141,8 +151,9 @@ public interface Tables {
 
   Map<RunKey, EndedRun> endedRuns(Collection<RunKey> keys);
 
-  /** Returns a job's latest runs that have ended, the newest first and with no stack traces. */
-  List<PastRun> history(String id);
+  HistoryTables history();
+
+  CheckpointTables checkpoints();
 
   /** Gives a limit its row, unless it has one. */
   void createLimit(String id);
@@ -151,7 +162,7 @@ public interface Tables {
 
   MemberTables members();
 
-  /** Deletes rows, with their runs. */
+  /** Deletes rows, with their runs, changes and checkpoints. */
   void delete(Collection<String> ids);
 
   /**

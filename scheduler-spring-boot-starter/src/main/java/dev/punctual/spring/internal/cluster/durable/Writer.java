@@ -244,7 +244,9 @@ final class Writer {
           for (JobRow row : lockJobs(transaction, jobs)) {
             absent.remove(row.id());
             if (row.unreadable() == null) {
-              found.edits().put(row.id(), requireNonNull(jobs.get(row.id())).edit(row));
+              Edit edit = requireNonNull(jobs.get(row.id())).edit(row);
+              edit.hasMovedCheckpoint = () -> transaction.hasMovedCheckpoint(row.latestRun());
+              found.edits().put(row.id(), edit);
             } else {
               found.unreadable().put(row.id(), row);
             }

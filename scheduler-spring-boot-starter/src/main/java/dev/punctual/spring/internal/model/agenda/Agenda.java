@@ -3,11 +3,13 @@ package dev.punctual.spring.internal.model.agenda;
 import static java.util.Objects.requireNonNull;
 
 import dev.punctual.MissedRuns;
+import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.Gap;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -20,13 +22,21 @@ import org.jspecify.annotations.Nullable;
  * that it has waited for, so that a job which is always behind still gets to it. A pause holds back
  * all of these but what was asked for. Slots that are passed over go into a gap in the same change,
  * so none leaves the accounting.
+ *
+ * <p>A job that comes after another also goes by that one's state, as a {@link Prerequisite}. The
+ * first attempt at a slot then waits, or goes into a gap, from which it runs once it is free.
  */
 public final class Agenda {
   /** A run that keeps killing its node must not go round the cluster for ever. */
   public static final int MOST_TAKEOVERS = 3;
 
+  private static final int MOST_BLOCKED_AT_ONCE = 1_000;
+
   private final Policy policy;
   private final Instant joinedAt;
+
+  /** Null unless the job comes after another. */
+  private final @Nullable Supplier<Prerequisite> prerequisite;
 
   /**
    * Creates the agenda of one job.
@@ -35,8 +45,18 @@ public final class Agenda {
    *     before.
    */
   public Agenda(Policy policy, Instant joinedAt) {
+    this(policy, joinedAt, () -> Prerequisite.UNKNOWN);
+  }
+
+  /** Creates the agenda of a job that may come after another, and is given how that one stands. */
+  public Agenda(Policy policy, Instant joinedAt, Supplier<Prerequisite> prerequisite) {
+    this.prerequisite = policy.settings.after() == null ? null : prerequisite;
     this.policy = policy;
     this.joinedAt = joinedAt;
+  }
+
+  public JobSettings settings() {
+    return policy.settings;
   }
 
   /** Returns when this process got the job. */
@@ -48,6 +68,12 @@ public final class Agenda {
   public @Nullable Step next(JobState state, Instant now) {
     Step step = nextInTurn(state, now);
     Step rerun = state.running() == null ? planRerun(state, now) : null;
+    if (prerequisite != null && state.running() == null) {
+      Prerequisite first = prerequisite.get();
+      step = unlessHeld(first, state, step, now);
+      rerun =
+          rerun == null ? planUnblocked(first, state, now) : unlessHeld(first, state, rerun, now);
+    }
     if (rerun == null || step == null) {
       return step == null ? rerun : step;
     }
@@ -74,10 +100,12 @@ public final class Agenda {
       return null;
     }
     Instant slot = state.requests().slots().get(0);
-    return state.isOwed(slot)
-        ? null
-        : new Step.Plan(
-            Attempt.first(slot, Attempt.Origin.RERUN), Cause.REQUEST, now, null, state.schedule());
+    return state.isOwed(slot) ? null : planPastSlot(state, slot, now);
+  }
+
+  private static Step planPastSlot(JobState state, Instant slot, Instant now) {
+    return new Step.Plan(
+        Attempt.first(slot, Attempt.Origin.RERUN), Cause.REQUEST, now, null, state.schedule());
   }
 
   private @Nullable Step nextInTurn(JobState state, Instant now) {
@@ -115,8 +143,94 @@ public final class Agenda {
         && (slotDue == null || (now.isBefore(slotDue) && retry.time().isBefore(slotDue)))) {
       return new Step.Plan(retry.attempt(), Cause.RETRY, retry.time(), slotDue, schedule);
     }
-    return state.nextSlot() == null ? null : planSlot(state, state.nextSlot(), now);
+    return state.nextSlot() == null
+        ? null
+        : planSlot(state, state.nextSlot(), now, /* skipsAhead= */ true);
   }
+
+  // The job that this one comes after.
+
+  /** Returns what keeps a step from being taken, if it is a first attempt at a slot and is due. */
+  private static Prerequisite.@Nullable Hold holdOn(
+      Prerequisite first, JobState state, @Nullable Step step, Instant now) {
+    return step instanceof Step.Plan plan
+            && !plan.due().isAfter(now)
+            && plan.attempt().number() == 1
+            && !plan.attempt().onRequest()
+            && !state.requests().startsAfresh(plan.attempt())
+        ? first.holdOn(plan.attempt().slot())
+        : null;
+  }
+
+  private @Nullable Step unlessHeld(
+      Prerequisite first, JobState state, @Nullable Step step, Instant now) {
+    Prerequisite.Hold hold = holdOn(first, state, step, now);
+    if (hold == null || !(step instanceof Step.Plan plan)) {
+      return step;
+    }
+    if (hold.isGap()) {
+      return new Step.Settle(now);
+    }
+    if (plan.missed() != null) {
+      // Behind a job that is always running, the latest slot would never be free.
+      Step oldest = planSlot(state, plan.missed().first(), now, /* skipsAhead= */ false);
+      if (holdOn(first, state, oldest, now) == null) {
+        return oldest;
+      }
+    }
+    return plan.lastChance() == null ? null : new Step.Settle(plan.lastChance().plusMillis(1));
+  }
+
+  private @Nullable Step planUnblocked(Prerequisite first, JobState state, Instant now) {
+    Duration limit = policy.settings.startLimit();
+    Instant slot =
+        state.paused()
+            ? null
+            : first.firstUnblocked(
+                state.ledger().gaps(), limit == null ? Instant.MIN : now.minus(limit));
+    return slot == null ? null : planPastSlot(state, slot, now);
+  }
+
+  /** Returns the attempts that the job would choose from if it came after no other. */
+  private Stream<Step.Plan> plansIfFree(JobState state, Instant now) {
+    return state.running() != null
+        ? Stream.empty()
+        : Stream.of(nextInTurn(state, now), planRerun(state, now))
+            .filter(Step.Plan.class::isInstance)
+            .map(Step.Plan.class::cast);
+  }
+
+  /** Returns an attempt that is due, and waits for the job that this one comes after. */
+  public Step.@Nullable Plan waitingPlan(JobState state, Instant now) {
+    return prerequisite == null
+        ? null
+        : heldPlan(prerequisite.get(), state, now, /* byGap= */ false);
+  }
+
+  private Step.@Nullable Plan heldPlan(
+      Prerequisite first, JobState state, Instant now, boolean byGap) {
+    return plansIfFree(state, now)
+        .filter(
+            plan -> {
+              Prerequisite.Hold hold = holdOn(first, state, plan, now);
+              return hold != null && hold.isGap() == byGap;
+            })
+        .findFirst()
+        .orElse(null);
+  }
+
+  private void block(Prerequisite first, EventApplier applier, Instant now) {
+    for (int slots = 0; slots < MOST_BLOCKED_AT_ONCE; slots++) {
+      Step.Plan plan = heldPlan(first, applier.state(), now, /* byGap= */ true);
+      if (plan == null) {
+        return;
+      }
+      applier.take(plan);
+      applier.apply(new Event.End(Result.BLOCKED));
+    }
+  }
+
+  // Events.
 
   /** Returns the state after an event. */
   public Change apply(JobState state, Event event, Instant now) {
@@ -127,6 +241,9 @@ public final class Agenda {
       }
     } else if (event == Event.SETTLE) {
       settle(state, applier, now);
+      if (prerequisite != null) {
+        block(prerequisite.get(), applier, now);
+      }
     } else {
       applier.apply(event);
     }
@@ -157,6 +274,7 @@ public final class Agenda {
       case REQUEST ->
           attempt.isRerun()
               ? state.requests().slots().contains(attempt.slot())
+                  || (!state.paused() && state.ledger().isBlocked(attempt.slot()))
               : attempt.slot().equals(state.requests().extraRun());
       case RETRY, TAKEOVER ->
           state.pending().stream().anyMatch(entry -> entry.attempt().equals(attempt));
@@ -180,7 +298,7 @@ public final class Agenda {
       return Stream.empty();
     }
     Instant due =
-        planSlot(state, slot, now) instanceof Step.Plan plan
+        planSlot(state, slot, now, /* skipsAhead= */ true) instanceof Step.Plan plan
             ? plan.due()
             : policy.due(schedule, slot);
     Instant lastPast =
@@ -195,7 +313,8 @@ public final class Agenda {
     return state.nextSlot() == null ? null : policy.due(state.schedule(), state.nextSlot());
   }
 
-  private Step planSlot(JobState state, Instant first, Instant now) {
+  /** Plans a slot. Under {@code run-once}, it may skip ahead to the latest one that is due. */
+  private Step planSlot(JobState state, Instant first, Instant now, boolean skipsAhead) {
     Timetable schedule = state.schedule();
     Timetable.Stretch missed = expired(schedule, first, now);
     Instant slot = missed == null ? first : schedule.after(missed.last());
@@ -204,7 +323,7 @@ public final class Agenda {
       return new Step.Settle(writeOff);
     }
     long jitterNanos = policy.jitterNanos(schedule, slot);
-    if (policy.missedRuns(schedule) == MissedRuns.RUN_ONCE) {
+    if (skipsAhead && policy.missedRuns(schedule) == MissedRuns.RUN_ONCE) {
       // The later slots count as if they had this one's jitter, so that jitter alone misses none.
       Timetable.Stretch behind = schedule.upTo(slot, now.minusNanos(jitterNanos));
       if (behind.count() > 1) {

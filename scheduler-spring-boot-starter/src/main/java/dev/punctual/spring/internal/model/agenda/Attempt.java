@@ -37,6 +37,11 @@ public record Attempt(Instant slot, int number, Origin origin, int failures, int
     return origin == Origin.RERUN;
   }
 
+  /** Names the checkpoint that all attempts at this slot share. An extra run's is negative. */
+  public long checkpointKey() {
+    return onRequest() ? -1 - slot.toEpochMilli() : slot.toEpochMilli();
+  }
+
   Attempt afterFailure() {
     return new Attempt(slot, number + 1, origin, failures + 1, losses);
   }

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 public sealed interface Event {
   Event PAUSE = Plain.PAUSE;
   Event RESUME = Plain.RESUME;
-  Event REQUEST = Plain.REQUEST;
+  Event REQUEST = new Request(null);
   Event WITHDRAW = Plain.WITHDRAW;
   Event STOP = Plain.STOP;
 
@@ -23,8 +23,7 @@ public sealed interface Event {
   enum Plain implements Event {
     PAUSE,
     RESUME,
-    /** Somebody asks for a run. */
-    REQUEST,
+
     /** What was asked for and has not started is no longer wanted. */
     WITHDRAW,
     /** The attempt in progress, those that wait and what was asked for are no longer wanted. */
@@ -48,7 +47,14 @@ public sealed interface Event {
   record Dismiss(List<Span> spans) implements Event {}
 
   /** Somebody asks for past slots to be run, whether they have succeeded or not. */
-  record Rerun(List<Instant> slots) implements Event {}
+  record Rerun(Asker asker) implements Event {
+    public Rerun(List<Instant> slots) {
+      this(new Asker(Asker.Wish.REPAIR, null, slots));
+    }
+  }
+
+  /** Somebody asks for an extra run. */
+  record Request(@Nullable String user) implements Event {}
 
   /**
    * A slot of this schedule may have succeeded in a rerun that another of the same job has made.

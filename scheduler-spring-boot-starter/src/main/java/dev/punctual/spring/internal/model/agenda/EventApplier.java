@@ -59,7 +59,7 @@ final class EventApplier {
     this.accounting = new SlotAccounting(state);
   }
 
-  private JobState state() {
+  JobState state() {
     return new JobState(
         configured,
         changed,
@@ -76,6 +76,9 @@ final class EventApplier {
   }
 
   Change result() {
+    if (!requests.askers().isEmpty()) {
+      requests = requests.keepingAskersOf(state().openAttempts());
+    }
     return new Change(
         state(), accounting.lost, accounting.missed, accounting.skippedInPause, correctedClock);
   }
@@ -96,7 +99,9 @@ final class EventApplier {
     } else if (event instanceof Event.ClockStep step) {
       followClock(step.nanos());
     } else if (event instanceof Event.Rerun rerun) {
-      askFor(rerun.slots());
+      askFor(rerun.asker());
+    } else if (event instanceof Event.Request request) {
+      askForExtraRun(request.user());
     } else if (event instanceof Event.Repaired repaired) {
       accounting.repair(repaired.slot(), state());
     } else if (event instanceof Event.Dismiss dismiss) {
@@ -116,11 +121,8 @@ final class EventApplier {
     switch (event) {
       case PAUSE -> setPause(pause.withOwn(true));
       case RESUME -> setPause(pause.withOwn(false));
-      case REQUEST ->
-          requests =
-              requests.withExtraRun(
-                  requireNonNullElse(requests.extraRun(), now.truncatedTo(ChronoUnit.MILLIS)));
-      case WITHDRAW -> requests = Requests.NONE;
+
+      case WITHDRAW -> requests = requests.withdrawn();
       case STOP -> stop();
 
       case GIVE_BACK -> giveBack();
@@ -295,6 +297,7 @@ final class EventApplier {
           case LOCK_ERROR -> Gap.Reason.LOCK_ERROR;
           case DECLINED -> Gap.Reason.DECLINED;
           case TOO_LATE -> Gap.Reason.MISSED;
+          case BLOCKED -> Gap.Reason.BLOCKED;
           case FAILED, FAILED_FOR_GOOD, NODE_LOST, CONTINUES -> Gap.Reason.FAILED;
         };
     Instant slot = attempt.slot();
@@ -339,7 +342,15 @@ final class EventApplier {
 
   // What people ask for.
 
-  private void askFor(List<Instant> slots) {
+  private void askForExtraRun(@Nullable String user) {
+    if (requests.extraRun() == null) {
+      Instant time = now.truncatedTo(ChronoUnit.MILLIS);
+      requests =
+          requests.withExtraRun(time).askedBy(new Asker(Asker.Wish.EXTRA_RUN, user, List.of(time)));
+    }
+  }
+
+  private void askFor(Asker asker) {
     JobState before = state();
     List<Instant> open =
         before
@@ -348,14 +359,13 @@ final class EventApplier {
             .map(Attempt::slot)
             .toList();
     JobStatus.Backfill backfill = before.backfill();
+    Asker added = asker.keeping(slot -> !open.contains(slot));
     requests =
-        requests.adding(
-            slots.stream().filter(slot -> !open.contains(slot)).toList(),
-            backfill == null ? 0 : backfill.slots());
+        requests.adding(added.slots(), backfill == null ? 0 : backfill.slots()).askedBy(added);
   }
 
   private void stop() {
-    requests = Requests.NONE;
+    requests = requests.withdrawn();
     stopping = running != null;
     giveUp(entry -> true);
   }
@@ -511,7 +521,7 @@ final class EventApplier {
     }
     accounting.addAll(other.ledger());
     other.pending().stream().filter(entry -> !pending.contains(entry)).forEach(this::addPending);
-    askFor(other.requests().slots());
+    askFor(new Asker(Asker.Wish.REPAIR, null, other.requests().slots()));
     requests =
         requests.extraRun() != null ? requests : requests.withExtraRun(other.requests().extraRun());
     pause = pause.withOwn(pause.own() || other.pause().own());

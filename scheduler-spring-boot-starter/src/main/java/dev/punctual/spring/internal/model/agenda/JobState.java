@@ -131,6 +131,12 @@ public record JobState(
         || (isBeforeJob(slot) && !ledger.hasEarlySuccess(slot));
   }
 
+  /** Tells whether a further attempt or a repair may yet go on from an attempt's checkpoint. */
+  public boolean needsCheckpointOf(Attempt attempt) {
+    return openAttempts().anyMatch(open -> open.checkpointKey() == attempt.checkpointKey())
+        || (!attempt.onRequest() && lacksSuccess(attempt.slot().truncatedTo(ChronoUnit.MILLIS)));
+  }
+
   /** Tells whether a slot has been neither taken nor passed over. */
   boolean isOwed(Instant slot) {
     return nextSlot != null && !slot.isBefore(nextSlot.truncatedTo(ChronoUnit.MILLIS));

@@ -2,6 +2,7 @@ package dev.punctual.spring.internal.model.agenda;
 
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.jobs.Gap;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -31,6 +32,10 @@ public record Ledger(List<GapEntry> gaps, List<GapEntry> dismissed, List<Span> e
   /** Returns the gap that has a slot, if one has. */
   Optional<GapEntry> gapOf(Instant slot) {
     return gaps.stream().filter(entry -> entry.has(slot)).findAny();
+  }
+
+  boolean isBlocked(Instant slot) {
+    return gapOf(slot).filter(entry -> entry.gap().reason() == Gap.Reason.BLOCKED).isPresent();
   }
 
   boolean isDismissed(Instant slot) {

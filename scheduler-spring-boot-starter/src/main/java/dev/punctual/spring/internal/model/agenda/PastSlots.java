@@ -52,10 +52,9 @@ public record PastSlots(List<JobState> states, Ledger ledger, Instant now) {
    * own.
    */
   public List<Instant> between(Instant from, Instant to) {
-    Assert.isTrue(
-        !from.isAfter(to), () -> "The range is backwards: from, " + from + ", is after to, " + to);
-    requirePast(to);
-    requirePast(from);
+    Span range = Span.between(from, to);
+    requirePast(range.last());
+    requirePast(range.first());
     SortedSet<Instant> slots = new TreeSet<>();
     for (GapEntry gap : ledger.gaps()) {
       collect(gap.slotsFrom(from), to, any -> true, slots);

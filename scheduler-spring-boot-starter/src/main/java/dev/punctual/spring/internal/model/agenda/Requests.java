@@ -1,7 +1,9 @@
 package dev.punctual.spring.internal.model.agenda;
 
 import java.time.Instant;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -12,21 +14,29 @@ import org.jspecify.annotations.Nullable;
  * @param slots the past slots, the earliest first
  * @param slotsAsked how many those were when none had started, to show how far a backfill is
  * @param slotHasTurn whether a past slot has waited for a regular run, and so goes before the next
+ * @param askers who has asked for these and for the runs that have started, the latest first.
+ *     Nobody is listed for an ordinary request with no user.
  */
 public record Requests(
-    @Nullable Instant extraRun, List<Instant> slots, int slotsAsked, boolean slotHasTurn) {
-  public static final Requests NONE = new Requests(null, List.of(), 0, false);
+    @Nullable Instant extraRun,
+    List<Instant> slots,
+    int slotsAsked,
+    boolean slotHasTurn,
+    List<Asker> askers) {
+  public static final Requests NONE = new Requests(null, List.of(), 0, false, List.of());
 
   public boolean isEmpty() {
     return extraRun == null && slots.isEmpty();
   }
 
   Requests withExtraRun(@Nullable Instant time) {
-    return new Requests(time, slots, slotsAsked, slotHasTurn);
+    return new Requests(time, slots, slotsAsked, slotHasTurn, askers);
   }
 
   Requests withTurn(boolean hasTurn) {
-    return hasTurn == slotHasTurn ? this : new Requests(extraRun, slots, slotsAsked, hasTurn);
+    return hasTurn == slotHasTurn
+        ? this
+        : new Requests(extraRun, slots, slotsAsked, hasTurn, askers);
   }
 
   /**
@@ -36,7 +46,8 @@ public record Requests(
    */
   Requests adding(List<Instant> more, int askedBefore) {
     List<Instant> all = Stream.concat(slots.stream(), more.stream()).distinct().sorted().toList();
-    return new Requests(extraRun, all, askedBefore + all.size() - slots.size(), slotHasTurn);
+    return new Requests(
+        extraRun, all, askedBefore + all.size() - slots.size(), slotHasTurn, askers);
   }
 
   Requests without(Instant slot) {
@@ -45,7 +56,57 @@ public record Requests(
             extraRun,
             slots.stream().filter(each -> !each.equals(slot)).toList(),
             slotsAsked,
-            slotHasTurn)
+            slotHasTurn,
+            askers)
         : this;
+  }
+
+  Requests withdrawn() {
+    return NONE.withAskers(askers);
+  }
+
+  /** Returns who has asked for an attempt, if that was somebody who was signed in. */
+  public @Nullable String userOf(Attempt attempt) {
+    Asker asker = askerOf(attempt);
+    return asker == null ? null : asker.user();
+  }
+
+  /** Tells whether an attempt is the first at a slot that somebody wants to have run again. */
+  public boolean startsAfresh(Attempt attempt) {
+    Asker asker = askerOf(attempt);
+    return asker != null && asker.wish() == Asker.Wish.AGAIN && attempt.number() == 1;
+  }
+
+  private @Nullable Asker askerOf(Attempt attempt) {
+    return askers.isEmpty()
+        ? null
+        : askers.stream().filter(each -> each.hasAskedFor(attempt)).findFirst().orElse(null);
+  }
+
+  Requests askedBy(Asker asker) {
+    return asker.user() == null && asker.wish() != Asker.Wish.AGAIN
+        ? this
+        : withAskers(Stream.concat(Stream.of(asker), askers.stream()).toList());
+  }
+
+  /** Forgets who has asked for runs that neither wait here nor are among some open attempts. */
+  Requests keepingAskersOf(Stream<Attempt> open) {
+    Set<Instant> extraRuns = new HashSet<>(Stream.ofNullable(extraRun).toList());
+    Set<Instant> reruns = new HashSet<>(slots);
+    open.filter(attempt -> !attempt.isScheduled())
+        .forEach(attempt -> (attempt.onRequest() ? extraRuns : reruns).add(attempt.slot()));
+    // Taking each from its set leaves a slot to its latest asker alone.
+    return withAskers(
+        askers.stream()
+            .map(
+                each ->
+                    each.keeping(
+                        (each.wish() == Asker.Wish.EXTRA_RUN ? extraRuns : reruns)::remove))
+            .filter(each -> !each.slots().isEmpty())
+            .toList());
+  }
+
+  private Requests withAskers(List<Asker> others) {
+    return new Requests(extraRun, slots, slotsAsked, slotHasTurn, others);
   }
 }

@@ -25,7 +25,9 @@ public enum Result {
   /** This node came too late to know whether another has made the run. */
   TOO_LATE,
   /** An aspect or a task decorator did not call the job's method. */
-  DECLINED;
+  DECLINED,
+  /** It was not made, because the slot that it comes after is in a gap. */
+  BLOCKED;
 
   public static Result of(Outcome outcome) {
     return switch (outcome) {

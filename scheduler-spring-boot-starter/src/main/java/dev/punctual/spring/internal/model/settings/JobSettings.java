@@ -8,6 +8,7 @@ import dev.punctual.spring.internal.support.Failures;
 import dev.punctual.spring.internal.support.Records;
 import dev.punctual.spring.jobs.JobSchedule;
 import java.time.Duration;
+import java.time.Instant;
 import java.time.ZoneId;
 import java.util.List;
 import java.util.Objects;
@@ -46,6 +47,9 @@ import org.springframework.util.StringUtils;
  *     out of the default group.
  * @param maxConcurrent How many members of a family run at once: in the whole cluster if it is
  *     durable, and else on each node. No limit when not set.
+ * @param after Name of the job whose latest slot must have succeeded before a slot of this one
+ *     runs.
+ * @param keepRuns For how long runs and changes are kept, beyond the latest ones.
  * @param durable Whether the job's state lives in the database, so that no run is lost to a restart
  *     or a crash. Implies once-per-cluster.
  * @param exactlyOnce Whether each run is one transaction, which also stores the run's success.
@@ -75,6 +79,8 @@ public record JobSettings(
     @Nullable String retryOn,
     @Nullable String exclusiveGroup,
     @Nullable Integer maxConcurrent,
+    @Nullable String after,
+    @Nullable Duration keepRuns,
     @Nullable Boolean durable,
     @Nullable Boolean exactlyOnce,
     @Nullable String transactionManager,
@@ -88,7 +94,7 @@ public record JobSettings(
 
   /** The settings that make sense for one job alone, and so not under {@code punctual.defaults}. */
   public static final Set<String> WITHOUT_DEFAULT =
-      Set.of("cron", "zone", "fixed-rate", "fixed-delay", "renamed-from");
+      Set.of("cron", "zone", "fixed-rate", "fixed-delay", "after", "renamed-from");
 
   private static final Duration USUAL_RETRY_DELAY = Duration.ofSeconds(10);
   private static final Duration USUAL_LEASE = Duration.ofSeconds(30);
@@ -98,6 +104,7 @@ public record JobSettings(
     cron = cron == null || cron.isBlank() ? null : cron.strip();
     zone = zone == null || zone.isBlank() ? null : zone.strip();
     renamedFrom = renamedFrom == null || renamedFrom.isBlank() ? null : renamedFrom.strip();
+    after = after == null || after.isBlank() ? null : after.strip();
     exclusiveGroup = exclusiveGroup == null ? null : exclusiveGroup.strip();
     transactionManager =
         transactionManager == null || transactionManager.isBlank()
@@ -201,6 +208,16 @@ public record JobSettings(
     Duration limit = startLimit();
     long nanos = jitter == null ? 0 : NANOSECONDS.convert(jitter);
     return limit == null ? nanos : Math.min(nanos, NANOSECONDS.convert(limit) / 2);
+  }
+
+  /** Tells whether runs are kept for their age. Zero switches a default off. */
+  public boolean keepsOldRuns() {
+    return keepRuns != null && !keepRuns.isZero();
+  }
+
+  /** Returns the time since which runs and changes are kept for their age. */
+  public Instant keptSince(Instant now) {
+    return keepRuns == null ? now : now.minusNanos(NANOSECONDS.convert(keepRuns));
   }
 
   public int retryCount() {

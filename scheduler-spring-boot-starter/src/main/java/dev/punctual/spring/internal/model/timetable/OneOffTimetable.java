@@ -1,9 +1,12 @@
 package dev.punctual.spring.internal.model.timetable;
 
 import dev.punctual.MissedRuns;
+import dev.punctual.spring.internal.model.settings.JobSettings;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.Collections;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One slot, at a given time. It is owed however long ago that was. */
@@ -13,6 +16,12 @@ public record OneOffTimetable(Instant time) implements Timetable {
    * time.
    */
   public static final Duration MEMORY = Duration.ofDays(7);
+
+  /** Returns until when a member that has finished at a time is remembered. */
+  public static Instant rememberedUntil(Instant finished, JobSettings settings) {
+    return finished.plus(
+        Collections.max(List.of(MEMORY, Duration.between(settings.keptSince(finished), finished))));
+  }
 
   /** Rounds the time up to what a database keeps, so that the run is never early. */
   public OneOffTimetable {

@@ -136,7 +136,12 @@ final class Descriptions {
     JobSettings inForce = settings.inForce();
     Map<String, Object> json = new LinkedHashMap<>();
     for (String name : Records.namesOf(JobSettings.class)) {
-      Object value = name.equals("missedRuns") ? missedRuns : Records.get(inForce, name);
+      Object value =
+          switch (name) {
+            case "missedRuns" -> missedRuns;
+            case "oncePerCluster" -> settings.isOnlyOncePerCluster(); // As the job's own field is.
+            default -> Records.get(inForce, name);
+          };
       if (isWorthShowing(name, value, settings)) {
         json.put(Words.dashed(name), text(name, value));
       }
@@ -153,7 +158,7 @@ final class Descriptions {
       case "lockAtMostFor" -> settings.clustered();
       case "lockAtLeastFor" -> value != null && settings.isOnlyOncePerCluster();
       case "renamedFrom", "transactionManager" -> value != null && settings.isDurable();
-      case "missedRuns" -> value != null;
+      case "missedRuns", "after", "keepRuns" -> value != null;
       default -> true;
     };
   }

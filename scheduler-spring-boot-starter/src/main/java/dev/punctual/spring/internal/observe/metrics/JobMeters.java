@@ -81,6 +81,22 @@ final class JobMeters {
             .tags(tags)
             .register(registry));
     all.add(
+        TimeGauge.builder(
+                "punctual.overdue", () -> members.get().longestOverdue.toMillis(), MILLISECONDS)
+            .description(
+                "For how long the oldest slot that is due has waited to start, for whatever reason")
+            .tags(tags)
+            .register(registry));
+    all.add(
+        TimeGauge.builder(
+                "punctual.next.slot",
+                () -> requireNonNullElse(members.get().nextSlot, Instant.EPOCH).toEpochMilli(),
+                MILLISECONDS)
+            .description(
+                "When the first slot that has not started is due, as epoch time; 0 if that is not known")
+            .tags(tags)
+            .register(registry));
+    all.add(
         Gauge.builder("punctual.consecutive.failures", () -> members.get().mostFailuresInARow)
             .description("Runs that have failed or timed out since the last success")
             .tags(tags)

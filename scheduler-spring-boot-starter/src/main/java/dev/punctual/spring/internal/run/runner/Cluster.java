@@ -2,7 +2,9 @@ package dev.punctual.spring.internal.run.runner;
 
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.run.store.ChangeNote;
 import dev.punctual.spring.internal.run.store.JobStore;
+import dev.punctual.spring.jobs.JobChange;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -63,7 +65,9 @@ public interface Cluster {
   interface Family {
     boolean isPaused();
 
-    void setPaused(boolean paused);
+    void setPaused(boolean paused, ChangeNote note);
+
+    List<JobChange> changes();
   }
 
   /** Returns a durable family, or null where its members run as local jobs. */

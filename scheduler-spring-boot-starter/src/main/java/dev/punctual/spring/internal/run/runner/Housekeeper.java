@@ -43,6 +43,12 @@ final class Housekeeper {
         () -> runAside(() -> Futures.runLoggingFailure(task)), delayNanos, NANOSECONDS);
   }
 
+  /** Runs a task aside, and never within this call. */
+  @SuppressWarnings("FutureReturnValueIgnored") // Its future never fails.
+  void runSoon(Runnable task) {
+    after(0, task);
+  }
+
   /** If no thread can be started, the task runs here, so that a timeout is never lost. */
   void runAside(Runnable task) {
     try {

@@ -3,9 +3,11 @@ package dev.punctual.spring.internal.run.runner;
 import static java.util.Objects.requireNonNullElseGet;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.model.agenda.PastSlots;
+import dev.punctual.spring.internal.model.agenda.Prerequisite;
 import dev.punctual.spring.internal.model.agenda.Requests;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
@@ -13,6 +15,7 @@ import dev.punctual.spring.internal.model.timetable.CronTimetable;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.store.ChangeNote;
 import dev.punctual.spring.internal.run.store.JobStore;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.JobStatus;
@@ -22,6 +25,7 @@ import java.time.Instant;
 import java.time.ZoneId;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -48,6 +52,13 @@ public final class Job implements MeteredJobs.Member {
 
   private final Consumer<Job> whenCancelled;
   private volatile @Nullable Consumer<MeteredJobs.Member> whenChanged;
+
+  /** The job that this one comes after, while the application has that. */
+  private volatile @Nullable Job first;
+
+  /** The jobs that come after this one. It is replaced by one thread at a time. */
+  private volatile List<Job> followers = List.of();
+
   private final List<Series> series = new ArrayList<>(1);
 
   /** The open runs, the oldest first. */
@@ -111,6 +122,43 @@ public final class Job implements MeteredJobs.Member {
   /** Shows a job that is disabled here as the other nodes run it. */
   public void follow(JobStore shared) {
     store = shared;
+    shared.whenChanged(this::wakeFollowers);
+    wakeFollowers();
+  }
+
+  /**
+   * Links this job to the one that it comes after, or unlinks it. One thread at a time calls this.
+   */
+  public void comeAfter(@Nullable Job other) {
+    Job former = first;
+    if (former != null) {
+      former.followers = former.followers.stream().filter(each -> each != this).toList();
+    }
+    if (other != null) {
+      other.followers = Stream.concat(other.followers.stream(), Stream.of(this)).toList();
+    }
+    first = other;
+    stateChanged();
+  }
+
+  public @Nullable Job comesAfter() {
+    return first;
+  }
+
+  Prerequisite prerequisite() {
+    Job other = first;
+    return other == null ? Prerequisite.UNKNOWN : other.store.asPrerequisite();
+  }
+
+  boolean hasFollowers() {
+    return !followers.isEmpty();
+  }
+
+  /** Makes the jobs that come after this one look at it again. No lock of a job may be held. */
+  public void wakeFollowers() {
+    for (Job follower : followers) {
+      follower.allSeries().forEach(Series::rearm);
+    }
   }
 
   public boolean runsHere() {
@@ -174,7 +222,7 @@ public final class Job implements MeteredJobs.Member {
   // What the application asks of the job.
 
   /** Applies a pause, a request or the like. It refuses a job that is disabled or has finished. */
-  public void command(Event event) {
+  public void command(Event event, ChangeNote note) {
     if (event instanceof Event.Reschedule change
         && change.schedule() != null
         && settings.isOnlyOncePerCluster()) {
@@ -197,8 +245,8 @@ public final class Job implements MeteredJobs.Member {
     }
     // A run can be stopped although its series has ended.
     if (event == Event.STOP && !openRuns().isEmpty()) {
-      stopRuns();
-    } else if (!hasSeries() || !store.command(event)) {
+      stopRuns(note);
+    } else if (!hasSeries() || !store.command(event, note)) {
       throw inactive();
     }
   }
@@ -208,9 +256,9 @@ public final class Job implements MeteredJobs.Member {
    * that overlaps the next, or that has outlasted its series, as its running attempt. So those are
    * told from here.
    */
-  private void stopRuns() {
+  private void stopRuns(ChangeNote note) {
     List<Run> working = openRuns().stream().filter(Run::isWorking).toList();
-    store.command(Event.STOP);
+    store.command(Event.STOP, note);
     working.stream().filter(this::isUnknownToStore).forEach(Run::stopOnRequest);
   }
 
@@ -263,6 +311,21 @@ public final class Job implements MeteredJobs.Member {
   @Override
   public JobStatus status() {
     return new StatusView(this).status();
+  }
+
+  @Override
+  public void addSlotsTo(JobTotals totals) {
+    new StatusView(this).addSlotsTo(totals);
+  }
+
+  /** Returns the attempt whose checkpoint tells most: that in progress, or else the next one. */
+  public @Nullable Attempt openAttempt() {
+    return allSeries().stream()
+        .map(each -> each.store.state())
+        .filter(Objects::nonNull)
+        .flatMap(JobState::openAttempts)
+        .findFirst()
+        .orElse(null);
   }
 
   public List<Instant> nextRuns() {
@@ -333,6 +396,7 @@ public final class Job implements MeteredJobs.Member {
     }
     openRuns().forEach(Run::reconsider);
     tellMeters();
+    wakeFollowers();
   }
 
   // The callers of the methods that are not synchronized hold the monitor.

@@ -23,6 +23,8 @@ public record JobSnapshot(
     @Nullable Instant currentRunDue,
     @Nullable Instant nextRun,
     Duration overdue,
+    @Nullable String waitingFor,
+    JobStatus.@Nullable Progress progress,
     JobStatus.@Nullable LastRun lastRun,
     @Nullable Instant lastSuccess,
     JobStatus.Counts counts,

@@ -28,6 +28,9 @@ public final class JobTotals {
   public Duration longestOverdue = Duration.ZERO;
   public @Nullable Instant lastSuccess;
 
+  /** The earliest slot of a repeating schedule that has not been taken, if it is known. */
+  public @Nullable Instant nextSlot;
+
   private final Map<Trouble, Long> troubles = new EnumMap<>(Trouble.class);
 
   public static JobTotals of(Collection<JobStatus> jobs) {
@@ -77,6 +80,12 @@ public final class JobTotals {
   public void addSuccess(@Nullable Instant time) {
     if (time != null && (lastSuccess == null || time.isAfter(lastSuccess))) {
       lastSuccess = time;
+    }
+  }
+
+  public void addSlot(Instant slot) {
+    if (nextSlot == null || slot.isBefore(nextSlot)) {
+      nextSlot = slot;
     }
   }
 

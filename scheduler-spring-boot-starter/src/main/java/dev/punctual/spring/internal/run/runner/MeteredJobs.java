@@ -28,6 +28,9 @@ public final class MeteredJobs {
 
     boolean isOneOffMember();
 
+    /** Adds what only its meters show: its next slot, and for how long that has been due. */
+    default void addSlotsTo(JobTotals totals) {}
+
     /** Sets what is called after each change that bears on its status. That takes no lock. */
     void whenChanged(Consumer<Member> listener);
   }
@@ -74,6 +77,7 @@ public final class MeteredJobs {
       if (all.containsKey(job)) {
         JobStatus status = job.status();
         totals.add(status);
+        job.addSlotsTo(totals);
         if (status.currentRunDue() != null
             || status.failuresInARow() > 0
             || status.failedForGood()

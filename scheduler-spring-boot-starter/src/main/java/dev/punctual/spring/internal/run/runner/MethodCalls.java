@@ -64,6 +64,13 @@ public final class MethodCalls {
     return repeatedByDecorator;
   }
 
+  void beforeLoneCheckpoint() {
+    RunTransactions known = transactions;
+    if (known != null) {
+      known.beforeLoneCheckpoint();
+    }
+  }
+
   /** Tells whether a transaction has been open around the job's method. */
   boolean wasInTransaction() {
     RunTransactions known = transactions;

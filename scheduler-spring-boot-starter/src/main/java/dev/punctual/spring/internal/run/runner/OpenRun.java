@@ -109,7 +109,12 @@ public abstract class OpenRun {
   }
 
   final boolean isStuck() {
-    return isWorking() && hasStarted() && elapsedNanos() > allowedNanos();
+    return isWorking() && hasStarted() && standstillNanos() > allowedNanos();
+  }
+
+  /** Returns for how long the work has shown no progress. */
+  long standstillNanos() {
+    return elapsedNanos();
   }
 
   /** Returns for how long the work has gone on or, before it starts, the run has waited. */

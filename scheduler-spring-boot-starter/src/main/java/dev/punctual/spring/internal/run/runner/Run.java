@@ -58,6 +58,8 @@ public final class Run extends OpenRun {
   /** The time on the store's clock at which the run was opened. */
   private final Instant opened;
 
+  private final @Nullable String requestedBy;
+
   /** When it is too late to start. */
   private final long lastChanceNanos;
 
@@ -78,6 +80,8 @@ public final class Run extends OpenRun {
     this.series = series;
     this.plan = plan;
     this.opened = opened;
+    JobState state = plan.attempt().isScheduled() ? null : series.store.state();
+    this.requestedBy = state == null ? null : state.requests().userOf(plan.attempt());
     this.lastChanceNanos =
         plan.lastChance() == null
             ? Timebase.NEVER
@@ -85,7 +89,14 @@ public final class Run extends OpenRun {
     this.gates = job.gates.isEmpty() ? null : new GateChain(job.gates, time);
     this.work =
         new Work(
-            this, context, job.name(), plan.attempt(), job.transactions, gates, this::workEnded);
+            this,
+            context,
+            series.store,
+            job.name(),
+            plan.attempt(),
+            job.transactions,
+            gates,
+            this::workEnded);
     this.stage = gates == null ? Stage.CLEARED : Stage.AT_GATE;
   }
 
@@ -458,10 +469,15 @@ public final class Run extends OpenRun {
 
   /**
    * Lets the series go on as soon as the call returns, although the work has not ended. It does not
-   * if the job has gates or retries, or if the run is part of a backfill.
+   * if the job has gates or retries, if another comes after it, or if the run is part of a
+   * backfill.
    */
   public void allowOverlap() {
-    mayOverlap = !isGated() && job.settings.retryCount() == 0 && !plan.attempt().isRerun();
+    mayOverlap =
+        !isGated()
+            && job.settings.retryCount() == 0
+            && !job.hasFollowers()
+            && !plan.attempt().isRerun();
   }
 
   /** Returns what ties the run's transactions to its record, or null unless it is durable. */
@@ -500,6 +516,7 @@ public final class Run extends OpenRun {
         null,
         work.identity.attempt(),
         work.identity.onRequest(),
+        requestedBy,
         work.outcomeOf(error),
         Duration.ofNanos(endNanos - startNanos),
         Duration.ofNanos(latenessNanos()),
@@ -531,6 +548,11 @@ public final class Run extends OpenRun {
   @Override
   boolean isWorking() {
     return stage == Stage.WORKING;
+  }
+
+  @Override
+  long standstillNanos() {
+    return work.progress == null ? elapsedNanos() : time.nowNanos() - work.movedAtNanos;
   }
 
   @Override

@@ -7,6 +7,9 @@ public interface RunTransactions {
   /** Calls the job's method, and notes which transaction is open around it. */
   <E extends Throwable> @Nullable Object watch(MethodCall<E> method) throws E;
 
+  /** A checkpoint is about to commit by itself. This throws if the job must not let it. */
+  void beforeLoneCheckpoint();
+
   /** Tells whether a transaction has been open around the job's method. */
   boolean hasSpannedMethod();
 

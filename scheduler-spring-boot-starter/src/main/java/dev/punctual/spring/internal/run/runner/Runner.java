@@ -218,9 +218,14 @@ public final class Runner {
         String description = run + run.where();
         run.stop(
             new CancellationException("The run was interrupted because its scheduler closed"),
-            () ->
-                FailureLog.LOG.warn(
-                    "Scheduler '" + name() + "' closes now; interrupting " + description));
+            () -> {
+              String line = "Scheduler '" + name() + "' closes now; interrupting " + description;
+              if (run instanceof Run ofJob && ofJob.series.store.outlastsProcess()) {
+                FailureLog.LOG.info(line); // Another node goes on with it, so nothing is lost.
+              } else {
+                FailureLog.LOG.warn(line);
+              }
+            });
       }
     }
   }

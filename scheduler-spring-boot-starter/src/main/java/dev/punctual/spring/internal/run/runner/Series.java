@@ -3,11 +3,13 @@ package dev.punctual.spring.internal.run.runner;
 import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Change;
 import dev.punctual.spring.internal.model.agenda.JobState;
+import dev.punctual.spring.internal.model.agenda.Prerequisite;
 import dev.punctual.spring.internal.model.agenda.Step;
 import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.run.store.JobStore;
+import dev.punctual.spring.internal.run.store.MemoryStore;
 import dev.punctual.spring.internal.run.store.SeriesStore;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.SkipReason;
@@ -281,7 +283,16 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
   }
 
   @Override
+  public Prerequisite prerequisite() {
+    return job.prerequisite();
+  }
+
+  @Override
   public void applied(Change change) {
+    if (job.hasFollowers() && job.store instanceof MemoryStore) {
+      // A store in memory calls this with its lock held, and tells of a run in no other way.
+      context.housekeeper.runSoon(job::wakeFollowers);
+    }
     if (!change.lost().isEmpty()) {
       skipped(SkipReason.MISSED, change.missed());
       skipped(SkipReason.PAUSED, change.skippedInPause());

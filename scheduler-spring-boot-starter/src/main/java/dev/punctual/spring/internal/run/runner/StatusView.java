@@ -1,16 +1,21 @@
 package dev.punctual.spring.internal.run.runner;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.concurrent.TimeUnit.HOURS;
 
+import dev.punctual.MissedRuns;
 import dev.punctual.spring.internal.model.agenda.Cause;
 import dev.punctual.spring.internal.model.agenda.GapEntry;
 import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.model.agenda.Ledger;
+import dev.punctual.spring.internal.model.agenda.Policy;
 import dev.punctual.spring.internal.model.agenda.Step;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.run.store.RunSummary;
 import dev.punctual.spring.internal.run.store.SeriesStore;
+import dev.punctual.spring.internal.run.store.SharedProgress;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobStatus;
@@ -50,6 +55,8 @@ final class StatusView {
   private boolean isHeldUp;
 
   private long overdueNanos;
+  private @Nullable String waitingFor;
+  private JobStatus.@Nullable Progress progress;
   private @Nullable Instant currentRunDue;
   private @Nullable Instant nextRun;
   private @Nullable Instant retryAt;
@@ -103,6 +110,8 @@ final class StatusView {
         currentRunDue,
         isHeldUp ? null : earlier(nextRun, retryAt),
         Duration.ofNanos(overdueNanos),
+        waitingFor,
+        progress,
         last == null
             ? null
             : new JobStatus.LastRun(last.start(), last.outcome(), last.duration(), last.lateness()),
@@ -133,6 +142,34 @@ final class StatusView {
         job.store.sharedStatus());
   }
 
+  /**
+   * A slot counts as overdue here even behind the job's own run, unless {@code skip} will pass it
+   * over. That is no trouble of the job's, but a backlog that grows should raise an alert.
+   */
+  void addSlotsTo(JobTotals totals) {
+    for (Series each : series) {
+      JobState state = each.store.state();
+      Instant due = state == null ? null : each.store.agenda().slotDue(state);
+      if (state == null || due == null) {
+        continue;
+      }
+      Timetable schedule = state.schedule();
+      // Such a node's own slots say nothing of when another node has had its run.
+      boolean isOutOfPhase =
+          job.settings.isOnlyOncePerCluster()
+              && !schedule.followsWallClock()
+              && schedule.periodNanos() > HOURS.toNanos(1);
+      if (!schedule.isOneTime() && !isOutOfPhase) {
+        totals.addSlot(due);
+      }
+      if (!state.paused()
+          && (state.running() == null
+              || Policy.missedRuns(job.settings, schedule) != MissedRuns.SKIP)) {
+        totals.addOverdue(Duration.between(due, each.store.now(each.context.time.nowNanos())));
+      }
+    }
+  }
+
   List<Instant> nextRuns() {
     return series.stream()
         .flatMap(each -> upcoming(each).limit(NEXT_RUNS))
@@ -155,11 +192,14 @@ final class StatusView {
     currentRunDue = requireNonNullElse(currentRunDue, run.plan.due());
     stuck |= run.isStuck();
     isHeldUp |= run.isStuck() && run.holdsSeries;
+    progress = progress != null ? progress : run.work.progress;
     if (!run.hasStarted()) {
       overdue(run.latenessNanos());
+      waitingFor = run.awaited();
     } else if (run.holdsSeries && run.isWorking()) {
       overdue(
-          StuckRule.overdueNanos(run.elapsedNanos(), run.series.periodNanos(), run.allowedNanos()));
+          StuckRule.overdueNanos(
+              run.standstillNanos(), run.series.periodNanos(), run.allowedNanos()));
     }
   }
 
@@ -198,12 +238,22 @@ final class StatusView {
       return;
     }
     if (state.running() != null) {
-      addRunElsewhere(state, state.running(), now);
+      addRunElsewhere(state, state.running(), store.sharedProgress(), now);
     } else if (store.agenda().next(state, now) instanceof Step.Plan plan) {
       retryAt = plan.cause() == Cause.RETRY ? earlier(retryAt, plan.due()) : retryAt;
       if (canBeLate && !store.isHeldBack(plan)) {
         overdue(Timebase.nanosBetween(plan.due(), now));
       }
+    }
+    Step.Plan waiting = store.agenda().waitingPlan(state, now);
+    if (waiting != null) {
+      waitingFor = describePrerequisite();
+      overdue(
+          Timebase.nanosBetween(
+              waiting.cause() == Cause.SLOT
+                  ? requireNonNull(store.agenda().slotDue(state))
+                  : waiting.due(),
+              now));
     }
     // A worker writes off the slots that it will not run. Here they stay, and show that none has.
     Instant slotDue =
@@ -215,13 +265,24 @@ final class StatusView {
     }
   }
 
-  private void addRunElsewhere(JobState state, JobState.Entry running, Instant now) {
+  private String describePrerequisite() {
+    Job first = job.comesAfter();
+    return first == null
+        ? "job " + job.settings.after() + ", which is not scheduled here"
+        : first + (first.settings.disabled() ? ", which is disabled here" : "");
+  }
+
+  private void addRunElsewhere(
+      JobState state, JobState.Entry running, @Nullable SharedProgress shared, Instant now) {
+    progress = shared == null ? null : shared.progress();
     long periodNanos = StuckRule.periodNanos(state, state.schedule());
     long allowedNanos =
         StuckRule.allowedNanos(periodNanos, state.schedule().isFixedDelay(), job.timeoutNanos);
     long heldUpNanos =
         StuckRule.overdueNanos(
-            Timebase.nanosBetween(running.time(), now), periodNanos, allowedNanos);
+            Timebase.nanosBetween(shared == null ? running.time() : shared.movedAt(), now),
+            periodNanos,
+            allowedNanos);
     currentRunDue = requireNonNullElse(currentRunDue, running.attempt().slot());
     stuck |= heldUpNanos > 0;
     isHeldUp |= heldUpNanos > 0;

@@ -2,10 +2,14 @@ package dev.punctual.spring.internal.run.runner;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 
 import dev.punctual.spring.internal.model.agenda.Attempt;
+import dev.punctual.spring.internal.run.checkpoints.Checkpoints;
+import dev.punctual.spring.internal.run.store.SeriesStore;
 import dev.punctual.spring.internal.support.Failures;
 import dev.punctual.spring.jobs.JobRun;
+import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -17,6 +21,7 @@ import java.util.concurrent.TimeoutException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 
 /**
  * The work of one run, as the job's code and its aspects see it: which threads are in it, whether
@@ -82,6 +87,30 @@ public final class Work {
     public Optional<Instant> lastSuccessfulSlot() {
       return Optional.ofNullable(lastSuccessfulSlot);
     }
+
+    @Override
+    public void checkpoint(String position) {
+      super.checkpoint(position);
+      checkpoints().set(position);
+    }
+
+    @Override
+    public Optional<String> lastCheckpoint() {
+      return Optional.ofNullable(checkpoints().last());
+    }
+
+    @Override
+    public void progress(long done, long total) {
+      super.progress(done, total);
+      JobStatus.Progress earlier = progress;
+      if (earlier == null || earlier.done() != done) {
+        movedAtNanos = context.time.nowNanos();
+      }
+      progress = new JobStatus.Progress(done, total);
+      if (earlier == null) {
+        shareProgress();
+      }
+    }
   }
 
   public final JobRun identity;
@@ -92,6 +121,14 @@ public final class Work {
   private final SchedulerContext context;
   private final @Nullable GateChain gates;
   private final EndListener listener;
+  private final SeriesStore store;
+  private final Attempt attempt;
+
+  /** Null until the job's code reports it, on whichever thread. */
+  volatile JobStatus.@Nullable Progress progress;
+
+  /** When the number of items that are done last changed. Written before the progress. */
+  volatile long movedAtNanos;
 
   // Set before a call, or by it, and read when the work has ended. A decorator's calls take turns.
   private volatile @Nullable Call call;
@@ -106,6 +143,7 @@ public final class Work {
   private @Nullable List<Runnable> cancellers;
   private @Nullable Throwable failure;
   private boolean failedInCall;
+  private @Nullable Checkpoints checkpoints;
   private volatile @Nullable Exception stopCause;
 
   /** Whether a stop has interrupted the work. A close that the job has only asked about has not. */
@@ -114,6 +152,7 @@ public final class Work {
   Work(
       OpenRun run,
       SchedulerContext context,
+      SeriesStore store,
       String job,
       Attempt attempt,
       JobTransactions jobTransactions,
@@ -125,6 +164,29 @@ public final class Work {
     this.jobTransactions = jobTransactions;
     this.gates = gates;
     this.listener = listener;
+    this.store = store;
+    this.attempt = attempt;
+  }
+
+  private synchronized Checkpoints checkpoints() {
+    Assert.state(
+        parts > 0,
+        () ->
+            "The run of "
+                + run.subject()
+                + " has ended, and so has no checkpoint. Wait for all of its work in the job's method");
+    checkpoints =
+        requireNonNullElseGet(
+            checkpoints,
+            () -> new Checkpoints(store.checkpointsOf(attempt), method::beforeLoneCheckpoint));
+    return checkpoints;
+  }
+
+  /** Once the work has ended, the attempt in progress may be another's. */
+  private synchronized void shareProgress() {
+    if (parts > 0) {
+      store.shareProgress(() -> requireNonNull(progress));
+    }
   }
 
   // The call of the task.

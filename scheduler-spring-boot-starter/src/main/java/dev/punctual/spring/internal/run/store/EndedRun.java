@@ -18,12 +18,21 @@ public record EndedRun(
     @Nullable String node,
     int attempt,
     boolean onRequest,
+    @Nullable String requestedBy,
     Outcome outcome,
     Duration duration,
     Duration lateness,
     PastRun.@Nullable Failure error,
     @Nullable String traceId)
     implements PastRun {
+  /** Stands where the history has the class of an exception. */
+  public static final String NODE_LOST = "NodeLost";
+
+  @Override
+  public boolean wasLost() {
+    return error != null && error.type().equals(NODE_LOST);
+  }
+
   @Override
   public String node() {
     return node != null ? node : ThisNode.name();
@@ -37,7 +46,17 @@ public record EndedRun(
   /** Returns the same run as one that has succeeded, whatever was thrown afterwards. */
   public EndedRun asSuccess() {
     return new EndedRun(
-        slot, start, node, attempt, onRequest, Outcome.SUCCESS, duration, lateness, null, traceId);
+        slot,
+        start,
+        node,
+        attempt,
+        onRequest,
+        requestedBy,
+        Outcome.SUCCESS,
+        duration,
+        lateness,
+        null,
+        traceId);
   }
 
   public EndedRun withoutStackTrace() {
@@ -49,6 +68,7 @@ public record EndedRun(
             node,
             attempt,
             onRequest,
+            requestedBy,
             outcome,
             duration,
             lateness,

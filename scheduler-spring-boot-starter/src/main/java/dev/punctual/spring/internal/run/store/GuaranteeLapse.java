@@ -17,6 +17,8 @@ public record GuaranteeLapse(Cause cause, Instant seenAt) {
         "A run has used a transaction that cannot reach Punctual's tables, as on another database"),
     OTHER_MANAGER("A run has used the transactions of two managers, which do not commit together"),
     UNFINISHED("Its method has returned a future whose work went on after its transaction"),
+    LONE_CHECKPOINT(
+        "A run has set a checkpoint outside any transaction, while that of its method had yet to commit"),
     NO_TRANSACTION(
         "A run has had no writing transaction around its method that Punctual could see");
 

@@ -4,8 +4,11 @@ import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Change;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.agenda.Ledger;
+import dev.punctual.spring.internal.model.agenda.Prerequisite;
+import dev.punctual.spring.internal.model.agenda.Span;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.jobs.JobChange;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.PastRun;
 import java.time.Instant;
@@ -34,6 +37,9 @@ public interface JobStore {
 
     /** Another node has taken over an attempt that is in progress here. No lock is held. */
     void takenOver(Attempt attempt);
+
+    /** Returns how the job stands that this one comes after. */
+    Prerequisite prerequisite();
   }
 
   /**
@@ -46,10 +52,15 @@ public interface JobStore {
   /**
    * Applies what somebody has asked for, such as a pause, and returns once it holds.
    *
+   * @param note is kept among the job's changes, if it is given
    * @throws dev.punctual.spring.jobs.StoreUnavailableException if the store does not answer
    * @return false if the job has no series left to take it
    */
-  boolean command(Event event);
+  boolean command(Event event, @Nullable ChangeNote note);
+
+  default boolean command(Event event) {
+    return command(event, null);
+  }
 
   /**
    * Asks for a run for each of some past slots that has no success, and returns those. No run can
@@ -57,7 +68,7 @@ public interface JobStore {
    *
    * @throws dev.punctual.spring.jobs.StoreUnavailableException if the store does not answer
    */
-  List<Instant> repair(List<Instant> slots);
+  List<Instant> repair(List<Instant> slots, ChangeNote note);
 
   Ledger ledger();
 
@@ -69,6 +80,24 @@ public interface JobStore {
    * @throws dev.punctual.spring.jobs.StoreUnavailableException if the store does not answer
    */
   List<PastRun> history();
+
+  /**
+   * Returns the kept runs whose slots lie in a span, the newest first: at most one over {@link
+   * Kept#MOST}.
+   */
+  List<PastRun> history(Span slots);
+
+  /** Returns the kept changes, the newest first. */
+  List<JobChange> changes();
+
+  /** Returns the checkpoint of the slot that an attempt is for, if it has one. */
+  @Nullable String checkpointOf(Attempt attempt);
+
+  /** Returns how the job stands, for one that comes after it. It takes no lock but its own. */
+  Prerequisite asPrerequisite();
+
+  /** Sets what is called after each change of a job that has no series here. No lock is held. */
+  default void whenChanged(Runnable listener) {}
 
   /** Returns what the job's runs on any node have shown about its guarantee, or null. */
   default @Nullable GuaranteeLapse lapse() {

@@ -1,15 +1,18 @@
 package dev.punctual.spring.internal.run.store;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.Objects.requireNonNullElseGet;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.punctual.spring.internal.model.agenda.Agenda;
+import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Change;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.model.agenda.Ledger;
 import dev.punctual.spring.internal.model.agenda.Pause;
 import dev.punctual.spring.internal.model.agenda.Policy;
+import dev.punctual.spring.internal.model.agenda.Prerequisite;
 import dev.punctual.spring.internal.model.agenda.Requests;
 import dev.punctual.spring.internal.model.agenda.Result;
 import dev.punctual.spring.internal.model.agenda.Span;
@@ -17,12 +20,13 @@ import dev.punctual.spring.internal.model.agenda.Step;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.checkpoints.CheckpointStore;
+import dev.punctual.spring.internal.run.checkpoints.MemoryCheckpoints;
 import dev.punctual.spring.internal.support.Timebase;
+import dev.punctual.spring.jobs.JobChange;
 import dev.punctual.spring.jobs.PastRun;
 import java.time.Instant;
-import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -51,8 +55,12 @@ public final class MemoryStore implements JobStore {
 
   private final Map<Object, List<MemorySeries>> byInstance = new LinkedHashMap<>(2);
 
-  /** The newest first, with no stack traces. */
-  private final Deque<EndedRun> latest = new ArrayDeque<>(2);
+  /** They have no stack traces. */
+  private final Kept<PastRun> runs;
+
+  // Most jobs never have either.
+  private @Nullable Kept<JobChange> changes;
+  private @Nullable MemoryCheckpoints checkpoints;
 
   private volatile RunSummary summary = RunSummary.NONE;
   private Ledger ofClosedSeries = Ledger.EMPTY;
@@ -68,6 +76,7 @@ public final class MemoryStore implements JobStore {
   public MemoryStore(JobSettings settings, LongSupplier seeds) {
     this.settings = settings;
     this.seeds = seeds;
+    this.runs = new Kept<>(MOST_RUNS, settings, PastRun::start);
   }
 
   @Override
@@ -100,7 +109,7 @@ public final class MemoryStore implements JobStore {
   }
 
   @Override
-  public boolean command(Event event) {
+  public boolean command(Event event, @Nullable ChangeNote note) {
     List<MemorySeries> all;
     synchronized (this) {
       all = allSeries();
@@ -113,15 +122,23 @@ public final class MemoryStore implements JobStore {
       if (event instanceof Event.Reschedule reschedule) {
         changed = reschedule.schedule();
         byInstance.values().forEach(ofInstance -> reschedule(ofInstance, reschedule));
-      } else if (event == Event.REQUEST || event instanceof Event.Rerun) {
+      } else if (event instanceof Event.Request || event instanceof Event.Rerun) {
         all.get(0).command(event);
       } else {
         remember(event);
         all.forEach(series -> series.command(event));
       }
+      if (note != null) {
+        keep(note, all.get(0));
+      }
     }
     all.get(0).observer.changed();
     return true;
+  }
+
+  private void keep(ChangeNote note, MemorySeries series) {
+    changes = requireNonNullElseGet(changes, () -> Kept.changes(settings));
+    changes.add(note.at(series.now(series.time.nowNanos())));
   }
 
   /** Keeps what an event means beyond the series that there are now. */
@@ -155,7 +172,7 @@ public final class MemoryStore implements JobStore {
   }
 
   @Override
-  public List<Instant> repair(List<Instant> slots) {
+  public List<Instant> repair(List<Instant> slots, ChangeNote note) {
     MemorySeries first;
     List<Instant> wanted;
     synchronized (this) {
@@ -164,7 +181,10 @@ public final class MemoryStore implements JobStore {
       }
       first = allSeries().get(0);
       wanted = slots.stream().filter(first.state.withLedger(ledger())::lacksSuccess).toList();
-      first.command(new Event.Rerun(wanted));
+      if (!wanted.isEmpty()) {
+        first.command(note.toRepair(wanted));
+        keep(note.about(wanted), first);
+      }
     }
     first.observer.changed();
     return wanted;
@@ -193,8 +213,30 @@ public final class MemoryStore implements JobStore {
   }
 
   @Override
-  public synchronized List<PastRun> history() {
-    return List.copyOf(latest);
+  public List<PastRun> history() {
+    return runs.list(any -> true, MOST_RUNS);
+  }
+
+  @Override
+  public List<PastRun> history(Span slots) {
+    return runs.list(run -> slots.contains(run.slot()), Kept.MOST);
+  }
+
+  @Override
+  public synchronized List<JobChange> changes() {
+    return changes == null ? List.of() : changes.all();
+  }
+
+  @Override
+  public synchronized @Nullable String checkpointOf(Attempt attempt) {
+    return checkpoints == null ? null : checkpoints.positionOf(attempt);
+  }
+
+  @Override
+  public synchronized Prerequisite asPrerequisite() {
+    return since == null
+        ? Prerequisite.UNKNOWN
+        : new Prerequisite(allSeries().stream().map(series -> series.state).toList(), ledger());
   }
 
   @Override
@@ -204,10 +246,7 @@ public final class MemoryStore implements JobStore {
 
   private void record(EndedRun run) {
     summary = summary.after(run);
-    if (latest.size() == MOST_RUNS) {
-      latest.removeLast();
-    }
-    latest.addFirst(run.withoutStackTrace());
+    runs.add(run.withoutStackTrace());
   }
 
   /**
@@ -232,7 +271,7 @@ public final class MemoryStore implements JobStore {
      */
     private boolean wasRescheduled;
 
-    private boolean closed;
+    private volatile boolean closed;
 
     MemorySeries(
         Timetable configured,
@@ -246,7 +285,8 @@ public final class MemoryStore implements JobStore {
       this.observer = observer;
       this.wallLeadNanos = time.wallLeadNanos();
       Instant now = time.monotonicInstant(time.nowNanos() + wallLeadNanos);
-      this.agenda = new Agenda(new Policy(settings, seeds.getAsLong()), now);
+      this.agenda =
+          new Agenda(new Policy(settings, seeds.getAsLong()), now, observer::prerequisite);
       since = requireNonNullElse(since, now);
       this.state = JobState.startingAt(configured, since, configured.first(now));
     }
@@ -302,9 +342,20 @@ public final class MemoryStore implements JobStore {
         if (!allows(plan)) {
           return false;
         }
+        if (checkpoints != null && state.requests().startsAfresh(plan.attempt())) {
+          checkpoints.forget(plan.attempt());
+        }
         apply(new Event.Take(plan), now(nowNanos));
 
         return true;
+      }
+    }
+
+    @Override
+    public CheckpointStore checkpointsOf(Attempt attempt) {
+      synchronized (MemoryStore.this) {
+        checkpoints = requireNonNullElseGet(checkpoints, MemoryCheckpoints::new);
+        return checkpoints.of(attempt, instance, () -> !closed);
       }
     }
 
@@ -337,6 +388,11 @@ public final class MemoryStore implements JobStore {
           allSeries().forEach(series -> series.command(repaired));
         }
 
+        if (checkpoints != null
+            && (result == Result.SUCCEEDED
+                || (result != Result.CONTINUES && !state.needsCheckpointOf(plan.attempt())))) {
+          checkpoints.forget(plan.attempt());
+        }
         if (closed) {
           abandon();
         }

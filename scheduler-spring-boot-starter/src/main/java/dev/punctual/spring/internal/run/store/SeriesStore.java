@@ -1,13 +1,17 @@
 package dev.punctual.spring.internal.run.store;
 
 import dev.punctual.spring.internal.model.agenda.Agenda;
+import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.model.agenda.Result;
 import dev.punctual.spring.internal.model.agenda.Step;
 import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.checkpoints.CheckpointStore;
+import dev.punctual.spring.jobs.JobStatus;
 import java.time.Instant;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the state of one series. No method waits for a database. */
@@ -52,6 +56,17 @@ public interface SeriesStore {
 
   /** Makes a run the one in progress if it still may start, in one step with any pause. */
   boolean start(Step.Plan plan, long nowNanos);
+
+  /** Returns where the attempt in progress keeps its checkpoint. */
+  CheckpointStore checkpointsOf(Attempt attempt);
+
+  /** Shows other nodes how far the attempt in progress is, until it ends. */
+  default void shareProgress(Supplier<JobStatus.Progress> progress) {}
+
+  /** Returns how far the run is that another node has, if that has said so. */
+  default @Nullable SharedProgress sharedProgress() {
+    return null;
+  }
 
   /**
    * Records the end of a run that was started, and completes once that is stored.

@@ -204,6 +204,18 @@ final class CommitFence implements RunTransactions {
     }
   }
 
+  /** A next attempt would skip the work of the method's transaction, if that were rolled back. */
+  @Override
+  public void beforeLoneCheckpoint() {
+    boolean isAheadOfWork;
+    synchronized (this) {
+      isAheadOfWork = open.stream().anyMatch(each -> each.spansMethod);
+    }
+    if (isAheadOfWork) {
+      lapse(GuaranteeLapse.Cause.LONE_CHECKPOINT);
+    }
+  }
+
   // The end of a transaction.
 
   void beforeCommit(TransactionExecution transaction) {

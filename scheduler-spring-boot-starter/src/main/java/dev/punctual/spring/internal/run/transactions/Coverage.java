@@ -175,6 +175,7 @@ final class Coverage implements JobTransactions {
           case OTHER_MANAGER ->
               "Use one manager for all of the job's work, and name it in the job's transaction-manager. If that manager has another database, mark its DataSource with @PunctualDataSource";
           case UNFINISHED -> "Wait for that work in the method";
+          case LONE_CHECKPOINT -> "Set each checkpoint in the transaction that does its work";
           case NO_TRANSACTION ->
               "Begin no read-only transaction around the method, and none in a task decorator";
         };

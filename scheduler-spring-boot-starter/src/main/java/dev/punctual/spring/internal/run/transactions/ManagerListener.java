@@ -85,7 +85,7 @@ final class ManagerListener implements TransactionExecutionListener {
     if (failure != null || !writes(transaction)) {
       return;
     }
-    OpenTransaction.began(this::dataSource);
+    OpenTransaction.began(transaction, this::dataSource);
     Run run = Run.current();
     if (run != null) {
       CommitFence.of(run).began(transaction, this, this::dataSource);
@@ -98,7 +98,8 @@ final class ManagerListener implements TransactionExecutionListener {
    */
   @Override
   public void beforeCommit(TransactionExecution transaction) {
-    if (OpenRun.current() == null || transaction.isRollbackOnly()) {
+    List<Runnable> lastSteps = OpenTransaction.lastStepsOf(transaction);
+    if ((OpenRun.current() == null && lastSteps.isEmpty()) || transaction.isRollbackOnly()) {
       return; // JPA's manager leaves it to the commit to find that it must roll back.
     }
     if (writes(transaction)
@@ -110,6 +111,7 @@ final class ManagerListener implements TransactionExecutionListener {
     if (stopCause != null) {
       CommitGuard.INSTANCE.beforeCommit(transaction, stopCause);
     }
+    lastSteps.forEach(Runnable::run);
     CommitFence.ofCurrentRun().ifPresent(fence -> fence.beforeCommit(transaction));
   }
 

@@ -6,10 +6,11 @@ import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
-import java.util.function.BiPredicate;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.Ordered;
+import org.springframework.transaction.TransactionExecution;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 
@@ -28,17 +29,20 @@ public final class OpenTransaction implements TransactionSynchronization {
   /** The ids of Punctual's rows that it has locked. */
   public final Set<String> lockedRows = new HashSet<>(0);
 
+  private final TransactionExecution transaction;
   private final Object dataSource;
   private final @Nullable Object resource;
   private final @Nullable OpenTransaction outer = INNERMOST.get();
   private final List<Runnable> whenCommitted = new ArrayList<>(0);
+  private final List<Runnable> lastSteps = new ArrayList<>(0);
 
   /** How many of those callbacks there were at each savepoint. */
   private final IdentityHashMap<Object, Integer> savepoints = new IdentityHashMap<>(0);
 
   private boolean ended;
 
-  private OpenTransaction(Object dataSource) {
+  private OpenTransaction(TransactionExecution transaction, Object dataSource) {
+    this.transaction = transaction;
     this.dataSource = dataSource;
     this.resource = TransactionSynchronizationManager.getResource(dataSource);
   }
@@ -49,32 +53,52 @@ public final class OpenTransaction implements TransactionSynchronization {
   }
 
   /** A transaction that writes has begun on the calling thread. */
-  static void began(Supplier<@Nullable Object> dataSourceOfManager) {
+  static void began(
+      TransactionExecution transaction, Supplier<@Nullable Object> dataSourceOfManager) {
     Object dataSource =
         tracked && TransactionSynchronizationManager.isSynchronizationActive()
             ? dataSourceOfManager.get()
             : null;
     if (dataSource != null) {
-      OpenTransaction open = new OpenTransaction(dataSource);
+      OpenTransaction open = new OpenTransaction(transaction, dataSource);
       TransactionSynchronizationManager.registerSynchronization(open);
       INNERMOST.set(open);
     }
   }
 
-  /**
-   * Returns the calling thread's innermost that is not suspended, and whose data source and
-   * resource pass a test.
-   */
-  public static @Nullable OpenTransaction find(BiPredicate<Object, Object> fits) {
+  /** Returns the calling thread's innermost that is not suspended, and passes a test. */
+  public static @Nullable OpenTransaction find(Predicate<OpenTransaction> fits) {
     for (OpenTransaction open = INNERMOST.get(); open != null; open = open.outer) {
       if (!open.ended
           && open.resource != null
           && open.resource == TransactionSynchronizationManager.getResource(open.dataSource)
-          && fits.test(open.dataSource, open.resource)) {
+          && fits.test(open)) {
         return open;
       }
     }
     return null;
+  }
+
+  /** Returns the one that the calling thread's next statement is part of, if that is tracked. */
+  public static @Nullable OpenTransaction current() {
+    return find(open -> TransactionSynchronizationManager.getSynchronizations().contains(open));
+  }
+
+  /** Returns the last steps of a transaction that is about to commit. */
+  static List<Runnable> lastStepsOf(TransactionExecution transaction) {
+    OpenTransaction open = find(each -> each.transaction == transaction);
+    return open == null ? List.of() : open.lastSteps;
+  }
+
+  /**
+   * Runs a step in the transaction, after its callbacks and its flush. It may throw to roll back.
+   */
+  public void lastBeforeCommit(Runnable step) {
+    lastSteps.add(step);
+  }
+
+  public @Nullable Object resource() {
+    return resource;
   }
 
   /**

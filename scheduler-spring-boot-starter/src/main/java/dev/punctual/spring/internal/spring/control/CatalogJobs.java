@@ -1,19 +1,25 @@
 package dev.punctual.spring.internal.spring.control;
 
+import static dev.punctual.spring.internal.run.store.ChangeNote.describe;
 import static java.util.Objects.requireNonNull;
 
 import dev.punctual.spring.Jobs;
+import dev.punctual.spring.internal.model.agenda.Asker;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.agenda.PastSlots;
 import dev.punctual.spring.internal.model.agenda.Span;
 import dev.punctual.spring.internal.model.settings.JobNames;
 import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.Job;
 import dev.punctual.spring.internal.run.runner.StoredFamily;
+import dev.punctual.spring.internal.run.store.ChangeNote;
+import dev.punctual.spring.internal.run.store.Kept;
 import dev.punctual.spring.internal.spring.discovery.JobCatalog;
 import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobChange;
 import dev.punctual.spring.jobs.JobFamily;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
@@ -85,6 +91,25 @@ public class CatalogJobs implements Jobs {
   }
 
   @Override
+  public List<PastRun> history(String name, Instant from, Instant to) {
+    Job job = catalog.find(name);
+    List<PastRun> runs =
+        job.store().history(Span.between(requireNonNull(from, "from"), requireNonNull(to, "to")));
+    Assert.isTrue(
+        runs.size() <= Kept.MOST, "The range has over 100,000 runs; ask for a shorter one");
+    return runs;
+  }
+
+  @Override
+  public List<JobChange> changes(String name) {
+    if (!isFamily(name)) {
+      return catalog.find(name).store().changes();
+    }
+    Cluster.Family shared = sharedFamily(name);
+    return shared != null ? shared.changes() : catalog.changesOfFamily(name);
+  }
+
+  @Override
   public List<Gap> gaps(String name) {
     return get(name).gaps();
   }
@@ -99,7 +124,7 @@ public class CatalogJobs implements Jobs {
     if (isFamily(name)) {
       setFamilyPaused(name, true);
     } else {
-      change(name, Event.PAUSE, "pause", "is paused");
+      change(name, Event.PAUSE, note("pause"), "is paused");
     }
   }
 
@@ -111,7 +136,7 @@ public class CatalogJobs implements Jobs {
     }
     Job job = catalog.find(name);
     boolean wasPaused = job.status().paused();
-    job.command(Event.RESUME);
+    job.command(Event.RESUME, note("resume"));
     Gap skipped = wasPaused ? skippedInPause(job.status()) : null;
     report(
         job.name(),
@@ -133,7 +158,7 @@ public class CatalogJobs implements Jobs {
 
   @Override
   public void runNow(String name) {
-    change(name, Event.REQUEST, "run", "is asked to run now");
+    change(name, new Event.Request(user), note("run"), "is asked to run now");
   }
 
   @Override
@@ -152,7 +177,11 @@ public class CatalogJobs implements Jobs {
   @Override
   public void runAgain(String name, Instant slot) {
     List<Instant> slots = catalog.find(name).pastSlots().at(requireNonNull(slot, "slot"));
-    change(name, new Event.Rerun(slots), "run", "is asked to repeat " + describe(slots));
+    change(
+        name,
+        new Event.Rerun(new Asker(Asker.Wish.AGAIN, user, slots)),
+        new ChangeNote("run", user, describe(slots) + ", again"),
+        "is asked to repeat " + describe(slots));
   }
 
   @Override
@@ -169,7 +198,7 @@ public class CatalogJobs implements Jobs {
 
   private List<Instant> repair(String name, String action, List<Instant> slots) {
     Job job = catalog.find(name);
-    List<Instant> wanted = job.store().repair(slots);
+    List<Instant> wanted = job.store().repair(slots, note(action));
     if (wanted.isEmpty()) {
       LOG.warn(
           "Job "
@@ -188,22 +217,14 @@ public class CatalogJobs implements Jobs {
     return wanted;
   }
 
-  private static String describe(List<Instant> slots) {
-    return describe(slots.get(0), slots.get(slots.size() - 1), slots.size());
-  }
-
-  private static String describe(Instant first, Instant last, long slots) {
-    return slots == 1 ? "its slot of " + first : slots + " slots, from " + first + " to " + last;
-  }
-
   @Override
   public void stop(String name) {
-    change(name, Event.STOP, "stop", "is asked to stop");
+    change(name, Event.STOP, note("stop"), "is asked to stop");
   }
 
   @Override
   public void withdraw(String name) {
-    change(name, Event.WITHDRAW, "withdraw", "has its requests withdrawn");
+    change(name, Event.WITHDRAW, note("withdraw"), "has its requests withdrawn");
   }
 
   @Override
@@ -218,21 +239,21 @@ public class CatalogJobs implements Jobs {
 
   /** Dismisses the slots of a job's gaps that lie in some spans. */
   public void dismiss(String name, List<Span> spans) {
-    change(name, new Event.Dismiss(spans), "dismiss", "has its gaps dismissed");
+    change(name, new Event.Dismiss(spans), note("dismiss"), "has its gaps dismissed");
   }
 
   @Override
   public void reschedule(String name, JobSchedule schedule) {
     Job job = catalog.find(name);
+    Timetable timetable = catalog.timetableFor(job.name(), requireNonNull(schedule, "schedule"));
     job.command(
-        new Event.Reschedule(
-            catalog.timetableFor(job.name(), requireNonNull(schedule, "schedule"))));
+        new Event.Reschedule(timetable), new ChangeNote("reschedule", user, timetable.toString()));
     report(job.name(), "reschedule", "is rescheduled to " + job.status().schedule(), "");
   }
 
   @Override
   public void resetSchedule(String name) {
-    change(name, new Event.Reschedule(null), "reset", "is back on its configured schedule");
+    change(name, new Event.Reschedule(null), note("reset"), "is back on its configured schedule");
   }
 
   @Override
@@ -308,14 +329,16 @@ public class CatalogJobs implements Jobs {
 
   private void setFamilyPaused(String name, boolean paused) {
     Cluster.Family shared = sharedFamily(name);
+    ChangeNote note = note(paused ? "pause" : "resume");
     if (shared != null) {
-      shared.setPaused(paused);
+      shared.setPaused(paused, note);
     } else {
-      catalog.setFamilyPaused(name, paused);
+      catalog.setFamilyPaused(
+          name, paused, note.at(schedulers.getDefault().bean().getClock().instant()));
     }
     report(
         name,
-        paused ? "pause" : "resume",
+        note.action(),
         "is " + (paused ? "paused" : "resumed") + " with all of its members",
         "");
   }
@@ -327,10 +350,14 @@ public class CatalogJobs implements Jobs {
 
   // Telling of changes.
 
-  private void change(String name, Event event, String action, String description) {
+  private ChangeNote note(String action) {
+    return new ChangeNote(action, user, "");
+  }
+
+  private void change(String name, Event event, ChangeNote note, String description) {
     Job job = catalog.find(name);
-    job.command(event);
-    report(job.name(), action, description, "");
+    job.command(event, note);
+    report(job.name(), note.action(), description, "");
   }
 
   private void report(String name, String action, String description, String consequence) {

@@ -95,7 +95,10 @@ final class LocalMembers implements Members {
     if (member != null && member.future() == future && !future.isCancelled()) {
       byKey.remove(key);
       finished.put(
-          key, new Finished(member.schedule(), clock.get().instant().plus(OneOffTimetable.MEMORY)));
+          key,
+          new Finished(
+              member.schedule(),
+              OneOffTimetable.rememberedUntil(clock.get().instant(), catalog.settingsOf(family))));
       forgetOldOneOffs();
     }
   }

@@ -18,7 +18,9 @@ import dev.punctual.spring.internal.run.runner.Run;
 import dev.punctual.spring.internal.run.runner.Runner;
 import dev.punctual.spring.internal.run.runner.StoredFamily;
 import dev.punctual.spring.internal.run.runner.Transactions;
+import dev.punctual.spring.internal.run.store.Kept;
 import dev.punctual.spring.internal.spring.properties.JobConfiguration;
+import dev.punctual.spring.jobs.JobChange;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.SkipReason;
 import io.micrometer.observation.ObservationRegistry;
@@ -37,6 +39,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ScheduledFuture;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -83,6 +86,12 @@ public final class JobCatalog implements AopInfrastructureBean {
 
   /** The latest pause or resume of each family that is kept in this process. */
   private final Map<String, Event.PauseFamily> familyPauses = new ConcurrentHashMap<>();
+
+  /** The pauses and resumes of those families. */
+  private final Map<String, Kept<JobChange>> familyChanges = new ConcurrentHashMap<>();
+
+  private final JobOrder order =
+      new JobOrder(this::listedJob, listed::keySet, families::containsKey);
 
   /** The instances whose annotations a schedule from the settings has replaced. */
   private final Set<BeanInstance> replaced = Collections.newSetFromMap(new WeakHashMap<>());
@@ -201,6 +210,7 @@ public final class JobCatalog implements AopInfrastructureBean {
 
   /** Stops a family from being declared if its members could not have what its settings ask for. */
   public void checkFamily(String name) {
+    configuration.ofExactly(name).checkForFamily();
     maker.transactionsOf(name, settingsOf(name), () -> JobCode.TASK);
   }
 
@@ -252,7 +262,7 @@ public final class JobCatalog implements AopInfrastructureBean {
   }
 
   /** Pauses or resumes a family that is kept in this process. */
-  public void setFamilyPaused(String family, boolean paused) {
+  public void setFamilyPaused(String family, boolean paused, JobChange asked) {
     Event.PauseFamily change;
     List<Job> members;
     synchronized (this) {
@@ -261,10 +271,29 @@ public final class JobCatalog implements AopInfrastructureBean {
               family,
               new Event.PauseFamily(paused, 1, null),
               (last, next) -> new Event.PauseFamily(paused, last.revision() + 1, null));
+      familyChanges.computeIfAbsent(family, name -> Kept.changes(settingsOf(name))).add(asked);
       members =
           all().stream().filter(job -> family.equals(job.sharedName()) && !job.isOff()).toList();
     }
     members.forEach(member -> member.store().command(change));
+  }
+
+  public List<JobChange> changesOfFamily(String family) {
+    Kept<JobChange> kept = familyChanges.get(family);
+    return kept == null ? List.of() : kept.all();
+  }
+
+  /**
+   * Stops start-up if a job comes after one that does not exist.
+   *
+   * @param hasIdleBean tells whether a name is that of a method whose bean is mocked, or not yet
+   *     made
+   */
+  public synchronized void requireKnownPrerequisites(Predicate<String> hasIdleBean) {
+    order.requireAllKnown(
+        name ->
+            methods.names().stream().map(JobNames::key).anyMatch(JobNames.key(name)::equals)
+                || hasIdleBean.test(name));
   }
 
   public boolean isFamilyPaused(String family) {
@@ -437,6 +466,12 @@ public final class JobCatalog implements AopInfrastructureBean {
     if (earlier == null) {
       countMember(job, 1);
     }
+    try {
+      order.add(job);
+    } catch (SetUpException refused) {
+      unlistIfIdle(job);
+      throw refused;
+    }
     if (job.isOff()) {
       return null;
     }
@@ -445,7 +480,10 @@ public final class JobCatalog implements AopInfrastructureBean {
     }
     runner.listeners().added(job);
     try {
-      return runner.start(job, instance, task, timetable, target.errorHandler());
+      ScheduledFuture<?> series =
+          runner.start(job, instance, task, timetable, target.errorHandler());
+      job.wakeFollowers();
+      return series;
     } catch (RuntimeException rejected) {
       unlistIfIdle(job);
       throw rejected;
@@ -457,6 +495,7 @@ public final class JobCatalog implements AopInfrastructureBean {
     Listed entry = listed.get(job.name());
     if (entry != null && entry.job() == job && job.isIdle()) {
       listed.remove(job.name());
+      order.remove(job);
       countMember(job, -1);
       job.store().close();
       entry.told().forEach(listeners -> listeners.removed(job));
@@ -483,12 +522,19 @@ public final class JobCatalog implements AopInfrastructureBean {
     };
   }
 
-  private Listed entryOf(String name) {
+  private @Nullable Job listedJob(String name) {
+    Listed entry = listedEntry(name);
+    return entry == null ? null : entry.job();
+  }
+
+  private @Nullable Listed listedEntry(String name) {
     Listed entry = listed.get(name);
-    if (entry == null && !name.contains(":")) {
-      Job method = declared.get(JobNames.key(name));
-      entry = method == null ? null : listed.get(method.name());
-    }
+    Job method = entry != null || name.contains(":") ? null : declared.get(JobNames.key(name));
+    return method == null ? entry : listed.get(method.name());
+  }
+
+  private Listed entryOf(String name) {
+    Listed entry = listedEntry(name);
     int colon = name.indexOf(':');
     StoredFamily stored = colon < 0 ? null : storedFamilies.get(name.substring(0, colon));
     if (stored != null) {

@@ -100,6 +100,8 @@ final class JobMaker {
       Clock clock) {
     if (name.family() == null) {
       configured.checkForSingleJob();
+    } else {
+      configured.checkForFamily();
     }
     JobSettings settings = configured.effective();
     if (settings.disabled()) {

@@ -54,8 +54,13 @@ public final class StraySettings {
 
   private List<String> names() {
     return configuration.clusteredNames().stream()
-        .filter(name -> !hasJob(name) && !ofIdleBeans.get().contains(JobNames.key(name)))
+        .filter(name -> !hasJob(name) && !isOfIdleBean(name))
         .toList();
+  }
+
+  /** Tells whether a name is that of a method whose bean is mocked, or has not been made. */
+  public boolean isOfIdleBean(String name) {
+    return ofIdleBeans.get().contains(JobNames.key(name));
   }
 
   private String propertyOf(String stray) {

@@ -78,6 +78,17 @@ public final class JobConfiguration implements AopInfrastructureBean {
       }
     }
 
+    /** Refuses what makes sense only for a single job, if it is set for a family. */
+    public void checkForFamily() {
+      if (own.after() != null) {
+        throw invalid(
+            JOBS + name,
+            "after",
+            own.after(),
+            "Only a single job can come after another, but this is a family. Let a job that comes after it put the members.");
+      }
+    }
+
     /**
      * Refuses the job's own settings where they make no sense for its schedule. Defaults are not
      * held to this: they apply to the jobs that they suit.
@@ -314,6 +325,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
         });
     atLeast(prefix, "timeout", settings.timeLimit(), Duration.ofMillis(1));
     atLeast(prefix, "jitter", settings.jitter(), Duration.ZERO);
+    atLeast(prefix, "keep-runs", settings.keepRuns(), Duration.ZERO);
     atLeast(prefix, "start-within", settings.startLimit(), Duration.ofMillis(1));
     atLeast(prefix, "retry-delay", settings.retryDelay(), Duration.ofMillis(1));
     if (settings.retryCount() < 0) {

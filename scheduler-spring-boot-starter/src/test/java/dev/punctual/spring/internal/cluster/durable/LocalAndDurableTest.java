@@ -19,6 +19,7 @@ import dev.punctual.spring.internal.run.runner.BeanInstance;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.Job;
 import dev.punctual.spring.internal.run.runner.JobTransactions;
+import dev.punctual.spring.internal.run.store.ChangeNote;
 import dev.punctual.spring.internal.run.store.MemoryStore;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobRun;
@@ -43,6 +44,7 @@ import org.springframework.util.Assert;
  * local and a durable job the same runs.
  */
 class LocalAndDurableTest {
+  private static final ChangeNote NOTE = new ChangeNote("any", null, "");
   private static final JobName NAME = new JobName("job", "job", null);
 
   private record SlotAccounting(List<String> runs, List<Gap> gaps, JobStatus.Counts counts) {}
@@ -80,7 +82,7 @@ class LocalAndDurableTest {
             ? new DurableStore(
                     database.tablesOf("shop"),
                     new DurableStore.Setup(
-                        new Tables.Node("a", "a", "1", true, 0, 0, false),
+                        new Tables.Node("a", "a", "1", true),
                         calls,
                         Clock.systemUTC(),
                         DurableStore.POLL,
@@ -123,7 +125,7 @@ class LocalAndDurableTest {
                 new Event.Reschedule(draw(random)),
                 new Event.Reschedule(null));
         operator.schedule(
-            () -> job.command(event != null ? event : repairOfLatestGap(job)),
+            () -> job.command(event != null ? event : repairOfLatestGap(job), NOTE),
             random.nextInt(300_000),
             MILLISECONDS);
       }
@@ -131,7 +133,7 @@ class LocalAndDurableTest {
     }
     Thread.interrupted();
     // The last run may have outlasted that time, so that no timer has yet stored what it missed.
-    job.command(Event.SETTLE);
+    job.command(Event.SETTLE, NOTE);
     JobStatus status = job.status();
     source.destroy();
     assertThat(runs).isNotEmpty();

@@ -2,10 +2,12 @@ package dev.punctual.spring.internal.cluster.durable;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.punctual.spring.internal.model.agenda.Span;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.RunFence;
 import dev.punctual.spring.internal.run.store.EndedRun;
+import dev.punctual.spring.jobs.JobChange;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.testing.Node;
@@ -25,9 +27,11 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.springframework.security.core.userdetails.User;
 import org.springframework.util.Assert;
 
 /**
@@ -44,6 +48,16 @@ final class MemoryTables implements Tables {
   private final Map<String, Stamp> stamps = new TreeMap<>();
   private final Map<RunKey, Optional<EndedRun>> runs = new HashMap<>();
   private final Map<String, LimitRow> limits = new HashMap<>();
+  private final Map<Slot, Checkpoint> checkpoints = new HashMap<>();
+  private final Map<String, List<JobChange>> changes = new HashMap<>();
+
+  private record Slot(String job, long key) {}
+
+  private record Checkpoint(String position, long movedBy) {}
+
+  /** Each checkpoint that was ever committed, as its job, its key and its position. */
+  final List<List<Object>> committedCheckpoints = new ArrayList<>();
+
   final Set<Object> locked = new HashSet<>();
 
   boolean refusesToCommit;
@@ -213,6 +227,15 @@ final class MemoryTables implements Tables {
     }
 
     @Override
+    public boolean hasMovedCheckpoint(RunKey run) {
+      return checkpoints.entrySet().stream()
+          .anyMatch(
+              each ->
+                  each.getKey().job().equals(run.job())
+                      && each.getValue().movedBy() == run.number());
+    }
+
+    @Override
     public Set<String> existingJobs(Collection<String> ids) {
       return ids.stream().filter(jobs::containsKey).collect(Collectors.toSet());
     }
@@ -240,6 +263,14 @@ final class MemoryTables implements Tables {
     edit.ended.forEach(
         (number, run) -> runs.replace(new RunKey(row.id(), number), Optional.of(run)));
     edit.deleted.forEach(number -> runs.remove(new RunKey(row.id(), number)));
+    if (edit.deletesCheckpoints()) {
+      checkpoints
+          .keySet()
+          .removeIf(slot -> slot.job().equals(row.id()) && edit.deletesCheckpoint(slot.key()));
+    }
+    edit.notes.forEach(
+        note ->
+            changes.computeIfAbsent(row.id(), id -> new ArrayList<>()).add(0, note.at(edit.now())));
   }
 
   @Override
@@ -250,8 +281,63 @@ final class MemoryTables implements Tables {
     return ended;
   }
 
+  /** It deletes nothing, since no test that uses these tables lasts long enough. */
   @Override
-  public List<PastRun> history(String id) {
+  public HistoryTables history() {
+    return new HistoryTables() {
+      @Override
+      public List<PastRun> runs(String job, Span slots, int limit) {
+        return runsOf(job).stream().filter(run -> slots.contains(run.slot())).limit(limit).toList();
+      }
+
+      @Override
+      public List<JobChange> changes(String job, int limit) {
+        return changes.getOrDefault(job, List.of()).stream().limit(limit).toList();
+      }
+
+      @Override
+      public void deleteRuns(String job, Instant before, long upToNumber, long exceptNumber) {}
+
+      @Override
+      public void deleteChanges(String job, Instant before, int latest) {}
+    };
+  }
+
+  @Override
+  public CheckpointTables checkpoints() {
+    return new CheckpointTables() {
+      @Override
+      public String peek(String job, long key) {
+        Checkpoint found = checkpoints.get(new Slot(job, key));
+        return found == null ? null : found.position();
+      }
+
+      @Override
+      public String read(User user) {
+        return peek(user.run().job(), user.key());
+      }
+
+      @Override
+      public boolean write(User user, String position, boolean hasMoved) {
+        if (!hold(user.run(), null)) {
+          return false;
+        }
+        checkpoints.put(
+            new Slot(user.run().job(), user.key()),
+            new Checkpoint(position, hasMoved ? user.run().number() : 0));
+        committedCheckpoints.add(List.of(user.run().job(), user.key(), position));
+        return true;
+      }
+
+      /** The transaction commits at once. */
+      @Override
+      public void joinTransaction(User user, Consumer<CheckpointTables.Transaction> beforeCommit) {
+        beforeCommit.accept((position, hasMoved) -> write(user, position, hasMoved));
+      }
+    };
+  }
+
+  List<PastRun> runsOf(String id) {
     return endedRuns(runs.keySet()).entrySet().stream()
         .filter(run -> run.getKey().job().equals(id))
         .sorted(Comparator.comparing(run -> -run.getKey().number()))
@@ -370,6 +456,8 @@ final class MemoryTables implements Tables {
   public void delete(Collection<String> ids) {
     jobs.keySet().removeAll(ids);
     stamps.keySet().removeAll(ids);
+    changes.keySet().removeAll(ids);
+    checkpoints.keySet().removeIf(slot -> ids.contains(slot.job()));
     runs.keySet().removeIf(run -> ids.contains(run.job()));
   }
 

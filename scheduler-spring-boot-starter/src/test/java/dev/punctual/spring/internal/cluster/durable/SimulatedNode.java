@@ -5,9 +5,11 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import dev.punctual.Scheduler;
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
+import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.checkpoints.CheckpointStore;
 import dev.punctual.spring.internal.run.runner.BeanInstance;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.Gate;
@@ -84,7 +86,7 @@ final class SimulatedNode {
         new DurableStore(
             faulty(Tables.class, database),
             new DurableStore.Setup(
-                new Tables.Node(name, name, "1", true, 0, 0, false),
+                new Tables.Node(name, name, "1", true),
                 calls,
                 wrong,
                 DurableStore.POLL,
@@ -126,6 +128,9 @@ final class SimulatedNode {
             time.advance(Duration.ofMillis(random.nextInt(15_000)));
           }
           Assert.state(!dead && !strikes(40), "Connection reset");
+          if (result instanceof CheckpointTables checkpoints) {
+            return faulty(CheckpointTables.class, checkpoints);
+          }
           return result instanceof MemberTables members && type == Tables.class
               ? faulty(MemberTables.class, members)
               : result;
@@ -189,6 +194,13 @@ final class SimulatedNode {
         row.isMember()
             ? families.get(row.id().split(":", -1)[0]).due.newCopy(row)
             : stores.get(row.id()));
+  }
+
+  CheckpointStore checkpointsOf(String id, Attempt attempt) {
+    return (stores.containsKey(id)
+            ? stores.get(id)
+            : families.get(id.split(":", -1)[0]).due.held(id).copy())
+        .checkpointsOf(attempt);
   }
 
   DurableFamily family(String family) {

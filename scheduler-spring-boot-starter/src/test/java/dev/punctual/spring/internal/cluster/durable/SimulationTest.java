@@ -8,14 +8,17 @@ import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import dev.punctual.Scheduler;
 import dev.punctual.VirtualTime;
+import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.timetable.CronTimetable;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
+import dev.punctual.spring.internal.run.checkpoints.CheckpointStore;
 import dev.punctual.spring.internal.run.runner.Run;
 import dev.punctual.spring.internal.run.runner.RunFence;
+import dev.punctual.spring.internal.run.store.ChangeNote;
 import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobStatus;
@@ -42,6 +45,7 @@ import java.util.TreeSet;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.slf4j.LoggerFactory;
@@ -55,6 +59,8 @@ import org.springframework.util.Assert;
 @SuppressWarnings("FutureReturnValueIgnored")
 class SimulationTest {
   private static final int STORM_SECONDS = 240;
+  private static final int CHUNKS = 3;
+  private static final ChangeNote NOTE = new ChangeNote("any", "ada", "");
 
   @Test
   @Timeout(1_200)
@@ -87,7 +93,12 @@ class SimulationTest {
               "one-off",
               "one-off that was rolled back",
               "one-off in a gap",
-              "one-off that was removed");
+              "one-off that was removed",
+              "run after another",
+              "run that was blocked",
+              "slot that stays blocked",
+              "run from a checkpoint",
+              "checkpoint that was fenced");
     }
   }
 
@@ -125,7 +136,8 @@ class SimulationTest {
 
       final String id;
       final int period = Seeds.oneOf(random, 15, 30);
-      final JobSettings settings = Settings.drawn(random, true);
+      JobSettings settings = Settings.drawn(random, true);
+      final boolean hasChunks = random.nextInt(3) == 0;
       final boolean isFixedDelay = random.nextInt(5) == 0;
       final Set<Instant> begun = new TreeSet<>();
       final Set<Instant> askedFor = new HashSet<>();
@@ -136,6 +148,9 @@ class SimulationTest {
        * spaced.
        */
       final List<Gap> split = new ArrayList<>();
+
+      /** The job that it comes after, if any. */
+      KnownJob first;
 
       int commands;
       int unanswered;
@@ -207,6 +222,17 @@ class SimulationTest {
                 ? new KnownJob("family" + job, "only")
                 : new KnownJob(null, "job" + job));
       }
+      for (int i = 1; i < jobs.size(); i++) {
+        KnownJob first = jobs.get(i - 1);
+        KnownJob job = jobs.get(i);
+        if (first.family == null
+            && job.family == null
+            && !first.isFixedDelay
+            && random.nextInt(3) > 0) {
+          job.first = first;
+          job.settings = Settings.of("after", first.id).over(job.settings);
+        }
+      }
       for (int node = 3 + random.nextInt(3); node > 0; node--) {
         launch();
       }
@@ -257,6 +283,9 @@ class SimulationTest {
           node.addFamily(job.family, job.settings, places, name -> runInTurn(node, job));
         }
       }
+      jobs.stream()
+          .filter(job -> job.first != null)
+          .forEach(job -> node.jobs.get(job.id).comeAfter(node.jobs.get(job.first.id)));
       node.addFamily("once", ofOneOffs, places, name -> runInTurn(node, oneOffs.get(name)));
       node.store.ready();
     }
@@ -321,7 +350,7 @@ class SimulationTest {
       boolean alone = job.unansweredOfFamily++ == 0;
       job.surelyPausedWithFamily &= paused;
       node.family(job.family)
-          .send(paused)
+          .send(paused, NOTE)
           .thenRun(
               () -> {
                 job.unansweredOfFamily--;
@@ -381,8 +410,8 @@ class SimulationTest {
       for (JobRow row : database.read(List.of(job.id))) {
         List<Instant> slots = row.state().gaps().stream().map(Gap::first).toList();
         job.askedFor.addAll(slots);
-        node.commandsOf(row).repair(slots);
-        after(random.nextInt(30_000), () -> anyNode().commandsOf(row).repair(slots));
+        node.commandsOf(row).repair(slots, NOTE);
+        after(random.nextInt(30_000), () -> anyNode().commandsOf(row).repair(slots, NOTE));
       }
     }
 
@@ -430,7 +459,7 @@ class SimulationTest {
       job.surelyPaused &= event != Event.RESUME;
       // A command that fails may yet take effect, and so stays unanswered.
       node.commandsOf(rows.get(0))
-          .send(event)
+          .send(event, NOTE)
           .thenRun(
               () -> {
                 job.unanswered--;
@@ -451,6 +480,9 @@ class SimulationTest {
       if (!identity.onRequest()) {
         job.begun.add(identity.slot());
       }
+      if (job.first != null && !identity.onRequest()) {
+        checkOrder(job, identity);
+      }
       if (job.rolledBack || job.surelyRemoved) {
         violations.add(identity + " began though it is no member, at " + now());
       }
@@ -468,6 +500,9 @@ class SimulationTest {
         time.advance(Duration.ofSeconds(1));
       }
       Assert.state(!node.dead && !(stormy && random.nextInt(6) == 0), "It fails");
+      if (job.hasChunks) {
+        commitChunks(node, job, identity);
+      }
 
       if (job.isFixedDelay && job.askedFor.contains(identity.slot())) {
         database.read(List.of(job.id)).get(0).state().gaps().stream()
@@ -498,11 +533,101 @@ class SimulationTest {
     }
 
     /**
+     * Tells whether the slot that one of a job's comes after has succeeded, if there is any such.
+     */
+    private boolean isFree(KnownJob job, Instant slot) {
+      Instant since = database.read(List.of(job.first.id)).get(0).state().since();
+      // In a deploy, the latest slot may be one of the old schedule or of the new.
+      return IntStream.of(job.first.period, job.first.lastPeriod())
+          .mapToObj(period -> Instant.ofEpochSecond(slot.getEpochSecond() / period * period))
+          .anyMatch(
+              needed ->
+                  !needed.isAfter(since)
+                      || job.first.commits.stream()
+                          .anyMatch(run -> !run.onRequest() && run.slot().equals(needed)));
+    }
+
+    private void checkOrder(KnownJob job, JobRun identity) {
+      saw("run after another");
+      if (!isFree(job, identity.slot())) {
+        violations.add(
+            identity
+                + " began before the slot that it comes after, at "
+                + now()
+                + " in "
+                + database.read(List.of(job.first.id)));
+      }
+      if (database.read(List.of(job.id)).get(0).state().gaps().stream()
+          .anyMatch(gap -> gap.reason() == Gap.Reason.BLOCKED && spans(gap, identity.slot()))) {
+        saw("run that was blocked");
+        job.askedFor.add(identity.slot());
+      }
+    }
+
+    private static Attempt attemptOf(JobRun run) {
+      return Attempt.first(
+          run.slot(), run.onRequest() ? Attempt.Origin.REQUEST : Attempt.Origin.SCHEDULE);
+    }
+
+    /** The work of a chunk is the commit of its checkpoint. */
+    private void commitChunks(SimulatedNode node, KnownJob job, JobRun identity) {
+      CheckpointStore store = node.checkpointsOf(job.id, attemptOf(identity));
+      String last = database.checkpoints().peek(job.id, attemptOf(identity).checkpointKey());
+      if (last != null) {
+        saw("run from a checkpoint");
+      }
+      for (int chunk = last == null ? 1 : Integer.parseInt(last) + 1; chunk <= CHUNKS; chunk++) {
+        String position = Integer.toString(chunk);
+        try {
+          store.joinTransaction(sink -> sink.write(position, true));
+        } catch (IllegalStateException refused) {
+          saw(
+              refused.getMessage().contains("taken its run over")
+                  ? "checkpoint that was fenced"
+                  : "checkpoint in doubt");
+          throw refused;
+        }
+        if (stormy && random.nextInt(40) == 0) {
+          replace(node);
+        }
+        Assert.state(!node.dead, "It has died");
+      }
+    }
+
+    private void balanceChunks(KnownJob job) {
+      assertThat(database.committedCheckpoints).doesNotHaveDuplicates();
+      for (JobRun run : job.hasChunks ? job.commits : List.<JobRun>of()) {
+        long key = attemptOf(run).checkpointKey();
+        assertThat(database.committedCheckpoints)
+            .contains(List.of(job.id, key, Integer.toString(CHUNKS)));
+        if (run.slot().plusSeconds(30).isBefore(now()) && !job.askedFor.contains(run.slot())) {
+          assertThat(database.checkpoints().peek(job.id, key))
+              .as("the checkpoint of %s", run)
+              .isNull();
+        }
+      }
+    }
+
+    /** Once faults end, a slot stays blocked only while the one that it comes after is in a gap. */
+    private void balanceOrder(KnownJob job, List<Gap> gaps) {
+      for (Gap gap : gaps) {
+        if (gap.reason() == Gap.Reason.BLOCKED
+            && job.settings.startLimit() == null
+            && oldNodes == Integer.MAX_VALUE) {
+          saw("slot that stays blocked");
+          assertThat(isFree(job, gap.first()) || isFree(job, gap.last()))
+              .as("%s of %s is free", gap, job.id)
+              .isFalse();
+        }
+      }
+    }
+
+    /**
      * Only its start tells a first attempt from the first at the same slot that somebody has asked
      * for.
      */
     private boolean isStoredAsSuccess(KnownJob job, JobRun identity, Instant start) {
-      return database.history(job.id).stream()
+      return database.runsOf(job.id).stream()
           .anyMatch(
               run ->
                   run.outcome() == Outcome.SUCCESS
@@ -519,6 +644,7 @@ class SimulationTest {
     private void balanceOneOff(KnownJob job) {
       List<JobRow> rows = database.read(List.of(job.id));
       assertThat(job.commits).hasSizeLessThan(2);
+      balanceChunks(job);
       if (job.rolledBack) {
         assertThat(rows).isEmpty();
         saw("one-off that was rolled back");
@@ -537,11 +663,11 @@ class SimulationTest {
 
     private void balance(KnownJob job) {
       JobRow row = database.read(List.of(job.id)).get(0);
-      List<PastRun> history = database.history(job.id);
+      List<PastRun> history = database.runsOf(job.id);
       List<Gap> gaps = row.state().gaps();
-      history.stream()
-          .filter(run -> run.error() != null && run.error().type().equals("NodeLost"))
-          .forEach(run -> saw("NodeLost"));
+      balanceChunks(job);
+      balanceOrder(job, gaps);
+      history.stream().filter(PastRun::wasLost).forEach(run -> saw("NodeLost"));
 
       assertThat(job.commits)
           .map(run -> List.of(run.slot(), run.onRequest()))

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.punctual.spring.internal.cluster.database.Database;
 import dev.punctual.spring.internal.model.agenda.Agenda;
+import dev.punctual.spring.internal.model.agenda.Asker;
 import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Cause;
 import dev.punctual.spring.internal.model.agenda.GapEntry;
@@ -26,9 +27,12 @@ import dev.punctual.spring.internal.model.timetable.CronTimetable;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.runner.RunFence;
+import dev.punctual.spring.internal.run.store.ChangeNote;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.run.store.GuaranteeLapse;
+import dev.punctual.spring.internal.run.store.SharedProgress;
 import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
 import java.time.Duration;
@@ -39,6 +43,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.BeforeEach;
@@ -51,7 +56,8 @@ import org.springframework.transaction.support.TransactionTemplate;
  * uses no helper of these tests.
  */
 public abstract class TablesContract {
-  private static final Tables.Node NODE = new Tables.Node("a", "host", "1", true, 2, 0, false);
+  private static final Tables.Node NODE =
+      new Tables.Node("a", "host", "1", true, 2, 0, false, Map.of());
   private static final Instant NOW = Instant.parse("2030-01-01T00:00:00Z");
   private static final Tables.RunKey FIRST = new Tables.RunKey("job", 1);
 
@@ -99,7 +105,14 @@ public abstract class TablesContract {
             slots.get(1),
             slots.get(2),
             slots.get(3),
-            new Requests(slots.get(4), slots, 1_001, true),
+            new Requests(
+                slots.get(4),
+                slots,
+                1_001,
+                true,
+                List.of(
+                    new Asker(Asker.Wish.REPAIR, "größe; a b", slots),
+                    new Asker(Asker.Wish.AGAIN, null, List.of(NOW)))),
             entry,
             true,
             List.of(entry, entry),
@@ -146,7 +159,7 @@ public abstract class TablesContract {
     change(tables, 2, edit -> edit.end(Result.FAILED, ended(Outcome.FAILURE), NOW));
     tables.delete(List.of("job", "member"));
     assertThat(tables.read(List.of("job", "member", "new"))).containsExactly(renamed);
-    assertThat(tables.history("job")).isEmpty();
+    assertThat(tables.history().runs("job", Span.ALWAYS, 9)).isEmpty();
   }
 
   private static JobRow create(Tables tables, int hours) {
@@ -175,7 +188,7 @@ public abstract class TablesContract {
 
   private static EndedRun ended(Outcome outcome) {
     return new EndedRun(
-        NOW, NOW, "host", 1, false, outcome, Duration.ZERO, Duration.ZERO, null, null);
+        NOW, NOW, "host", 1, false, null, outcome, Duration.ZERO, Duration.ZERO, null, null);
   }
 
   private boolean hold(Tables tables, EndedRun success) {
@@ -190,7 +203,7 @@ public abstract class TablesContract {
   @Test
   void aLateRenewalAndASecondCreationChangeNothing() {
     tables.renew(NODE, 0);
-    tables.renew(new Tables.Node("a", "host", "1", true, 1, 0, true), 0);
+    tables.renew(new Tables.Node("a", "host", "1", true, 1, 0, true, Map.of()), 0);
     assertThat(tables.listNodes(List.of()).nodes())
         .map(Tables.SeenNode::node)
         .containsExactly(NODE);
@@ -272,7 +285,17 @@ public abstract class TablesContract {
     PastRun.Failure failure = new PastRun.Failure("NULL", " {\"a\", 'b'} \\ ? %s ", "one\n\ttwo");
     EndedRun run =
         new EndedRun(
-            NOW, NOW, "host", 1, false, Outcome.FAILURE, Duration.ZERO, Duration.ZERO, failure, "");
+            NOW,
+            NOW,
+            "host",
+            1,
+            false,
+            null,
+            Outcome.FAILURE,
+            Duration.ZERO,
+            Duration.ZERO,
+            failure,
+            "");
     change(tables, 1, this::take);
     change(tables, 2, edit -> edit.end(Result.FAILED, run, NOW));
     assertThat(tables.endedRuns(List.of(FIRST)).get(FIRST).error()).isEqualTo(failure);
@@ -312,11 +335,13 @@ public abstract class TablesContract {
     assertThat(hold(tables, null)).isFalse();
     change(tables, 1, this::take);
     assertThat(hold(tables, null)).isTrue();
-    assertThat(tables.history("job")).isEmpty();
+    assertThat(tables.history().runs("job", Span.ALWAYS, 9)).isEmpty();
     assertThat(hold(tables, ended(Outcome.SUCCESS))).isTrue();
     assertThat(hold(tables, ended(Outcome.SUCCESS))).isFalse();
     assertThat(hold(tables, null)).isTrue();
-    assertThat(tables.history("job")).map(PastRun::outcome).containsExactly(Outcome.SUCCESS);
+    assertThat(tables.history().runs("job", Span.ALWAYS, 9))
+        .map(PastRun::outcome)
+        .containsExactly(Outcome.SUCCESS);
   }
 
   @Test
@@ -327,5 +352,56 @@ public abstract class TablesContract {
     assertThat(hold(tables, null)).isFalse();
     assertThat(hold(tables, ended(Outcome.SUCCESS))).isFalse();
     assertThat(tables.endedRuns(List.of(FIRST)).get(FIRST).outcome()).isEqualTo(Outcome.FAILURE);
+  }
+
+  @Test
+  void aCheckpointIsWrittenOnlyWhileItsRunIsHeldAndGoesWithTheSuccess() {
+    tables.renew(NODE, 0);
+    create(tables, 1);
+    change(tables, 1, this::take);
+    CheckpointTables checkpoints = tables.checkpoints();
+    CheckpointTables.User first =
+        new CheckpointTables.User(FIRST, NOW.toEpochMilli(), NODE, Duration.ofSeconds(30));
+    Supplier<Boolean> hasMoved = () -> tables.inTransaction(open -> open.hasMovedCheckpoint(FIRST));
+    assertThat(checkpoints.read(first)).isNull();
+    assertThat(checkpoints.write(first, "same", false)).isTrue();
+    assertThat(hasMoved.get()).isFalse();
+    String longest = "ß".repeat(4_000);
+    assertThat(checkpoints.write(first, longest, true)).isTrue();
+    assertThat(hasMoved.get()).isTrue();
+
+    change(tables, 2, edit -> edit.end(Result.NODE_LOST, ended(Outcome.FAILURE), NOW));
+    assertThat(checkpoints.write(first, "too late", true)).isFalse();
+    change(tables, 3, this::take);
+    assertThat(checkpoints.peek("job", NOW.toEpochMilli())).isEqualTo(longest);
+    change(tables, 4, edit -> edit.end(Result.SUCCEEDED, ended(Outcome.SUCCESS), NOW));
+    assertThat(checkpoints.peek("job", NOW.toEpochMilli())).isNull();
+  }
+
+  @Test
+  void aNodesProgressAndAJobsChangesComeBack() {
+    tables.renew(NODE, 0);
+    Tables.Node busy =
+        new Tables.Node(
+            "a",
+            "host",
+            "1",
+            true,
+            3,
+            0,
+            false,
+            Map.of(FIRST, new SharedProgress(new JobStatus.Progress(1, Long.MAX_VALUE), NOW)));
+    tables.renew(busy, 0);
+    assertThat(tables.listNodes(List.of()).nodes())
+        .map(Tables.SeenNode::node)
+        .containsExactly(busy);
+
+    create(tables, 1);
+    ChangeNote pause = new ChangeNote("pause", "größe", "");
+    ChangeNote run = new ChangeNote("run", null, "its slot");
+    change(tables, 1, edit -> edit.notes.addAll(List.of(pause, run)));
+    assertThat(tables.history().changes("job", 9)).containsExactly(run.at(NOW), pause.at(NOW));
+    tables.delete(List.of("job"));
+    assertThat(tables.history().changes("job", 9)).isEmpty();
   }
 }

@@ -36,7 +36,7 @@ import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** The transactions of one node, on a job that has a run. */
 class WriterTest implements Writer.Subject {
-  private static final Tables.Node NODE = new Tables.Node("a", "a", "1", true, 0, 0, false);
+  private static final Tables.Node NODE = new Tables.Node("a", "a", "1", true);
 
   @RegisterExtension final Logs logs = new Logs();
 
@@ -136,7 +136,17 @@ class WriterTest implements Writer.Subject {
   void anEndThatWasNotStoredIsNotTakenForThatOfTheNodeThatTookOver() {
     EndedRun success =
         new EndedRun(
-            now, now, "a", 1, false, Outcome.SUCCESS, Duration.ZERO, Duration.ZERO, null, null);
+            now,
+            now,
+            "a",
+            1,
+            false,
+            null,
+            Outcome.SUCCESS,
+            Duration.ZERO,
+            Duration.ZERO,
+            null,
+            null);
     tables.refusesToCommit = true;
     assertThat(write((edit, run) -> edit.end(Result.SUCCEEDED, success, now)))
         .isCompletedExceptionally();

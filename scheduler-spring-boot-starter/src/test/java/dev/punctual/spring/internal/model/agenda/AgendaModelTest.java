@@ -321,7 +321,7 @@ class AgendaModelTest {
                     || settings.startLimit() != null
                     || slot.couldBeMissed
                     || slot.wasPausedWhileOwed);
-        case LOCK_ERROR -> false;
+        case LOCK_ERROR, BLOCKED -> false;
       };
     }
   }

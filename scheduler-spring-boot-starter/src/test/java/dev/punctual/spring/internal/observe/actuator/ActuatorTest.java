@@ -333,6 +333,7 @@ class ActuatorTest {
                 "node",
                 "attempt",
                 "onRequest",
+                "requestedBy",
                 "outcome",
                 "durationMillis",
                 "latenessMillis",

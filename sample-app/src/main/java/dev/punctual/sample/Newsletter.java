@@ -7,17 +7,17 @@ import org.slf4j.LoggerFactory;
 import org.springframework.scheduling.annotation.Scheduled;
 import org.springframework.stereotype.Component;
 
-/** Sends invoices in batches. With several nodes, each batch must go out only once. */
+/** Sends the newsletter in batches. With several nodes, each batch must go out only once. */
 @Component
-class Invoices {
+class Newsletter {
   private static final Logger LOG = LoggerFactory.getLogger(Invoices.class);
 
   @Scheduled(cron = "*/10 * * * * *")
   void send() throws InterruptedException {
     // Every node knows a slot as the same instant, so it can be the key of the batch.
     Instant batch = JobRun.current().orElseThrow().slot();
-    LOG.info("Sending the invoices of {}", batch);
+    LOG.info("Sending the newsletter of {}", batch);
     Thread.sleep(300);
-    LOG.info("Sent the invoices of {}", batch);
+    LOG.info("Sent the newsletter of {}", batch);
   }
 }

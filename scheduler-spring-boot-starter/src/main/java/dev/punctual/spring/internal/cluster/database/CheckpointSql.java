@@ -1,0 +1,104 @@
+package dev.punctual.spring.internal.cluster.database;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.punctual.spring.internal.cluster.durable.CheckpointTables;
+import dev.punctual.spring.internal.run.runner.RunFence;
+import dev.punctual.spring.internal.run.transactions.OpenTransaction;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.springframework.dao.support.DataAccessUtils;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.security.core.userdetails.User;
+
+/**
+ * The SQL for checkpoints. Whoever writes one holds the row of its run first, so a node that has
+ * been taken over writes none, and one that falls silent keeps the row for a lease at most.
+ */
+final class CheckpointSql implements CheckpointTables {
+  static final String TABLE = "punctual_checkpoint";
+  static final String OF_SLOT = " where job_id = ? and slot = ?";
+
+  private static final List<String> COLUMNS = List.of("job_id", "slot", "run_number", "content");
+
+  private final Sql sql;
+  private final FenceSql fence;
+  private final StoreLocator locator;
+  private final DataSource ownSource;
+
+  CheckpointSql(Sql sql, FenceSql fence, StoreLocator locator) {
+    this.sql = sql;
+    this.fence = fence;
+    this.locator = locator;
+    this.ownSource = requireNonNull(sql.jdbc.getDataSource());
+  }
+
+  @Override
+  public @Nullable String peek(String job, long key) {
+    return DataAccessUtils.singleResult(
+        sql.query(
+            "select content from " + TABLE + OF_SLOT, (row, number) -> row.getString(1), job, key));
+  }
+
+  @Override
+  public @Nullable String read(User user) {
+    return sql.inTransaction(
+            () -> {
+              hold(ownSource, user);
+              return Optional.ofNullable(
+                  DataAccessUtils.singleResult(
+                      sql.jdbc.queryForList(
+                          "select content from " + TABLE + OF_SLOT,
+                          String.class,
+                          user.run().job(),
+                          user.key())));
+            })
+        .orElse(null);
+  }
+
+  @Override
+  public boolean write(User user, String position, boolean hasMoved) {
+    return sql.inTransaction(() -> write(ownSource, user, position, hasMoved));
+  }
+
+  @Override
+  public void joinTransaction(User user, Consumer<Transaction> beforeCommit) {
+    OpenTransaction open = OpenTransaction.current();
+    if (open == null) {
+      locator.warnIfUntracked();
+    } else if (locator.isOnStore(open, user.node())) {
+      DataSource source = (DataSource) open.dataSource();
+      open.lastBeforeCommit(
+          () ->
+              beforeCommit.accept((position, hasMoved) -> write(source, user, position, hasMoved)));
+    }
+  }
+
+  private boolean hold(DataSource source, User user) {
+    return fence.hold(source, user.run(), user.node(), user.lease(), null) == RunFence.Hold.HELD;
+  }
+
+  /** None of these statements reads a row, which would make SERIALIZABLE jobs fail each other. */
+  private boolean write(DataSource source, User user, String position, boolean hasMoved) {
+    if (!hold(source, user)) {
+      return false;
+    }
+    String insert = Sql.insertInto(fence.table(TABLE), COLUMNS);
+    String upsert =
+        switch (sql.dialect) {
+          case POSTGRESQL ->
+              insert
+                  + " on conflict (job_id, slot) do update set run_number = excluded.run_number, content = excluded.content";
+          case MYSQL ->
+              insert
+                  + " on duplicate key update run_number = values(run_number), content = values(content)";
+          case H2 -> insert.replaceFirst("insert", "merge");
+        };
+    new JdbcTemplate(source)
+        .update(upsert, user.run().job(), user.key(), hasMoved ? user.run().number() : 0, position);
+    return true;
+  }
+}

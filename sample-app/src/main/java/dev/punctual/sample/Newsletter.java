@@ -10,7 +10,7 @@ import org.springframework.stereotype.Component;
 /** Sends the newsletter in batches. With several nodes, each batch must go out only once. */
 @Component
 class Newsletter {
-  private static final Logger LOG = LoggerFactory.getLogger(Invoices.class);
+  private static final Logger LOG = LoggerFactory.getLogger(Newsletter.class);
 
   @Scheduled(cron = "*/10 * * * * *")
   void send() throws InterruptedException {

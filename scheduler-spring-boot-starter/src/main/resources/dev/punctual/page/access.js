@@ -1,4 +1,4 @@
-// Whether this user may change jobs. Only the application's security knows, so the page sends it a change that does nothing.
+// Whether this user may change jobs. The server cannot always know, as behind a proxy, so the page sends a change that does nothing.
 
 import { change } from "./server.js";
 
@@ -9,7 +9,7 @@ let answer;
 
 /** Returns whether there are to be controls and, if it is known that there are not, why. */
 export function accessOf({ writable, user }) {
-  if (!writable) return { mayChange: false, why: "management.endpoint.punctual.access allows no changes." };
+  if (writable === false) return { mayChange: false, why: user ? `${user} is not allowed to change jobs here.` : "No changes are allowed here. See management.endpoint.punctual.access." };
   if (user !== asked.user || (!answer?.mayChange && performance.now() - asked.at > AGAIN_MILLIS)) ask(user);
   return answer ?? { mayChange: false };
 }

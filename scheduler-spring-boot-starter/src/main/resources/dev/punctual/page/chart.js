@@ -1,23 +1,18 @@
 // A moving chart of what this page has seen. Its labels are plain text, so they are never cut off.
 
-import { fill, make } from "./dom.js";
+import { drawing, fill, make } from "./dom.js";
 
 const WINDOW_MILLIS = 120_000;
 
 // The line breaks where the server was not heard for longer than this.
 const GAP_MILLIS = 8000;
 
-const SVG = "http://www.w3.org/2000/svg";
-
 /** Draws a chart in a section, and returns the function that adds a value to it. */
 export function liveChart(section, format) {
   const value = make("strong", {}, "–");
   const top = make("small");
-  const picture = document.createElementNS(SVG, "svg");
-  const line = picture.appendChild(document.createElementNS(SVG, "path"));
-  picture.setAttribute("viewBox", "0 0 1000 100");
-  picture.setAttribute("preserveAspectRatio", "none");
-  picture.setAttribute("aria-hidden", "true");
+  const picture = drawing("svg", { viewBox: "0 0 1000 100", preserveAspectRatio: "none", "aria-hidden": true });
+  const line = picture.appendChild(drawing("path"));
   section.append(make("div", { class: "bar" }, value, top), picture, make("div", { class: "bar" }, make("small", {}, "2 min ago"), make("small", {}, "now")));
   let points = [];
 

@@ -1,15 +1,19 @@
 // One job: what it is doing, why it last failed, what comes next, and its history.
 
 import { showControls } from "./controls.js";
-import { badge, byId, cell, fill, fillList, make, note, wrappable } from "./dom.js";
-import { both, count, dateTime, duration, exception, millisUntil, whole } from "./format.js";
+import { badge, byId, fill, fillList, make, wrappable } from "./dom.js";
+import { dateTime, inBothZones, upcoming, whole } from "./format.js";
+import { showHistory, slotOf } from "./history.js";
 import { showForm } from "./reschedule.js";
+import { addressOf } from "./route.js";
 import { showSlots } from "./slots.js";
-import { noNextRunOf, scheduleOf, stateOf } from "./state.js";
+import { guaranteeOf, isUnseen, noNextRunOf, scheduleOf, stateOf } from "./state.js";
+import { neverShrink } from "./steady.js";
 
-const part = (selector) => byId("detail").querySelector(selector);
-const toneOf = (run) => ({ success: "running", stopped: "paused" })[run.outcome] ?? "bad";
-const slotOf = (run) => `${run.onRequest ? "Request of " : ""}${dateTime(run.slot)}`;
+const SKIPPED = { locked: "left to another node", "lock-error": "with the lock store down", paused: "in a pause" };
+
+const part = (selector) => byId("found").querySelector(selector);
+const linkTo = (name) => make("a", { href: addressOf({ job: name }) }, name);
 
 /** Takes the job, or else what to say in its place. */
 export function showDetail(job, instead, mayChange) {
@@ -21,16 +25,30 @@ export function showDetail(job, instead, mayChange) {
   fill(part(".schedule"), scheduleOf(job));
   fill(part(".state"), ...stateOf(job));
   showControls(part(".controls"), job, mayChange);
-  fill(byId("guarantee"), make("strong", {}, `Guarantee: ${job.guarantee.replaceAll("-", " ")}.`), ` ${job.guaranteeReason}`);
-  showTally(job);
+  showRelatives(job);
+  byId("checkpoint").hidden = !job.checkpoint;
+  if (job.checkpoint) fill(byId("checkpoint"), `Checkpoint of the run for ${dateTime(job.checkpoint.slot)}: `, make("code", {}, job.checkpoint.position));
+  fill(byId("guarantee"), make("strong", {}, `Guarantee: ${guaranteeOf(job)}.`), ` ${job.guaranteeReason}`);
+  fill(byId("tally"), tallyOf(job));
   showStack(job);
   showSlots(job, mayChange);
   showFailure(job.lastFailure);
-  const times = job.nextRun && job.nextRuns.length ? job.nextRuns.map(both) : [noNextRunOf(job)];
+  const times = noNextRunOf(job) || !job.nextRuns.length ? [noNextRunOf(job) ?? upcoming(job.nextRun)] : job.nextRuns.map(upcoming);
   fill(byId("times"), ...times.map((text) => make("li", {}, text)));
-  fillList(byId("settings"), Object.entries(job.settings));
+  // A durable job runs on one node too, which the setting's "false" would seem to deny.
+  fillList(byId("settings"), Object.entries(job.settings).filter(([name]) => name !== "once-per-cluster" || !job.durable));
   showForm(job, mayChange);
   showHistory(job);
+  neverShrink([part(".state")]);
+}
+
+function showRelatives({ family, settings, followers }) {
+  fill(
+    byId("relatives"),
+    ...(family ? ["A member of the family ", make("a", { href: addressOf({ family }) }, family), ". "] : []),
+    ...(settings.after ? ["It comes after ", linkTo(settings.after), ". "] : []),
+    ...followers.flatMap((name) => [linkTo(name), " comes after it. "]),
+  );
 }
 
 /** The box has one height, and does not come and go with each run. It opens by itself once, for a run that is stuck. */
@@ -43,10 +61,13 @@ function showStack(job) {
   fill(byId("stack"), job.currentRun?.stack || "No run is at work on this node.");
 }
 
-function showTally({ counts, skippedByReason, node }) {
-  const reasons = Object.entries(skippedByReason).filter(([, runs]) => runs).map(([reason, runs]) => `${whole(runs)} ${reason}`);
+/** A node keeps no counts for a stored member, and has none for a job that it does not run. */
+function tallyOf(job) {
+  const { counts, skippedByReason, node } = job;
+  if (job.storedMember || isUnseen(job) || !job.runsHere) return "";
+  const reasons = Object.entries(skippedByReason).filter(([, runs]) => runs).map(([reason, runs]) => `${whole(runs)} ${SKIPPED[reason] ?? reason}`);
   const skipped = `${whole(counts.skipped)} skipped${reasons.length ? ` (${reasons.join(", ")})` : ""}`;
-  fill(byId("tally"), `On node ${node}: ${whole(counts.success)} succeeded, ${whole(counts.failure)} failed, ${whole(counts.timeout)} timed out, ${whole(counts.stopped)} stopped, ${skipped}.`);
+  return `On node ${node} only, since it started: ${whole(counts.success)} succeeded, ${whole(counts.failure)} failed, ${whole(counts.timeout)} timed out, ${whole(counts.stopped)} stopped, ${skipped}.`;
 }
 
 function showFailure(run) {
@@ -54,49 +75,11 @@ function showFailure(run) {
   if (!run) return;
   fill(part(".exception"), badge(run.outcome, "bad"), `${run.error.type}: ${run.error.message}`);
   fillList(part("#failure dl"), [
-    ["Started", dateTime(run.start)],
+    ["Started", inBothZones(run.start)],
     ["For", `${slotOf(run)}, attempt ${run.attempt}`],
     ["Node", run.node],
     ["Trace id", run.traceId ?? "none"],
   ]);
   part("#failure pre").hidden = !run.error.stackTrace;
   fill(part("#failure pre"), run.error.stackTrace);
-}
-
-function showHistory({ history, durable }) {
-  const runs = history ?? [];
-  const source = `The latest ${count(runs.length, "run")} ${durable ? "of the cluster" : "on this node"}. A taller bar is a longer run.`;
-  fill(part("#history > p"), !history ? "It cannot be read while the store is down." : runs.length ? source : "No run has ended yet.");
-  for (const shown of [byId("timeline"), byId("span"), part("#history table")]) shown.hidden = !runs.length;
-  if (runs.length) showTimeline(runs);
-  const rows = runs.map((run) =>
-    make(
-      "tr",
-      { role: "row" },
-      make("th", { role: "rowheader", scope: "row" }, dateTime(run.start), note(run.latenessMillis >= 1000 && `${duration(run.latenessMillis)} late`)),
-      cell("", badge(run.outcome, toneOf(run)), note(run.error && exception(run.error), "cut")),
-      cell("Took", run.error?.type === "NodeLost" ? "unknown" : duration(run.durationMillis)),
-      cell("For", slotOf(run), note(run.attempt > 1 && `Attempt ${run.attempt}`)),
-      cell("Node", run.node, note(run.traceId && `Trace ${run.traceId}`)),
-    ),
-  );
-  fill(part("#history tbody"), ...rows);
-}
-
-function showTimeline(runs) {
-  const oldest = runs.at(-1).start;
-  const spanMillis = Math.max(1, -millisUntil(oldest));
-  const longest = Math.max(0.001, ...runs.map((run) => run.durationMillis));
-  const bars = runs.map((run) => {
-    const bar = make("i", { "data-tone": toneOf(run), title: `${dateTime(run.start)}: ${run.outcome}, ${duration(run.durationMillis)}` });
-    bar.style.left = `${100 + (100 * millisUntil(run.start)) / spanMillis}%`;
-    bar.style.width = `${(100 * run.durationMillis) / spanMillis}%`;
-    bar.style.height = `${25 + (75 * run.durationMillis) / longest}%`;
-    return bar;
-  });
-  byId("timeline").replaceChildren(...bars);
-  const failed = runs.filter((run) => run.error).length;
-  byId("timeline").setAttribute("aria-label", `Timeline of ${count(runs.length, "run")}, of which ${failed} did not succeed`);
-  fill(byId("span").firstChild, dateTime(oldest));
-  fill(byId("span").lastChild, "now");
 }

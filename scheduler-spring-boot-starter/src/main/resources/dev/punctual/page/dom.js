@@ -9,6 +9,13 @@ export function make(tag, attributes = {}, ...children) {
   return element;
 }
 
+/** Makes an element of a picture. */
+export function drawing(tag, attributes = {}) {
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return element;
+}
+
 /** Changes nothing that is the same, so that a selection, the focus and a screen reader stay put. */
 export function fill(parent, ...children) {
   const fresh = make("div", {}, ...children).childNodes;

@@ -1,26 +1,49 @@
-// Times are shown by the server's clock and in its zone. The browser's clock is never read.
+// Times go by the server's clock, and the browser's is never read. They are shown in the server's zone or in the viewer's.
+
+const OPTIONS = { year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
+const HALF_YEAR_MILLIS = 183 * 86_400_000;
+
+const calendarOf = (zone) => ({ zone, format: new Intl.DateTimeFormat("en-GB", { ...OPTIONS, timeZone: zone }) });
+const own = calendarOf(new Intl.DateTimeFormat().resolvedOptions().timeZone);
 
 let serverNow = 0;
-let calendar;
+let server;
+let showsOwnZone = false;
 
 export function setServerTime(now, zone) {
   serverNow = Date.parse(now);
-  const options = { year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit", second: "2-digit", hourCycle: "h23" };
-  if (calendar?.zone === zone) return;
+  if (server?.named === zone) return;
   try {
-    calendar = { zone, shown: zone, format: new Intl.DateTimeFormat("en-GB", { ...options, timeZone: zone }) };
+    server = { ...calendarOf(zone), named: zone };
   } catch {
-    calendar = { zone, shown: "UTC", format: new Intl.DateTimeFormat("en-GB", { ...options, timeZone: "UTC" }) };
+    server = { ...calendarOf("UTC"), named: zone };
   }
+  server.isOwn = [serverNow, serverNow + HALF_YEAR_MILLIS].every((millis) => server.format.format(millis) === own.format.format(millis));
 }
 
-export const zoneShown = () => calendar.shown;
+const shown = () => (showsOwnZone ? own : server);
+
+export const showOwnZone = (wanted) => (showsOwnZone = wanted);
+export const zones = () => ({ server: server.zone, own: server.isOwn ? undefined : own.zone });
+export const zoneShown = () => shown().zone;
+export const serverZone = () => server.named;
 export const millisUntil = (time) => Date.parse(time) - serverNow;
-export const dateTime = (time) => calendar.format.format(new Date(time));
+export const dateTime = (time) => shown().format.format(new Date(time));
 export const whole = (value) => Math.round(value).toLocaleString("en");
 export const count = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 
+/** Gives a time in the zone that is not shown, with no date if that is the same. It is empty where the two zones agree. */
+export function inOtherZone(time) {
+  if (server.isOwn) return "";
+  const text = (showsOwnZone ? server : own).format.format(new Date(time));
+  const [date, clock] = text.split(", ");
+  return `${dateTime(time).startsWith(date) ? clock : text} ${showsOwnZone ? "server time" : "your time"}`;
+}
+
+export const inBothZones = (time) => (server.isOwn ? dateTime(time) : `${dateTime(time)} (${inOtherZone(time)})`);
+
 export function duration(millis) {
+  if (millis === null) return "unknown";
   if (millis === 0) return "0";
   if (millis < 999.5) return `${millis.toFixed(millis < 10 ? 1 : 0)} ms`;
   const seconds = Math.round(millis / 1000);
@@ -40,18 +63,21 @@ export function relative(time) {
 export const slotsOf = ({ first, last, slots }) =>
   slots === 1 ? `the slot of ${dateTime(first)}` : `${count(slots, "slot")}, from ${dateTime(first)} to ${dateTime(last)}`;
 
-const offsetAt = (millis) => new Intl.DateTimeFormat("en", { timeZone: calendar.shown, timeZoneName: "longOffset" }).format(millis).split("GMT")[1] || "+00:00";
-const offsetMillis = (offset) => -Date.parse(`1970-01-01T00:00${offset}`);
+const offsetAt = (millis) => new Intl.DateTimeFormat("en", { timeZone: zoneShown(), timeZoneName: "longOffset" }).format(millis).split("GMT")[1] || "+00:00";
+const offsetMillis = (offset) => -Date.parse(`1970-01-01T00:00${offset.slice(0, 6)}`);
 
-/** Writes a time as the form takes it. */
-export const asTyped = (time) => new Date(Date.parse(time) + offsetMillis(offsetAt(Date.parse(time)))).toISOString().slice(0, 19).replace("T", " ");
+/** Gives the date of a time as a date picker has it. */
+export const dateOf = (time) => new Date(Date.parse(time) + offsetMillis(offsetAt(Date.parse(time)))).toISOString().slice(0, 10);
 
-/** Gives a typed time the offset of the page's zone, unless it has one. The server judges anything else. */
-export function withOffset(typed) {
-  const local = typed.trim().replace(" ", "T");
-  const millis = /T[\d:.]+$/.test(local) ? Date.parse(`${local}Z`) : NaN;
-  return Number.isNaN(millis) ? typed : local + offsetAt(millis - offsetMillis(offsetAt(millis)));
+/** Turns what the pickers of a date and a time hold into an instant. They are in the zone that is shown. */
+export function instantOf(date, time) {
+  const millis = Date.parse(`${date}T${time}Z`);
+  return new Date(millis - offsetMillis(offsetAt(millis - offsetMillis(offsetAt(millis))))).toISOString();
 }
 
-export const both = (time) => `${dateTime(time)} (${relative(time)})`;
+export const START_OF_DAY = "00:00";
+export const END_OF_DAY = "23:59:59.999";
+
+export const upcoming = (time) => `${dateTime(time)} (${[relative(time), inOtherZone(time)].filter(Boolean).join(", ")})`;
 export const exception = (error) => error.type.replace(/.*\./, "") + (error.message ? `: ${error.message}` : "");
+export const sentence = (text) => text[0].toUpperCase() + text.slice(1);

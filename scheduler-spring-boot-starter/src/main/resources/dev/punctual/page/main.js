@@ -2,15 +2,17 @@
 
 import { accessOf } from "./access.js";
 import { liveChart } from "./chart.js";
-import { showCluster } from "./cluster.js";
+import { showCluster, troublesOfNodes } from "./cluster.js";
 import { showDetail } from "./detail.js";
 import { byId, fill } from "./dom.js";
-import { count, dateTime, duration, setServerTime, whole, zoneShown } from "./format.js";
+import { count, dateTime, duration, inBothZones, setServerTime, whole } from "./format.js";
 import { PAGE_SIZE, showList } from "./list.js";
+import { refuse } from "./notices.js";
 import { refine, restoreScroll, route, viewKey } from "./route.js";
 import { readJob, readOverview } from "./server.js";
 import { troublesIn } from "./state.js";
-import { steadily } from "./steady.js";
+import { neverShrink, steadily } from "./steady.js";
+import { showZones } from "./zones.js";
 
 const POLL_MILLIS = 1000;
 const TYPING_MILLIS = 200;
@@ -56,6 +58,12 @@ const reloadOverview = poller(
     return readOverview(job ? { limit: 1 } : { ...query, limit: PAGE_SIZE });
   },
   ({ body, failure }) => {
+    // A link may have a filter that does not exist, which must not keep the page from loading.
+    if (failure?.status === 400 && (route().state || route().offset)) {
+      refuse("filter", `${failure.message} All jobs are shown.`);
+      narrow({ state: "" });
+      return showQuery();
+    }
     outage = failure?.message ?? "";
     if (failure) return;
     const fresh = { ...body, at: performance.now(), view: viewKey(), family: route().family, job: route().job };
@@ -95,18 +103,19 @@ function drawAge() {
 function drawSummary(warning) {
   const { summary, schedulers, application, node, nodes, now, user, straySettings } = overview;
   const troubles = [
+    ...troublesOfNodes(nodes),
     ...troublesIn(summary),
     ...(overview.databaseWentBack ? [`the database went back in time at ${dateTime(overview.databaseWentBack)}`] : []),
     ...straySettings.map((property) => `${property} matches no job`),
-    ...(nodes.length && !nodes.some((each) => each.alive && each.worker) ? ["no worker is alive"] : []),
     ...schedulers.filter((each) => !each.running).map((each) => `${each.name} is stopped`),
     ...schedulers.filter((each) => each.running && each.overdueMillis > 1000).map((each) => `tasks wait for a thread of ${each.name}`),
   ];
   const seen = summary.jobs - summary.unseen;
-  const calm = !summary.jobs ? "Punctual runs no job here" : `No job is late, stuck or failing${summary.unseen ? ", as far as this node can see" : ""}`;
-  const verdict = troubles.length ? `Needs attention: ${troubles.join(", ")}` : calm;
+  const calm = !summary.jobs ? "Punctual runs no job here" : `No ${summary.acknowledged ? "other " : ""}job is late, stuck or failing${summary.unseen ? ", as far as this node can see" : ""}`;
+  const acknowledged = summary.acknowledged ? `${count(summary.acknowledged, "failing job")} ${summary.acknowledged === 1 ? "is" : "are"} paused, and so acknowledged. ` : "";
+  const verdict = troubles.length ? `Needs attention: ${troubles.join(", ")}` : acknowledged + calm;
   byId("summary").hidden = false;
-  byId("summary").dataset.tone = troubles.length ? "bad" : warning || !seen ? "" : "running";
+  byId("summary").dataset.tone = troubles.length ? "bad" : warning || !seen ? "" : acknowledged ? "paused" : "running";
   fill(byId("verdict"), warning ? `Last known. ${verdict}` : verdict);
   const threads = `${whole(sum(schedulers, "busyThreads"))} busy, ${whole(sum(schedulers, "idleThreads"))} idle`;
   const gaps = summary.withGaps ? `, ${whole(summary.withGaps)} with gaps` : "";
@@ -115,7 +124,9 @@ function drawSummary(warning) {
   const { why } = accessOf(overview);
   fill(byId("access"), why && `Read-only. ${why}`);
   fill(byId("application"), application);
-  fill(byId("where"), `${user ? `Signed in as ${user} · ` : ""}Node ${node} · ${dateTime(now)} · Times are the server's, in ${zoneShown()}`);
+  fill(byId("where"), `${user ? `Signed in as ${user} · ` : ""}Node ${node} · ${inBothZones(now)}`);
+  showZones();
+  neverShrink([byId("summary")]);
   document.title = `${warning ? "No answer · " : troubles.length ? "Needs attention · " : ""}Jobs ${application}`;
 }
 
@@ -135,7 +146,8 @@ function drawView() {
   // The list of another view is not shown in place of one that has not come.
   byId("jobs").hidden = Boolean(overview.job) || overview.family !== family;
   if (job) return showDetail(detail.job, remarkOnDetail(), mayChange);
-  if (!byId("jobs").hidden) showList(overview, family, mayChange);
+  if (byId("jobs").hidden) byId("family").hidden = true;
+  else showList(overview, family, mayChange);
   showCluster(overview, mayChange);
 }
 

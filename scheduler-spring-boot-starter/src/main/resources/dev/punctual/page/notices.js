@@ -4,7 +4,7 @@ import { byId, fill } from "./dom.js";
 
 const DONE_MILLIS = 8000;
 
-/** The last action that failed, by job. Each stays until it is dismissed, or its job is tried again. */
+/** The last action that failed, by job. Each stays until it is dismissed, its job is tried again, or the screen is left. */
 const refusals = new Map();
 let doneTimer;
 
@@ -17,6 +17,13 @@ export function refuse(name, text) {
   if (text) refusals.set(name, text);
   else refusals.delete(name);
   say("refusal", [...refusals.values()].join("\n"));
+}
+
+/** What was said of an earlier action must not pass for the result of the next, or stay on another screen. */
+export function clearNotices(name) {
+  for (const refused of name ? [name] : [...refusals.keys()]) refuse(refused);
+  confirmDone("");
+  say("offer", "");
 }
 
 export function confirmDone(text) {
@@ -37,4 +44,5 @@ export function offer(text, label, accept) {
   };
 }
 
-byId("refusal").querySelector("button").onclick = () => [...refusals.keys()].forEach((name) => refuse(name));
+byId("refusal").querySelector("button").onclick = () => clearNotices();
+addEventListener("navigated", () => clearNotices());

@@ -1,9 +1,12 @@
 // The form that changes a job's schedule. Only a schedule whose times have been shown can be applied.
 
-import { act, canChange, isPending, scopeOf } from "./controls.js";
+import { act, isPending, press } from "./actions.js";
+import { canChange } from "./controls.js";
 import { byId, fill, make, note } from "./dom.js";
-import { both, zoneShown } from "./format.js";
+import { scopeOf } from "./effects.js";
+import { serverZone, upcoming } from "./format.js";
 import { readJob } from "./server.js";
+import { isOneOff } from "./state.js";
 
 const TYPING_MILLIS = 250;
 const REFRESH_MILLIS = 2000;
@@ -17,7 +20,7 @@ let previewed;
 let timer;
 let edits = 0;
 
-const zoneOfJob = () => job.cronZone ?? zoneShown();
+const zoneOfJob = () => job.cronZone ?? serverZone();
 
 /** Spreads a schedule, as the page prints one, over the fields. Other text stays as it is. */
 function spread(schedule) {
@@ -60,7 +63,7 @@ async function preview() {
   previewed = answer.failure ? undefined : schedule;
   if (answer.failure) fill(byId("advice"), note(answer.failure.message, "bad"));
   else if (byId("advice").querySelector(".bad")) fill(byId("advice"));
-  fill(byId("preview"), previewed && "It would run at:", previewed && make("ol", {}, ...answer.preview.map((time) => make("li", {}, both(time)))));
+  fill(byId("preview"), previewed && "It would run at:", previewed && make("ol", {}, ...answer.preview.map((time) => make("li", {}, upcoming(time)))));
   timer = setTimeout(() => form.checkVisibility() && preview(), REFRESH_MILLIS);
   showFields();
 }
@@ -87,7 +90,8 @@ text.onchange = () => {
 form.onsubmit = async (submit) => {
   submit.preventDefault();
   if (previewed) {
-    if (await act(job, "reschedule", previewed)) startFromJob();
+    const done = (answer) => `has its new schedule, ${answer.schedule}. ${scopeOf(answer, `node ${answer.node}`)}.`;
+    if (await act(job.name, "reschedule", previewed, done)) startFromJob();
   } else if (!text.value.trim()) {
     fill(byId("advice"), note("Type a schedule first.", "bad"));
   } else {
@@ -96,7 +100,7 @@ form.onsubmit = async (submit) => {
     if (previewed) fill(byId("advice"), note("Nothing has changed yet. Check these times, and then apply them."));
   }
 };
-undo.onclick = () => act(job, "reset");
+undo.onclick = () => press(job, "reset");
 addEventListener("navigated", () => {
   forgetPreview();
   job = undefined;
@@ -106,7 +110,7 @@ export function showForm(shown, mayChange) {
   const isStale = shown.name !== job?.name || (!isEdited && shown.schedule !== job.schedule);
   job = shown;
   if (isStale) startFromJob();
-  form.hidden = !mayChange || !canChange(job) || job.oncePerCluster;
+  form.hidden = !mayChange || !canChange(job) || job.oncePerCluster || (job.family !== null && isOneOff(job));
   byId("fixed").hidden = !mayChange || !job.oncePerCluster;
   undo.hidden = !job.rescheduled;
   apply.setAttribute("aria-label", `Apply the new schedule: ${job.name}`);

@@ -5,6 +5,9 @@ const READ_MILLIS = 3000;
 // A job's history may wait for its database, and a pause for the other nodes.
 const SLOW_MILLIS = 15_000;
 
+// A family may have 100,000 members to ask for.
+const REPAIR_MILLIS = 120_000;
+
 let csrf;
 
 /** The nodes that have answered, and whether the answers have gone back and forth between them. */
@@ -15,7 +18,7 @@ async function call(path, init, limitMillis) {
   let response;
   let text;
   try {
-    response = await fetch(location.pathname + path, {
+    response = await fetch(location.pathname.replace(/\/$/, "") + path, {
       ...init,
       cache: "no-store",
       redirect: "manual",
@@ -65,12 +68,18 @@ const pathOf = (job) => `/${encodeURIComponent(job)}`;
 export const readOverview = (query) => call(`?${new URLSearchParams(query)}`, {}, READ_MILLIS);
 export const readJob = (job, query = {}) => call(`${pathOf(job)}?${new URLSearchParams(query)}`, {}, SLOW_MILLIS);
 
+export async function readFamily(name) {
+  const { family, node } = await call(`?${new URLSearchParams({ family: name, limit: 1 })}`, {}, SLOW_MILLIS);
+  if (!family) throw problem("This node has no such family.");
+  return { ...family, node };
+}
+
 export async function change(job, body) {
   const post = (token) =>
     call(
       pathOf(job),
       { method: "POST", body: JSON.stringify(body), headers: { "Content-Type": "application/json", ...(csrf && { [csrf[0]]: token }) } },
-      SLOW_MILLIS,
+      body.action === "repair" ? REPAIR_MILLIS : SLOW_MILLIS,
     );
   try {
     return await post(csrf?.[1]);

@@ -16,6 +16,7 @@ create index if not exists punctual_job_due on punctual_job_state (application, 
 create index if not exists punctual_job_concerns on punctual_job_state (application, family, concern);
 
 alter table punctual_node add column if not exists store_version integer;
+alter table punctual_node add column if not exists address varchar(64);
 alter table punctual_node add column if not exists progress varchar(1000000);
 alter table punctual_group add column if not exists waiter varchar(200);
 alter table punctual_job_run add column if not exists requested_by varchar(255);

@@ -17,6 +17,7 @@ alter table punctual_job_state
   add index punctual_job_concerns (application, family, concern);
 
 alter table punctual_node add column store_version integer;
+alter table punctual_node add column address varchar(64);
 alter table punctual_node add column progress mediumtext;
 alter table punctual_group add column waiter varchar(200);
 alter table punctual_job_run add column requested_by varchar(255);

@@ -4,10 +4,12 @@ import dev.punctual.spring.internal.observe.actuator.BodyLimit;
 import dev.punctual.spring.internal.observe.actuator.Boot3HealthIndicator;
 import dev.punctual.spring.internal.observe.actuator.CsrfHeader;
 import dev.punctual.spring.internal.observe.actuator.JobHealth;
+import dev.punctual.spring.internal.observe.actuator.JobViews;
 import dev.punctual.spring.internal.observe.actuator.Page;
 import dev.punctual.spring.internal.observe.actuator.PunctualEndpoint;
 import dev.punctual.spring.internal.observe.actuator.StrictBody;
 import dev.punctual.spring.internal.observe.actuator.Views;
+import dev.punctual.spring.internal.observe.actuator.WriteAccess;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.spring.control.CatalogJobs;
 import dev.punctual.spring.internal.spring.control.JobListeners;
@@ -36,6 +38,7 @@ import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Configuration;
 import org.springframework.context.annotation.ImportRuntimeHints;
 import org.springframework.core.env.Environment;
+import org.springframework.security.web.access.WebInvocationPrivilegeEvaluator;
 
 /** Adds the endpoint and the health contributor, if the application has the actuator. */
 @AutoConfiguration(after = PunctualAutoConfiguration.class)
@@ -76,6 +79,7 @@ public final class PunctualActuatorAutoConfiguration {
         ClusterGuard guard,
         JobListeners listeners,
         ObjectProvider<EndpointAccessResolver> access,
+        ObjectProvider<WriteAccess> security,
         Environment environment) {
       boolean writable =
           isWritable(
@@ -93,8 +97,12 @@ public final class PunctualActuatorAutoConfiguration {
               cluster,
               guard.straySettings(),
               application,
-              writable);
-      return new PunctualEndpoint(jobsFor, views, new Page(pathIn(environment)));
+              writable ? security.getIfUnique(() -> WriteAccess.UNLESS_SIGNED_IN) : null);
+      return new PunctualEndpoint(
+          jobsFor,
+          views,
+          new JobViews(jobsFor.apply(null), catalog, views),
+          new Page(pathIn(environment)));
     }
 
     /**
@@ -122,6 +130,11 @@ public final class PunctualActuatorAutoConfiguration {
     @Bean
     CsrfHeader.OnServlets punctualCsrfHeader() {
       return new CsrfHeader.OnServlets();
+    }
+
+    @Bean
+    WriteAccess punctualWriteAccess(ObjectProvider<WebInvocationPrivilegeEvaluator> rules) {
+      return new WriteAccess.OnServlets(rules);
     }
   }
 

@@ -1,7 +1,11 @@
 package dev.punctual.spring.internal.support;
 
+import java.io.IOException;
 import java.net.InetAddress;
+import java.net.NetworkInterface;
 import java.net.UnknownHostException;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The name of this process. No local run asks for it: finding the host's name can take seconds. */
 public final class ThisNode {
@@ -17,6 +21,22 @@ public final class ThisNode {
   public static String renewName() {
     name = find();
     return name;
+  }
+
+  /** Returns an address at which other machines may reach this one, or null if it has none. */
+  public static @Nullable String address() {
+    try {
+      InetAddress named = InetAddress.getLocalHost();
+      return Stream.concat(
+              Stream.of(named),
+              NetworkInterface.networkInterfaces().flatMap(NetworkInterface::inetAddresses))
+          .filter(address -> !address.isLoopbackAddress() && !address.isLinkLocalAddress())
+          .findFirst()
+          .orElse(named)
+          .getHostAddress();
+    } catch (IOException unresolvable) {
+      return null;
+    }
   }
 
   private static String find() {

@@ -183,6 +183,38 @@ final class MemberSql implements MemberTables {
         .get(0);
   }
 
+  @Override
+  public Worst worst(String family, long lateBefore) {
+    return aside
+        .query(
+            "select count(case when failures_in_a_row > 0 and not paused then 1 end), count(case when failures_in_a_row > 0 and paused then 1 end),"
+                + " count(case when failures_in_a_row = 0 then slots_to_repair end)"
+                + withConcern
+                + Lookup.Concern.SLOTS_TO_REPAIR.rank
+                + STILL_MEMBER
+                + " and (paused or due_at + 0 not between ? and ?)",
+            (row, number) -> new Worst(row.getLong(1), row.getLong(2), row.getLong(3)),
+            application,
+            family,
+            Lookup.ASKED + 1,
+            lateBefore - 1)
+        .get(0);
+  }
+
+  @Override
+  public List<String> failed(String family, int limit) {
+    return aside.query(
+        "select id"
+            + withConcern
+            + Lookup.Concern.FAILED_FOR_GOOD.rank
+            + STILL_MEMBER
+            + " and reruns is null limit "
+            + limit,
+        (row, number) -> row.getString(1),
+        application,
+        family);
+  }
+
   // Lists.
 
   @Override
@@ -203,7 +235,7 @@ final class MemberSql implements MemberTables {
   public List<JobRow> page(Query query, boolean byName, long offset, int limit) {
     String order =
         byName
-            ? " order by lower(name), name"
+            ? " order by " + (query.inTrouble() ? "paused, " : "") + "lower(name), name"
             : goesByConcern(query) ? inOrderOfConcern : inTimeOrder;
     return aside.query(
         JobColumns.SELECT + rowsOf(query) + order + " limit " + limit + " offset " + offset,
@@ -235,6 +267,7 @@ final class MemberSql implements MemberTables {
           case ALL -> "";
           case WITH_GAPS -> " and gaps is not null";
           case PAUSED -> " and paused";
+          case FAILING -> " and failures_in_a_row > 0";
           case LATE ->
               " and not paused and due_at between "
                   + (Lookup.ASKED + 1)

@@ -95,7 +95,7 @@ public final class Schema {
               : "schema-2");
     }
     requireColumns("punctual_job_state", String.join(", ", JobColumns.NAMES), "schema-3");
-    requireColumns("punctual_node", "store_version, progress", "schema-3");
+    requireColumns("punctual_node", "store_version, address, progress", "schema-3");
     requireColumns("punctual_job_run", "requested_by", "schema-3");
     requireColumns("punctual_group", "waiter", "schema-3");
     new Privileges(source, dialect).require();

@@ -2,6 +2,7 @@ package dev.punctual.spring.internal.cluster.database;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.punctual.spring.internal.support.Batches;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -89,9 +90,7 @@ final class Sql {
       IntFunction<String> condition,
       Function<T, List<Object>> values,
       RowCallbackHandler handler) {
-    List<T> all = List.copyOf(items);
-    for (int from = 0; from < all.size(); from += MOST_IN_A_LIST) {
-      List<T> some = all.subList(from, Math.min(all.size(), from + MOST_IN_A_LIST));
+    for (List<T> some : Batches.of(List.copyOf(items), MOST_IN_A_LIST)) {
       int size = Integer.highestOneBit(some.size() * 2 - 1);
       Object[] parameters =
           IntStream.range(0, size)

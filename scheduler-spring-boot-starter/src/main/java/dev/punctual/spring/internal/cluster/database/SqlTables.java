@@ -11,6 +11,8 @@ import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.RunFence;
 import dev.punctual.spring.internal.run.store.EndedRun;
+import dev.punctual.spring.internal.support.Batches;
+import dev.punctual.spring.internal.support.ThisNode;
 import dev.punctual.spring.internal.support.Words;
 import dev.punctual.spring.jobs.Outcome;
 import java.sql.ResultSet;
@@ -134,7 +136,7 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   private void insert(Node node) {
     unlessThere(
-        "insert into punctual_node (id, application, name, version, worker, beat, clock_error_millis, closed, store_version, renewed_at) values (?, ?, ?, ?, ?, ?, ?, ?, 3, "
+        "insert into punctual_node (id, application, name, version, worker, beat, clock_error_millis, closed, address, store_version, renewed_at) values (?, ?, ?, ?, ?, ?, ?, ?, ?, 3, "
             + sql.dialect.now
             + ")",
         node.id(),
@@ -144,7 +146,9 @@ final class SqlTables implements Tables, Tables.Transaction {
         node.worker(),
         node.beat(),
         node.clockErrorMillis(),
-        node.closed());
+        node.closed(),
+        new SqlParameterValue(
+            Types.VARCHAR, Columns.fit(ThisNode.address(), 64, /* ascii= */ true)));
   }
 
   private void unlessThere(String insert, Object... values) {
@@ -185,7 +189,8 @@ final class SqlTables implements Tables, Tables.Transaction {
                     node,
                     Instant.ofEpochMilli(row.getLong("renewed_at")),
                     row.getLong("last_change"),
-                    row.getObject("store_version") == null));
+                    row.getObject("store_version") == null,
+                    row.getString("address")));
           }
           return true;
         };
@@ -544,8 +549,7 @@ final class SqlTables implements Tables, Tables.Transaction {
             application,
             now.minus(Duration.ofDays(1)).toEpochMilli());
     Set<String> present = Set.copyOf(members);
-    for (int from = 0; from < unseen.size(); from += 500) {
-      List<String> some = unseen.subList(from, Math.min(unseen.size(), from + 500));
+    for (List<String> some : Batches.of(unseen, 500)) {
       sql.inTransaction(() -> sweepSome(some, present, now));
     }
     this.members.deleteFormerMembers(now);

@@ -6,7 +6,6 @@ import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.agenda.Span;
 import dev.punctual.spring.internal.run.store.ChangeNote;
-import dev.punctual.spring.internal.run.store.Kept;
 import dev.punctual.spring.jobs.JobChange;
 import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.StoreUnavailableException;
@@ -42,9 +41,9 @@ final class Commands {
         "its history cannot be read", () -> store.tables.history().runs(job.id(), slots, limit));
   }
 
-  List<JobChange> changes() {
+  List<JobChange> changes(int limit) {
     return query(
-        "its changes cannot be read", () -> store.tables.history().changes(job.id(), Kept.MOST));
+        "its changes cannot be read", () -> store.tables.history().changes(job.id(), limit));
   }
 
   /** Makes a call that no other job waits for, and waits for it. */

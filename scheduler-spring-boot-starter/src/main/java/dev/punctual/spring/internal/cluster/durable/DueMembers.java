@@ -7,6 +7,7 @@ import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.run.runner.Job;
 import dev.punctual.spring.internal.run.runner.MemberJobs;
+import dev.punctual.spring.internal.support.Batches;
 import dev.punctual.spring.internal.support.Failures;
 import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;
@@ -285,8 +286,7 @@ final class DueMembers implements StoredMember.Listener {
     if (!known.isEmpty()) {
       store.refresh(known);
     }
-    for (int from = 0; from < others.size(); from += MOST_READ_AT_ONCE) {
-      List<String> some = others.subList(from, Math.min(others.size(), from + MOST_READ_AT_ONCE));
+    for (List<String> some : Batches.of(others, MOST_READ_AT_ONCE)) {
       store.tables.read(some).stream()
           .sorted(Comparator.comparingLong(DueMembers::dueAt))
           .forEach(this::hold);

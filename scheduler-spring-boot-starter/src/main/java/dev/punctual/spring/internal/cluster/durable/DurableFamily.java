@@ -168,8 +168,8 @@ final class DurableFamily extends RowWithoutRuns implements Cluster.Family {
   }
 
   @Override
-  public List<JobChange> changes() {
-    return new Commands(this).changes();
+  public List<JobChange> changes(int limit) {
+    return new Commands(this).changes(limit);
   }
 
   CompletableFuture<?> send(boolean paused, ChangeNote note) {

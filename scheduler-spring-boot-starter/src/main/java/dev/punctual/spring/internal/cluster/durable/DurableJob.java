@@ -455,8 +455,8 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   }
 
   @Override
-  public List<JobChange> changes() {
-    return new Commands(this).changes();
+  public List<JobChange> changes(int limit) {
+    return new Commands(this).changes(limit);
   }
 
   @Override

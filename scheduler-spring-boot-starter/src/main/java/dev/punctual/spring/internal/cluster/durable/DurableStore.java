@@ -234,9 +234,13 @@ public final class DurableStore {
             seen ->
                 new Cluster.Node(
                     seen.node().name(),
+                    seen.node().name().replaceFirst(":\\d+$", ""),
+                    seen.address(),
                     seen.node().version(),
                     seen.node().worker(),
-                    seen.renewed().plusSeconds(15).isAfter(members.listedAt()),
+                    members.error() != null
+                        ? null
+                        : seen.renewed().plusSeconds(15).isAfter(members.listedAt()),
                     seen.renewed(),
                     Duration.ofMillis(seen.node().clockErrorMillis()),
                     disputed.getOrDefault(seen.node().id(), List.of())))
@@ -279,6 +283,8 @@ public final class DurableStore {
   public List<String> orphans(boolean asksDatabase) {
     if (asksDatabase) {
       names.read();
+    } else {
+      names.refresh();
     }
     return orphans.list();
   }

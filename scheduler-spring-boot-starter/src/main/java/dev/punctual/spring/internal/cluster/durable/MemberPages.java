@@ -8,6 +8,7 @@ import dev.punctual.spring.jobs.JobStatus;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -102,6 +103,7 @@ final class MemberPages {
             ? MemberTables.Selection.ALL
             : switch (state) {
               case TROUBLE -> inTrouble ? MemberTables.Selection.ALL : MemberTables.Selection.LATE;
+              case FAILING -> inTrouble ? MemberTables.Selection.FAILING : null;
               case GAPS -> MemberTables.Selection.WITH_GAPS;
               case PAUSED ->
                   family.isPaused() ? MemberTables.Selection.ALL : MemberTables.Selection.PAUSED;
@@ -111,6 +113,10 @@ final class MemberPages {
     return selection == null
         ? null
         : new MemberTables.Query(
-            family.name.shown(), selection, inTrouble, search.text(), totals.lateBefore());
+            family.name.shown(),
+            selection,
+            inTrouble,
+            search.text().toLowerCase(Locale.ROOT),
+            totals.lateBefore());
   }
 }

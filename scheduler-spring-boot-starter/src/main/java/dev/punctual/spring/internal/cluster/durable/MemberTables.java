@@ -29,6 +29,16 @@ public interface MemberTables {
     static final Concerns NONE = new Concerns(0, 0, 0, 0, 0, 0, 0);
   }
 
+  /**
+   * The members in trouble that are not late, by their worst trouble.
+   *
+   * @param failingAndPaused those that fail and are paused by themselves, which are not in {@code
+   *     failing}
+   */
+  record Worst(long failing, long failingAndPaused, long toRepair) {
+    static final Worst NONE = new Worst(0, 0, 0);
+  }
+
   /** The member that has waited longest for its time or a thread, or else is due next. */
   record First(long dueAt, boolean repeats) {}
 
@@ -36,6 +46,7 @@ public interface MemberTables {
   enum Selection {
     ALL,
     WITH_GAPS,
+    FAILING,
     PAUSED,
     LATE
   }
@@ -91,6 +102,15 @@ public interface MemberTables {
 
   /** Adds up the members that have a concern, or a worse one. */
   Concerns concerns(String family, Lookup.Concern mildest);
+
+  /** Leaves out the members that were due before a time and are not paused. */
+  Worst worst(String family, long lateBefore);
+
+  /**
+   * Returns the ids of up to so many members that have failed for good, and that nobody has asked
+   * for.
+   */
+  List<String> failed(String family, int limit);
 
   /** Returns up to so many members, in any order. */
   List<JobRow> all(String family, int limit);

@@ -21,7 +21,19 @@ final class MemberTotals {
 
   private record Troubles(MemberTables.Concerns concerns, MemberTables.@Nullable First first) {}
 
-  private record Counts(MemberTables.Concerns concerns, long members, long late) {}
+  /**
+   * What all members add up to.
+   *
+   * @param due those that are asked for or whose time has come, the late ones included
+   * @param waiting those that have a time to come
+   */
+  private record Counts(
+      MemberTables.Concerns concerns,
+      MemberTables.Worst worst,
+      long members,
+      long due,
+      long late,
+      long waiting) {}
 
   private final DurableFamily family;
   private final RowCopies store;
@@ -49,7 +61,7 @@ final class MemberTotals {
         new CachedQuery<>(
             store,
             StoreCalls.LONGEST_WAIT,
-            new Counts(MemberTables.Concerns.NONE, 0, 0),
+            new Counts(MemberTables.Concerns.NONE, MemberTables.Worst.NONE, 0, 0, 0, 0),
             this::readCounts);
   }
 
@@ -62,10 +74,24 @@ final class MemberTotals {
   private Counts readCounts() {
     MemberTables tables = store.tables.members();
     String name = family.name.shown();
+    long lateBefore = lateBefore();
+    long now = family.now().toEpochMilli();
+    // The ranges do not overlap, so each member is counted in one of these.
+    long running = tables.countDue(name, Lookup.RUNNING, Lookup.RUNNING);
+    long late = tables.countDue(name, Lookup.ASKED + 1, lateBefore - 1);
+    long due =
+        late
+            + tables.countDue(name, Lookup.ASKED, Lookup.ASKED)
+            + tables.countDue(name, Math.max(Lookup.ASKED + 1, lateBefore), now);
+    long waiting = tables.countDue(name, now + 1, Lookup.NEVER - 1);
+    long idle = tables.countDue(name, Lookup.NEVER, Lookup.NEVER);
     return new Counts(
         tables.concerns(name, Lookup.Concern.NO_TROUBLE),
-        tables.countDue(name, Lookup.RUNNING, Lookup.NEVER),
-        tables.countDue(name, Lookup.ASKED + 1, lateBefore() - 1));
+        tables.worst(name, lateBefore),
+        running + due + waiting + idle,
+        due,
+        late,
+        waiting);
   }
 
   /**
@@ -93,7 +119,11 @@ final class MemberTotals {
   JobTotals troubles() {
     Troubles read = troubles.get();
     JobTotals totals = of(read.concerns());
-    MemberTables.First first = read.first();
+    addFirst(totals, read.first());
+    return totals;
+  }
+
+  private void addFirst(JobTotals totals, MemberTables.@Nullable First first) {
     Instant since = owedSince();
     hasRepeatingMember |= first != null && first.repeats();
     totals.repeats = hasRepeatingMember;
@@ -106,7 +136,6 @@ final class MemberTotals {
           Duration.between(
               Collections.max(List.of(since, Instant.ofEpochMilli(first.dueAt()))), family.now()));
     }
-    return totals;
   }
 
   /**
@@ -122,6 +151,7 @@ final class MemberTotals {
         && totals.slotsToRepair == 0) {
       totals.slotsToRepair = 1;
       totals.add(Trouble.GAPS, 1);
+      totals.attention.add(Trouble.GAPS, 1);
     }
   }
 
@@ -133,8 +163,15 @@ final class MemberTotals {
     totals.withGaps = read.concerns().withGaps();
     totals.paused = family.isPaused() ? read.members() : read.concerns().paused();
     totals.add(Trouble.LATE, read.late());
-    totals.addOverdue(troubles().longestOverdue);
-    addSlotsOfPause(totals, troubles.get().first());
+    totals.due = read.due();
+    totals.waiting = read.waiting();
+    MemberTables.Worst worst = read.worst();
+    totals.attention.add(Trouble.LATE, read.late());
+    totals.attention.add(Trouble.FAILING, family.isPaused() ? 0 : worst.failing());
+    totals.attention.add(Trouble.GAPS, worst.toRepair());
+    totals.attention.acknowledge(
+        worst.failingAndPaused() + (family.isPaused() ? worst.failing() : 0));
+    addFirst(totals, troubles.get().first());
     return totals;
   }
 

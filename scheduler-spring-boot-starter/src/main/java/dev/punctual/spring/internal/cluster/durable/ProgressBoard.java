@@ -49,15 +49,12 @@ final class ProgressBoard {
         (run, source) -> {
           JobStatus.Progress progress = source.progress().get();
           SharedProgress known = earlier.get(run);
-          boolean hasMoved = known == null || known.progress().done() != progress.done();
+          Instant movedAt =
+              known != null && known.progress().done() == progress.done()
+                  ? known.movedAt()
+                  : source.clock().get().truncatedTo(ChronoUnit.MILLIS);
           if (now.size() < MOST_RUNS) {
-            now.put(
-                run,
-                new SharedProgress(
-                    progress,
-                    hasMoved
-                        ? source.clock().get().truncatedTo(ChronoUnit.MILLIS)
-                        : known.movedAt()));
+            now.put(run, new SharedProgress(progress, movedAt));
           }
         });
     shown = now;

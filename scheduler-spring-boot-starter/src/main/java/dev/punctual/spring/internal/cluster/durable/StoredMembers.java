@@ -1,6 +1,7 @@
 package dev.punctual.spring.internal.cluster.durable;
 
 import dev.punctual.spring.internal.model.settings.JobName;
+import dev.punctual.spring.internal.model.settings.JobNames;
 import dev.punctual.spring.internal.model.timetable.IntervalTimetable;
 import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
@@ -11,11 +12,17 @@ import dev.punctual.spring.internal.run.runner.JobSearch;
 import dev.punctual.spring.internal.run.runner.JobTotals;
 import dev.punctual.spring.internal.run.runner.MemberJobs;
 import dev.punctual.spring.internal.run.runner.StoredFamily;
+import dev.punctual.spring.internal.run.store.ChangeNote;
+import dev.punctual.spring.internal.support.Batches;
 import dev.punctual.spring.jobs.JobStatus;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -26,6 +33,7 @@ import org.springframework.util.Assert;
 /** What the application does with the stored members of one family, and what it asks of them. */
 final class StoredMembers implements StoredFamily {
   private static final Duration TIME_TO_LIST = Duration.ofMinutes(1);
+  private static final int MOST_REPAIRED_AT_ONCE = 512;
 
   final DueMembers due;
   final MemberTotals totals;
@@ -254,7 +262,58 @@ final class StoredMembers implements StoredFamily {
   @Override
   public Page page(JobSearch search, long offset, int limit) {
     long members = totals().jobs;
-    return list(() -> pages.read(search, offset, limit, members));
+    String text = search.text();
+    if ((name() + ":").toLowerCase(Locale.ROOT).contains(text.toLowerCase(Locale.ROOT))) {
+      return list(() -> pages.read(new JobSearch("", search.state()), offset, limit, members));
+    }
+    Page matching =
+        members > MOST_SEARCHED
+            ? Page.EMPTY
+            : list(() -> pages.read(search, offset, limit, members));
+    // A whole key is found by its index, and also once its one-off has finished.
+    String key = text.startsWith(name() + ":") ? text.substring(name().length() + 1) : text;
+    Job exact = matching.total() == 0 && JobNames.isKey(key) ? find(key) : null;
+    return exact != null && search.matches(exact.status())
+        ? new Page(List.of(exact), 1, 0)
+        : matching;
+  }
+
+  @Override
+  public long repairFailed(ChangeNote note) {
+    List<String> failed = list(() -> store.tables.members().failed(name(), MOST_RETURNED));
+    AtomicLong asked = new AtomicLong();
+    for (List<String> some : Batches.of(failed, MOST_REPAIRED_AT_ONCE)) {
+      List<JobRow> rows = list(() -> store.tables.read(some));
+      new Commands(family)
+          .await(
+              "only " + asked + " of its failed members may have been asked for",
+              () ->
+                  CompletableFuture.allOf(
+                      rows.stream()
+                          .map(row -> repairFailed(row, note, asked))
+                          .toArray(CompletableFuture<?>[]::new)));
+    }
+    if (asked.get() > 0) {
+      new Commands(family).apply((edit, run) -> edit.notes.add(note.aboutMembers(asked.get())));
+    }
+    return asked.get();
+  }
+
+  /** The locked row decides, so a member that has succeeded meanwhile is left alone. */
+  private CompletableFuture<?> repairFailed(JobRow row, ChangeNote note, AtomicLong asked) {
+    AtomicBoolean hasFailed = new AtomicBoolean();
+    return due.newCopy(row)
+        .write(
+            /* locksRun= */ false,
+            (edit, run) -> {
+              Instant slot = edit.before.isMember() ? edit.state.failedSlot() : null;
+              hasFailed.set(slot != null);
+              if (slot != null) {
+                edit.apply(note.toRepair(List.of(slot)));
+              }
+            })
+        .thenAccept(
+            answer -> asked.addAndGet(answer == Writer.Answer.DONE && hasFailed.get() ? 1 : 0));
   }
 
   @Override

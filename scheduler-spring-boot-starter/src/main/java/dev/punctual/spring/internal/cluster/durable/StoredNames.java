@@ -9,6 +9,7 @@ import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobNames;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.settings.SetUpException;
+import java.time.Duration;
 import java.util.Comparator;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
@@ -17,10 +18,19 @@ import org.jspecify.annotations.Nullable;
 /** The names that are stored, by which a job that was renamed finds its row. */
 final class StoredNames {
   private final RowCopies store;
+  private final CachedQuery<Tables.Names> lately;
   private volatile Tables.Names names = Tables.Names.NONE;
 
   StoredNames(RowCopies store) {
     this.store = store;
+    this.lately =
+        new CachedQuery<>(
+            store, Duration.ofMillis(500), Tables.Names.NONE, () -> names = store.tables.names());
+  }
+
+  /** Reads the names again, unless that has just been done or takes long. */
+  void refresh() {
+    lately.get();
   }
 
   Tables.Names asLastRead() {

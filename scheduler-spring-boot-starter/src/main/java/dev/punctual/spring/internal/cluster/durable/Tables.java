@@ -51,8 +51,10 @@ public interface Tables {
    * @param renewed when it last wrote itself, by the database's clock
    * @param lastChange the greatest number of a change of its that a job's row still shows
    * @param isOlder whether it runs release 0.3.0, which does not know the places of a limit
+   * @param address that of its machine, if it has said so
    */
-  record SeenNode(Node node, Instant renewed, long lastChange, boolean isOlder) {}
+  record SeenNode(
+      Node node, Instant renewed, long lastChange, boolean isOlder, @Nullable String address) {}
 
   /**
    * All nodes, and the database's time when it listed them.

@@ -58,7 +58,8 @@ final class ClaimWait extends LockWait {
           return Optional.empty();
         }
         warnIfPerhapsLost();
-        return Optional.of(new Gate.Refusal(SkipReason.LOCKED));
+        return Optional.of(
+            new Gate.Refusal(isPerhapsLost() ? SkipReason.LOCK_ERROR : SkipReason.LOCKED));
       }
     } finally {
       triesInProgress.decrementAndGet();
@@ -103,8 +104,13 @@ final class ClaimWait extends LockWait {
     return pause;
   }
 
+  /** Tells whether the claim may be one that a failed call of this run's has taken. */
+  private boolean isPerhapsLost() {
+    return retries.hasFailed() && (askedForWholeHold || retries.isInDoubt());
+  }
+
   private void warnIfPerhapsLost() {
-    if (retries.hasFailed() && (askedForWholeHold || retries.isInDoubt())) {
+    if (isPerhapsLost()) {
       Locks.LOG.warn(
           "Job "
               + locks.job.shown()

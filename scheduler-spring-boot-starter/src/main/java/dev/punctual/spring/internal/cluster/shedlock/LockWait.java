@@ -43,6 +43,9 @@ abstract class LockWait implements Gate.Pass {
   private final CompletableFuture<Gate.Verdict> answer = new CompletableFuture<>();
   private volatile StoreCalls.@Nullable Pending pause;
 
+  /** Whether a call has failed, and so may itself hold the lock that is found taken later. */
+  private volatile boolean hasFailed;
+
   /** Ends what a try has taken after the run has gone on without it. Null until then. */
   private volatile @Nullable Supplier<CompletionStage<?>> endingOfLateTry;
 
@@ -111,6 +114,7 @@ abstract class LockWait implements Gate.Pass {
   }
 
   private void askLater(@Nullable Throwable failure) {
+    hasFailed |= failure != null;
     Duration delay = pauseAfter(failure);
     if (delay != null) {
       pause = calls.after(delay, this::ask);
@@ -118,7 +122,7 @@ abstract class LockWait implements Gate.Pass {
         askNowIfPausing();
       }
     } else if (failure == null) {
-      refuse(new Gate.Refusal(SkipReason.LOCKED));
+      refuse(new Gate.Refusal(hasFailed ? SkipReason.LOCK_ERROR : SkipReason.LOCKED));
     } else {
       endingOfLateTry = this::giveBack;
       Futures.logFailure(giveBack());

@@ -182,11 +182,19 @@ public record JobState(
    * node's.
    */
   public boolean hasFailedForGood() {
+    return failedSlot() != null;
+  }
+
+  /** Returns the latest slot for which {@link #hasFailedForGood} holds, if any. */
+  public @Nullable Instant failedSlot() {
     return gaps().stream()
-        .anyMatch(
+        .filter(
             gap ->
                 gap.reason() == Gap.Reason.FAILED
-                    && (lastDone == null || gap.last().isAfter(lastDone)));
+                    && (lastDone == null || gap.last().isAfter(lastDone)))
+        .map(Gap::last)
+        .findFirst()
+        .orElse(null);
   }
 
   /**

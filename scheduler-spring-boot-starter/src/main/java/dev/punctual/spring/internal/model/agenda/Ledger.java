@@ -10,9 +10,11 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How the past slots of a job have ended. Success is the usual end of a slot in the job's time, so
@@ -32,6 +34,17 @@ public record Ledger(List<GapEntry> gaps, List<GapEntry> dismissed, List<Span> e
   /** Returns the gap that has a slot, if one has. */
   Optional<GapEntry> gapOf(Instant slot) {
     return gaps.stream().filter(entry -> entry.has(slot)).findAny();
+  }
+
+  /** Returns the slots of one reason from a time on, as one gap, or null if there are none. */
+  public @Nullable Gap gapsSince(Instant time, Gap.Reason reason) {
+    return gaps.stream()
+        .filter(entry -> entry.gap().reason() == reason)
+        .map(entry -> entry.inside(new Span(time, Instant.MAX)))
+        .filter(Objects::nonNull)
+        .reduce(GapEntry::summarizedWith)
+        .map(GapEntry::gap)
+        .orElse(null);
   }
 
   boolean isBlocked(Instant slot) {

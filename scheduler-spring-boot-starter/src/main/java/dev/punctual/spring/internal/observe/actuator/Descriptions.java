@@ -8,6 +8,7 @@ import dev.punctual.SchedulerStats;
 import dev.punctual.spring.internal.model.agenda.Policy;
 import dev.punctual.spring.internal.model.settings.Durations;
 import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.run.runner.Attention;
 import dev.punctual.spring.internal.run.runner.Job;
 import dev.punctual.spring.internal.run.runner.JobTotals;
 import dev.punctual.spring.internal.run.runner.RunSnapshot;
@@ -54,11 +55,34 @@ final class Descriptions {
     Map<String, @Nullable Object> json = Json.fieldsOf(job);
     json.put("lastFailure", job.lastFailure() == null ? null : briefly(job.lastFailure()));
     json.put("troubles", Json.of(Trouble.of(job)));
+    json.put("acknowledged", Attention.isAcknowledged(job));
+    JobStatus.LastRun last = job.lastRun();
+    PastRun failure = job.lastFailure();
+    if (last != null
+        && failure != null
+        && failure.wasLost()
+        && failure.start().equals(last.start())) {
+      json.put("lastRun", withUnknownTimes(Json.fieldsOf(last)));
+    }
     return json;
   }
 
+  static Map<String, @Nullable Object> of(PastRun run) {
+    return run.wasLost() ? withUnknownTimes(Json.fieldsOf(run)) : Json.fieldsOf(run);
+  }
+
+  private static Map<String, @Nullable Object> withUnknownTimes(Map<String, @Nullable Object> run) {
+    run.put("durationMillis", null);
+    run.put("latenessMillis", null);
+    return run;
+  }
+
+  static List<Map<String, @Nullable Object>> briefly(List<PastRun> runs) {
+    return runs.stream().map(Descriptions::briefly).toList();
+  }
+
   private static Map<String, @Nullable Object> briefly(PastRun run) {
-    Map<String, @Nullable Object> json = Json.fieldsOf(run);
+    Map<String, @Nullable Object> json = of(run);
     if (json.get("error") instanceof Map<?, ?> error) {
       error.remove("stackTrace");
     }
@@ -73,16 +97,23 @@ final class Descriptions {
   static Map<String, @Nullable Object> summaryOf(
       JobTotals totals, List<JobStatus> atHand, Instant now) {
     Map<String, Long> troubles = new LinkedHashMap<>();
+    Map<String, Long> byWorst = new LinkedHashMap<>();
     for (Trouble trouble : Trouble.values()) {
       troubles.put(Words.of(trouble), totals.count(trouble));
+      byWorst.put(Words.of(trouble), totals.attention.count(trouble));
     }
     Map<String, @Nullable Object> json = new LinkedHashMap<>();
     json.put("jobs", totals.jobs);
     json.put("running", totals.running);
+    json.put("due", totals.due);
+    json.put("waiting", totals.waiting);
+    json.put("failedForGood", totals.failedForGood);
     json.put("paused", totals.paused);
     json.put("withGaps", totals.withGaps);
     json.put("unseen", totals.unseen);
     json.put("troubles", troubles);
+    json.put("needAttention", byWorst);
+    json.put("acknowledged", totals.attention.acknowledged());
     json.put(
         "latenessMillis",
         atHand.stream()
@@ -171,16 +202,5 @@ final class Descriptions {
       return setting.equals("retryOn") ? "any exception" : "none";
     }
     return requireNonNull(Json.of(value));
-  }
-
-  /** Describes one job in full. It has no history while its store is down. */
-  static Map<String, @Nullable Object> of(
-      JobStatus job, @Nullable List<PastRun> history, List<Instant> nextRuns) {
-    Map<String, @Nullable Object> json = of(job);
-    json.put("lastFailure", Json.of(job.lastFailure()));
-    json.put("nextRuns", Json.of(nextRuns));
-    json.put(
-        "history", history == null ? null : history.stream().map(Descriptions::briefly).toList());
-    return json;
   }
 }

@@ -93,7 +93,7 @@ final class Fields {
 
   private static String is(String name, @Nullable String text) {
     return "The "
-        + (name.matches("from|to|again|gaps") ? "field " : "")
+        + (name.matches("from|to|history.*|again|gaps") ? "field " : "")
         + name
         + " is \""
         + JobNames.quote(String.valueOf(text))

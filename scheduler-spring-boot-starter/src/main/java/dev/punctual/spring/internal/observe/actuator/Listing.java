@@ -43,9 +43,7 @@ record Listing(List<Row> rows, long total, long offset) {
 
     Query(String search, String family, String state, int offset, int limit) {
       this(
-          new JobSearch(
-              search.strip().toLowerCase(Locale.ROOT),
-              stateOf(state.strip().toLowerCase(Locale.ROOT))),
+          new JobSearch(search.strip(), stateOf(state.strip().toLowerCase(Locale.ROOT))),
           family,
           offset,
           limit);

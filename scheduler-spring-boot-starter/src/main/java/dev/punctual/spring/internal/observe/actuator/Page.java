@@ -35,8 +35,16 @@ public final class Page {
   }
 
   byte[] html() {
+    return html(lastSegment);
+  }
+
+  byte[] htmlAfterSlash() {
+    return html(".");
+  }
+
+  private static byte[] html(String endpoint) {
     return new String(read(resource("index.html")), UTF_8)
-        .replace("{endpoint}", lastSegment)
+        .replace("{endpoint}", endpoint)
         .getBytes(UTF_8);
   }
 

@@ -37,10 +37,11 @@ public class PunctualEndpoint {
   private static final int METHOD_NOT_ALLOWED = 405;
 
   private static final String ACTIONS =
-      "pause, resume, run, backfill, stop, withdraw, dismiss, reschedule, reset, forget or check";
+      "pause, resume, run, backfill, repair, stop, withdraw, dismiss, reschedule, reset, forget or check";
 
   private final Function<@Nullable String, CatalogJobs> jobsFor;
   private final Views views;
+  private final JobViews jobViews;
   private final Page page;
 
   /**
@@ -48,7 +49,9 @@ public class PunctualEndpoint {
    *
    * @param jobsFor gives the jobs as a user changes them
    */
-  public PunctualEndpoint(Function<@Nullable String, CatalogJobs> jobsFor, Views views, Page page) {
+  public PunctualEndpoint(
+      Function<@Nullable String, CatalogJobs> jobsFor, Views views, JobViews jobViews, Page page) {
+    this.jobViews = jobViews;
     this.jobsFor = jobsFor;
     this.views = views;
     this.page = page;
@@ -83,6 +86,15 @@ public class PunctualEndpoint {
     return page.html();
   }
 
+  /** Spring takes the address with a trailing slash for another one. */
+  @ReadOperation(produces = "text/html")
+  WebEndpointResponse<byte[]> htmlAfterSlash(
+      @Selector(match = Selector.Match.ALL_REMAINING) String... rest) {
+    return String.join("", rest).isEmpty()
+        ? new WebEndpointResponse<>(page.htmlAfterSlash())
+        : new WebEndpointResponse<>(WebEndpointResponse.STATUS_NOT_FOUND);
+  }
+
   @ReadOperation(produces = {"text/javascript", "text/css"})
   WebEndpointResponse<byte[]> file(@Selector String folder, @Selector String file) {
     return page.file(folder, file);
@@ -97,18 +109,28 @@ public class PunctualEndpoint {
       @org.springframework.lang.Nullable String fixedRate,
       @org.springframework.lang.Nullable String fixedDelay,
       @org.springframework.lang.Nullable String from,
-      @org.springframework.lang.Nullable String to) {
+      @org.springframework.lang.Nullable String to,
+      @org.springframework.lang.Nullable String historyFrom,
+      @org.springframework.lang.Nullable String historyTo) {
     return respond(
         () -> {
-          Map<String, @Nullable Object> json = views.job(selector);
+          Map<String, @Nullable Object> json = jobViews.job(selector);
           if (Fields.anyOf(cron, zone, fixedRate, fixedDelay)) {
             json.put(
                 "preview",
-                views.preview(selector, Fields.schedule(cron, zone, fixedRate, fixedDelay)));
+                jobViews.preview(selector, Fields.schedule(cron, zone, fixedRate, fixedDelay)));
           }
           if (Fields.anyOf(from, to)) {
             json.put(
-                "range", views.range(selector, Fields.time("from", from), Fields.time("to", to)));
+                "range",
+                jobViews.range(selector, Fields.time("from", from), Fields.time("to", to)));
+          }
+          if (Fields.anyOf(historyFrom, historyTo)) {
+            json.putAll(
+                jobViews.past(
+                    selector,
+                    Fields.time("historyFrom", historyFrom),
+                    Fields.time("historyTo", historyTo)));
           }
           return json;
         });
@@ -142,12 +164,11 @@ public class PunctualEndpoint {
     return respond(
         () -> {
           boolean isJob =
-              !verb.matches("check|forget")
+              !verb.matches("check|forget|repair")
                   && !(verb.matches("pause|resume") && jobs.isFamily(job));
-          boolean wasPaused =
-              isJob
-                  && jobs.get(job)
-                      .paused(); // An unknown job is 404, whatever else is wrong with the request.
+          if (isJob) {
+            jobs.get(job); // An unknown job is 404, whatever else is wrong with the request.
+          }
           requireOnlyWith("reschedule", verb, "A schedule", cron, zone, fixedRate, fixedDelay);
           requireOnlyWith("run", verb, "A slot", slot);
           requireOnlyWith("backfill", verb, "A range", from, to);
@@ -156,7 +177,14 @@ public class PunctualEndpoint {
           Map<String, @Nullable Object> effects = new LinkedHashMap<>();
           switch (verb) {
             case "pause" -> jobs.pause(job);
-            case "resume" -> jobs.resume(job);
+            case "resume" -> {
+              if (isJob) {
+                effects.put("skipped", Json.of(jobs.resumeJob(job)));
+              } else {
+                jobs.resume(job);
+              }
+            }
+            case "repair" -> effects.put("membersAsked", jobs.repairFamily(job));
             case "run" ->
                 effects.put("slotsAsked", run(jobs, job, slot, Fields.flag("again", again)));
             case "backfill" ->
@@ -176,11 +204,9 @@ public class PunctualEndpoint {
                 throw new IllegalArgumentException(
                     "The action is \"" + verb + "\", but must be " + ACTIONS);
           }
-          Map<String, @Nullable Object> json = isJob ? views.job(job) : views.receipt();
+          Map<String, @Nullable Object> json = isJob ? jobViews.job(job) : views.receipt();
           json.putAll(effects);
-          if (wasPaused && verb.equals("resume")) {
-            json.put("skipped", Json.of(CatalogJobs.skippedInPause(jobs.get(job))));
-          }
+
           return json;
         });
   }

@@ -2,23 +2,22 @@ package dev.punctual.spring.internal.observe.actuator;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.punctual.spring.internal.model.agenda.PastSlots;
 import dev.punctual.spring.internal.model.settings.JobNames;
-import dev.punctual.spring.internal.model.timetable.CronTimetable;
-import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.runner.Cluster;
 import dev.punctual.spring.internal.run.runner.Job;
+import dev.punctual.spring.internal.run.runner.JobGuarantee;
 import dev.punctual.spring.internal.run.runner.JobTotals;
 import dev.punctual.spring.internal.run.runner.Run;
+import dev.punctual.spring.internal.run.runner.StoredFamily;
 import dev.punctual.spring.internal.run.runner.Trouble;
 import dev.punctual.spring.internal.spring.control.CatalogJobs;
+import dev.punctual.spring.internal.spring.control.Pauses;
 import dev.punctual.spring.internal.spring.discovery.JobCatalog;
 import dev.punctual.spring.internal.spring.discovery.StraySettings;
 import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import dev.punctual.spring.internal.support.ThisNode;
-import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.jobs.JobChange;
 import dev.punctual.spring.jobs.JobStatus;
-import dev.punctual.spring.jobs.PastRun;
 import dev.punctual.spring.jobs.StoreUnavailableException;
 import java.time.Clock;
 import java.time.Instant;
@@ -27,12 +26,13 @@ import java.time.ZoneOffset;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
-/** Puts together the bodies of the endpoint's answers. */
+/** Puts together the endpoint's lists of jobs. */
 public final class Views {
-  private static final int PREVIEWED = 5;
+
   private static final int MOST_UNPAGED = 10_000;
 
   private final Schedulers schedulers;
@@ -41,12 +41,12 @@ public final class Views {
   private final Cluster cluster;
   private final StraySettings strays;
   private final String application;
-  private final boolean writable;
+  private final @Nullable WriteAccess access;
 
   /**
    * Creates the views.
    *
-   * @param writable whether the endpoint's access allows changes
+   * @param access null unless the endpoint's own access allows changes
    */
   public Views(
       Schedulers schedulers,
@@ -55,18 +55,18 @@ public final class Views {
       Cluster cluster,
       StraySettings strays,
       String application,
-      boolean writable) {
+      @Nullable WriteAccess access) {
     this.cluster = cluster;
     this.strays = strays;
     this.schedulers = schedulers;
     this.jobs = jobs;
     this.catalog = catalog;
     this.application = application;
-    this.writable = writable;
+    this.access = access;
   }
 
   boolean isWritable() {
-    return writable;
+    return access != null;
   }
 
   Map<String, @Nullable Object> everything(@Nullable String user) {
@@ -99,26 +99,9 @@ public final class Views {
     json.put("total", listing.total());
     json.put("offset", listing.offset());
     json.put("jobs", listing.rows().stream().map(this::describe).toList());
-    return json;
-  }
-
-  /** Describes one job in full. */
-  Map<String, @Nullable Object> job(String name) {
-    Job job = catalog.find(name);
-    List<PastRun> history = historyOf(job);
-    JobStatus status = job.status();
-    Map<String, @Nullable Object> json = Descriptions.of(status, history, job.nextRuns());
-    json.putAll(receipt());
-    json.put("currentRun", currentRunOf(job, true));
-    json.put("heldUpBy", heldUpBy(job, status));
-    json.put("settings", Descriptions.settingsOf(job));
-    json.put(
-        "cronZone",
-        job.schedules().stream()
-            .filter(CronTimetable.class::isInstance)
-            .map(cron -> nameOf(((CronTimetable) cron).zone()))
-            .findFirst()
-            .orElse(null));
+    if (jobs.isFamily(query.family())) {
+      json.put("family", familyInFull(query.family(), atHand));
+    }
     return json;
   }
 
@@ -130,20 +113,7 @@ public final class Views {
     return json;
   }
 
-  /** Says which slots a range has, and how many of them a backfill would leave out. */
-  Map<String, @Nullable Object> range(String name, Instant from, Instant to) {
-    PastSlots past = catalog.find(name).pastSlots();
-    List<Instant> slots = from.equals(to) ? past.at(from) : past.between(from, to);
-    Map<String, @Nullable Object> json = new LinkedHashMap<>();
-    json.put("first", Json.of(slots.get(0)));
-    json.put("last", Json.of(slots.get(slots.size() - 1)));
-    json.put("slots", slots.size());
-    json.put("leftOut", slots.stream().filter(slot -> !past.lacksSuccess(slot)).count());
-    json.put("inNoGap", slots.stream().filter(slot -> !past.isInGap(slot)).count());
-    return json;
-  }
-
-  private static String nameOf(ZoneId zone) {
+  static String nameOf(ZoneId zone) {
     return zone.normalized().equals(ZoneOffset.UTC) ? "UTC" : zone.getId();
   }
 
@@ -157,7 +127,7 @@ public final class Views {
     json.put("now", Json.of(now));
     json.put("zone", nameOf(clock().getZone()));
     json.put("user", user);
-    json.put("writable", writable);
+    json.put("writable", access == null ? Boolean.FALSE : access.allows(user));
     json.put("nodes", Json.of(cluster.nodes()));
     json.put("databaseWentBack", Json.of(cluster.wentBackAt()));
     json.put("straySettings", strays.properties());
@@ -175,21 +145,72 @@ public final class Views {
         "paused",
         jobs.isFamilyPaused(name),
         "durable",
-        catalog.settingsOf(name).isDurable());
+        catalog.settingsOf(name).isDurable(),
+        "oncePerCluster",
+        catalog.settingsOf(name).isOnlyOncePerCluster());
+  }
+
+  private Map<String, @Nullable Object> familyInFull(String name, List<JobStatus> atHand) {
+    StoredFamily stored = catalog.storedFamily(name);
+    JobTotals members =
+        stored != null
+            ? stored.totals()
+            : JobTotals.of(atHand.stream().filter(job -> name.equals(job.family())).toList());
+    JobGuarantee promised = catalog.guaranteeOfFamily(name);
+    List<JobChange> changes = changesOf(name);
+    Map<String, @Nullable Object> json = new LinkedHashMap<>(family(name));
+    json.put("members", Descriptions.summaryOf(members, List.of(), clock().instant()));
+    json.put("searchesWholeKeys", stored != null && members.jobs > StoredFamily.MOST_SEARCHED);
+    json.put("guarantee", Json.of(promised.guarantee()));
+    json.put("guaranteeReason", promised.reason());
+    json.put("changes", Json.of(changes));
+    json.put(
+        "pausedBy",
+        changes == null || !jobs.isFamilyPaused(name)
+            ? null
+            : Json.of(Pauses.beginningIn(changes)));
+    return json;
+  }
+
+  /** Returns the latest changes of a job or a family, or null while its store is down. */
+  private @Nullable List<JobChange> changesOf(String name) {
+    return unlessDown(() -> jobs.changes(name, Pauses.LOOKED_AT));
+  }
+
+  /** The rest of an answer is needed most while a store is down, and says that it is. */
+  static <T extends @Nullable Object> @Nullable T unlessDown(Supplier<T> query) {
+    try {
+      return query.get();
+    } catch (StoreUnavailableException down) {
+      return null;
+    }
   }
 
   private Map<String, @Nullable Object> describe(Listing.Row row) {
-    Job job = row.shown().job();
     JobStatus status = row.shown().status();
-    Map<String, @Nullable Object> json = Descriptions.of(status);
-    json.put("currentRun", currentRunOf(job, Trouble.STUCK.affects(status)));
+    Map<String, @Nullable Object> json =
+        describe(row.shown().job(), status, Trouble.STUCK.affects(status));
     json.put(
         "members",
         row.members() == null
             ? null
             : Descriptions.summaryOf(row.members(), List.of(status), clock().instant()));
-    json.put("heldUpBy", heldUpBy(job, status));
     json.put("matching", row.matching());
+    return json;
+  }
+
+  /** Describes a job with what it is doing now, and who has paused it. */
+  Map<String, @Nullable Object> describe(Job job, JobStatus status, boolean withStack) {
+    Map<String, @Nullable Object> json = Descriptions.of(status);
+    List<JobChange> changes =
+        status.pausedItself() ? unlessDown(() -> job.store().changes(Pauses.LOOKED_AT)) : null;
+    JobChange pause = changes == null ? null : Pauses.beginningIn(changes);
+    json.put("enabled", !job.settings().disabled());
+    json.put("currentRun", currentRunOf(job, withStack));
+    json.put("heldUpBy", heldUpBy(job, status));
+    json.put("pausedBy", Json.of(pause));
+    json.put(
+        "skippedInPause", status.pausedItself() ? Json.of(Pauses.skippedSince(pause, job)) : null);
     return json;
   }
 
@@ -217,34 +238,6 @@ public final class Views {
   private static @Nullable Map<String, @Nullable Object> currentRunOf(Job job, boolean withStack) {
     List<Run> open = job.openRuns();
     return open.isEmpty() ? null : Descriptions.of(open.get(0).snapshot(withStack));
-  }
-
-  /** Returns the times that a job would have on another schedule. */
-  @Nullable Object preview(String name, JobSchedule schedule) {
-    return Json.of(previewOf(catalog.find(name), schedule));
-  }
-
-  private List<Instant> previewOf(Job job, JobSchedule schedule) {
-    Instant now = job.clock().instant();
-    Timetable other = catalog.timetableFor(job.name(), schedule);
-    // A job that is given the schedule that it has keeps its phase.
-    if (!job.status().paused()
-        && job.schedules().stream().allMatch(other::isSameAs)
-        && !job.schedules().isEmpty()) {
-      return job.nextRuns();
-    }
-    return other.allAfter(now).limit(PREVIEWED).toList();
-  }
-
-  /**
-   * The rest of a job's description is needed most while its store is down, and says that it is.
-   */
-  private static @Nullable List<PastRun> historyOf(Job job) {
-    try {
-      return job.store().history();
-    } catch (StoreUnavailableException down) {
-      return null;
-    }
   }
 
   private Clock clock() {

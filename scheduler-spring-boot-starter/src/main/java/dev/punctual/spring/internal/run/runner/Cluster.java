@@ -67,7 +67,7 @@ public interface Cluster {
 
     void setPaused(boolean paused, ChangeNote note);
 
-    List<JobChange> changes();
+    List<JobChange> changes(int limit);
   }
 
   /** Returns a durable family, or null where its members run as local jobs. */
@@ -88,7 +88,7 @@ public interface Cluster {
   /**
    * Returns the names of what is stored, and that this node does not have.
    *
-   * @param asksDatabase false for what was found last
+   * @param asksDatabase false to wait only briefly, and then make do with what was found last
    */
   List<String> orphans(boolean asksDatabase);
 
@@ -99,16 +99,18 @@ public interface Cluster {
    * A node that has durable jobs.
    *
    * @param worker whether it runs them
-   * @param alive whether it has renewed its lease lately
+   * @param alive whether it has renewed its lease lately; null while this node cannot read that
    * @param clockError how far its system clock is ahead of the database's
    * @param disagreesOn the jobs for which it has another schedule than the stored one, each with
    *     its own
    */
   record Node(
       String name,
+      String host,
+      @Nullable String address,
       String version,
       boolean worker,
-      boolean alive,
+      @Nullable Boolean alive,
       Instant lastSeen,
       Duration clockError,
       List<String> disagreesOn) {}

@@ -3,7 +3,6 @@ package dev.punctual.spring.internal.run.runner;
 import static java.util.Objects.requireNonNullElseGet;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.punctual.spring.internal.model.agenda.Attempt;
 import dev.punctual.spring.internal.model.agenda.Event;
 import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.model.agenda.PastSlots;
@@ -235,9 +234,7 @@ public final class Job implements MeteredJobs.Member {
     }
     if (event instanceof Event.Reschedule
         && name.family() != null
-        && allSeries().stream()
-            .map(each -> each.store.state())
-            .anyMatch(state -> state != null && state.configured() instanceof OneOffTimetable)) {
+        && states().stream().anyMatch(state -> state.configured() instanceof OneOffTimetable)) {
       throw new IllegalStateException(
           "Job "
               + name()
@@ -318,14 +315,13 @@ public final class Job implements MeteredJobs.Member {
     new StatusView(this).addSlotsTo(totals);
   }
 
-  /** Returns the attempt whose checkpoint tells most: that in progress, or else the next one. */
-  public @Nullable Attempt openAttempt() {
-    return allSeries().stream()
-        .map(each -> each.store.state())
-        .filter(Objects::nonNull)
-        .flatMap(JobState::openAttempts)
-        .findFirst()
-        .orElse(null);
+  /** Returns the state of each series that knows its own. */
+  public List<JobState> states() {
+    return allSeries().stream().map(each -> each.store.state()).filter(Objects::nonNull).toList();
+  }
+
+  public List<Job> followers() {
+    return followers;
   }
 
   public List<Instant> nextRuns() {

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What a list of jobs is narrowed to.
  *
- * @param text a part of a name, in lower case; empty for any
+ * @param text a part of a name, as it was typed; empty for any
  * @param state null for any
  */
 public record JobSearch(String text, @Nullable State state) {
@@ -16,6 +16,7 @@ public record JobSearch(String text, @Nullable State state) {
   /** The states that can be asked for, in the order in which a message names them. */
   public enum State {
     DISABLED,
+    FAILING,
     GAPS,
     PAUSED,
     RUNNING,
@@ -23,10 +24,11 @@ public record JobSearch(String text, @Nullable State state) {
   }
 
   public boolean matches(JobStatus job) {
-    return job.name().toLowerCase(Locale.ROOT).contains(text)
+    return job.name().toLowerCase(Locale.ROOT).contains(text.toLowerCase(Locale.ROOT))
         && (state == null
             || switch (state) {
               case DISABLED -> job.state() == JobStatus.State.DISABLED;
+              case FAILING -> job.failing();
               case GAPS -> !job.gaps().isEmpty();
               case PAUSED -> job.paused();
               case RUNNING -> job.currentRunDue() != null;

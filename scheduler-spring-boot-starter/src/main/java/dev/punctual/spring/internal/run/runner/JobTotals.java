@@ -14,6 +14,13 @@ import org.jspecify.annotations.Nullable;
 public final class JobTotals {
   public long jobs;
   public long running;
+
+  /** The jobs whose time has come, and that have not started. */
+  public long due;
+
+  /** The jobs that wait for their time. */
+  public long waiting;
+
   public long paused;
   public long withGaps;
 
@@ -31,6 +38,7 @@ public final class JobTotals {
   /** The earliest slot of a repeating schedule that has not been taken, if it is known. */
   public @Nullable Instant nextSlot;
 
+  public final Attention attention = new Attention();
   private final Map<Trouble, Long> troubles = new EnumMap<>(Trouble.class);
 
   public static JobTotals of(Collection<JobStatus> jobs) {
@@ -58,12 +66,29 @@ public final class JobTotals {
     repeats |= job.repeats();
     addSuccess(job.lastSuccess());
     addAffected(job, Trouble.FAILING, Trouble.GAPS);
-    addPresentOf(job);
+    attention.add(job);
+    addActivityOf(job);
+    if (!isAtWork(job)) {
+      boolean isDue = job.waitingFor() != null || !job.overdue().isZero();
+      due += isDue ? 1 : 0;
+      waiting += !isDue && (job.nextRun() != null || job.paused()) ? 1 : 0;
+    }
+  }
+
+  private static boolean isAtWork(JobStatus job) {
+    JobStatus.Durable shared = job.durable();
+    return job.currentRunDue() != null
+        && (job.waitingFor() == null || (shared != null && shared.runningOn() != null));
   }
 
   /** Adds only what a job is doing or waiting for now, for one whose past is counted elsewhere. */
   public void addPresentOf(JobStatus job) {
-    running += job.currentRunDue() == null ? 0 : 1;
+    attention.addPresentOf(job);
+    addActivityOf(job);
+  }
+
+  private void addActivityOf(JobStatus job) {
+    running += isAtWork(job) ? 1 : 0;
     isDurable |= job.durable() != null;
     addOverdue(job.overdue());
     addAffected(job, Trouble.STORE_DOWN, Trouble.STUCK, Trouble.LATE);
@@ -96,6 +121,9 @@ public final class JobTotals {
   public void add(JobTotals other) {
     jobs += other.jobs;
     running += other.running;
+    due += other.due;
+    waiting += other.waiting;
+    attention.add(other.attention);
     paused += other.paused;
     withGaps += other.withGaps;
     unseen += other.unseen;

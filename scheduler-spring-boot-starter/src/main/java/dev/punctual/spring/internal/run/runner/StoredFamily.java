@@ -1,5 +1,6 @@
 package dev.punctual.spring.internal.run.runner;
 
+import dev.punctual.spring.internal.run.store.ChangeNote;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -12,13 +13,18 @@ public interface StoredFamily extends Members {
   /** No call returns more members of one family. */
   int MOST_RETURNED = 100_000;
 
+  /** A family with more members is searched only for a whole key, which needs no scan. */
+  int MOST_SEARCHED = 100_000;
+
   /**
    * Some members, the troubled ones first.
    *
    * @param total how many match, on all pages
    * @param offset how many of them come before this page
    */
-  record Page(List<Job> members, long total, long offset) {}
+  record Page(List<Job> members, long total, long offset) {
+    public static final Page EMPTY = new Page(List.of(), 0, 0);
+  }
 
   String name();
 
@@ -30,6 +36,12 @@ public interface StoredFamily extends Members {
 
   /** Returns a page of the members that match. An offset past the end gives the last page. */
   Page page(JobSearch search, long offset, int limit);
+
+  /**
+   * Asks for the latest failed slot of each member that has failed for good, up to {@link
+   * #MOST_RETURNED} of them, and returns how many those are.
+   */
+  long repairFailed(ChangeNote note);
 
   /** Returns a job that has the family's name and settings, and tells whether its store is down. */
   Job standIn();

@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** What can be wrong with a job, the worst first. */
 public enum Trouble {
@@ -36,10 +37,19 @@ public enum Trouble {
     return Stream.of(values()).filter(trouble -> trouble.affects(job)).toList();
   }
 
-  /** Sorts jobs by their worst trouble, and those with none last. */
+  /** Returns null if nothing is wrong with the job. */
+  public static @Nullable Trouble worstOf(JobStatus job) {
+    return Stream.of(values()).filter(trouble -> trouble.affects(job)).findFirst().orElse(null);
+  }
+
+  /**
+   * Sorts jobs by their worst trouble, then those that fail and are paused, and the others last.
+   */
   @SuppressWarnings("EnumOrdinal")
   public static int rankOf(JobStatus job) {
-    List<Trouble> troubles = of(job);
-    return troubles.isEmpty() ? values().length : troubles.get(0).ordinal();
+    Trouble worst = worstOf(job);
+    return worst == null
+        ? values().length + 1
+        : Attention.isAcknowledged(job) ? values().length : worst.ordinal();
   }
 }

@@ -15,6 +15,11 @@ public record ChangeNote(String action, @Nullable String user, String detail) {
     return new ChangeNote(action, user, describe(slots));
   }
 
+  public ChangeNote aboutMembers(long members) {
+    return new ChangeNote(
+        action, user, members + (members == 1 ? " failed member" : " failed members"));
+  }
+
   public JobChange at(Instant time) {
     return new JobChange(time.truncatedTo(ChronoUnit.MILLIS), action, user, detail);
   }

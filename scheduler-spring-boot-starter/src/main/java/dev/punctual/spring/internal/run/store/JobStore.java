@@ -87,8 +87,8 @@ public interface JobStore {
    */
   List<PastRun> history(Span slots);
 
-  /** Returns the kept changes, the newest first. */
-  List<JobChange> changes();
+  /** Returns up to so many of the kept changes, the newest first. */
+  List<JobChange> changes(int limit);
 
   /** Returns the checkpoint of the slot that an attempt is for, if it has one. */
   @Nullable String checkpointOf(Attempt attempt);

@@ -48,8 +48,4 @@ public final class Kept<T> {
   public synchronized List<T> list(Predicate<T> which, int limit) {
     return newestFirst.stream().filter(which).limit(limit).toList();
   }
-
-  public List<T> all() {
-    return list(any -> true, MOST);
-  }
 }

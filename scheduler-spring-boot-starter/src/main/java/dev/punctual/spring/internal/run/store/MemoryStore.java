@@ -223,8 +223,8 @@ public final class MemoryStore implements JobStore {
   }
 
   @Override
-  public synchronized List<JobChange> changes() {
-    return changes == null ? List.of() : changes.all();
+  public synchronized List<JobChange> changes(int limit) {
+    return changes == null ? List.of() : changes.list(any -> true, limit);
   }
 
   @Override

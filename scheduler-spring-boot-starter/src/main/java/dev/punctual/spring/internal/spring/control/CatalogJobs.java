@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.internal.model.agenda.Asker;
 import dev.punctual.spring.internal.model.agenda.Event;
+import dev.punctual.spring.internal.model.agenda.JobState;
 import dev.punctual.spring.internal.model.agenda.PastSlots;
 import dev.punctual.spring.internal.model.agenda.Span;
 import dev.punctual.spring.internal.model.settings.JobNames;
@@ -29,6 +30,7 @@ import java.time.Instant;
 import java.util.Comparator;
 import java.util.List;
 import java.util.NoSuchElementException;
+import java.util.Objects;
 import java.util.concurrent.ScheduledFuture;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -102,11 +104,15 @@ public class CatalogJobs implements Jobs {
 
   @Override
   public List<JobChange> changes(String name) {
+    return changes(name, Kept.MOST);
+  }
+
+  public List<JobChange> changes(String name, int limit) {
     if (!isFamily(name)) {
-      return catalog.find(name).store().changes();
+      return catalog.find(name).store().changes(limit);
     }
     Cluster.Family shared = sharedFamily(name);
-    return shared != null ? shared.changes() : catalog.changesOfFamily(name);
+    return shared != null ? shared.changes(limit) : catalog.changesOfFamily(name, limit);
   }
 
   @Override
@@ -132,12 +138,18 @@ public class CatalogJobs implements Jobs {
   public void resume(String name) {
     if (isFamily(name)) {
       setFamilyPaused(name, false);
-      return;
+    } else {
+      resumeJob(name);
     }
+  }
+
+  /** Resumes a job, and returns the slots that this pause of its has skipped, if any. */
+  public @Nullable Gap resumeJob(String name) {
     Job job = catalog.find(name);
-    boolean wasPaused = job.status().paused();
+    boolean wasPaused = job.status().pausedItself();
+    JobChange pause = wasPaused ? Pauses.beginningIn(job.store().changes(Pauses.LOOKED_AT)) : null;
     job.command(Event.RESUME, note("resume"));
-    Gap skipped = wasPaused ? skippedInPause(job.status()) : null;
+    Gap skipped = wasPaused ? Pauses.skippedSince(pause, job) : null;
     report(
         job.name(),
         "resume",
@@ -146,14 +158,7 @@ public class CatalogJobs implements Jobs {
             ? ""
             : ". While paused, it has skipped "
                 + describe(skipped.first(), skipped.last(), skipped.slots()));
-  }
-
-  /** Returns a job's newest gap, if a pause has left it. */
-  public static @Nullable Gap skippedInPause(JobStatus job) {
-    return job.gaps().stream()
-        .findFirst()
-        .filter(gap -> gap.reason() == Gap.Reason.PAUSED)
-        .orElse(null);
+    return skipped;
   }
 
   @Override
@@ -333,14 +338,56 @@ public class CatalogJobs implements Jobs {
     if (shared != null) {
       shared.setPaused(paused, note);
     } else {
-      catalog.setFamilyPaused(
-          name, paused, note.at(schedulers.getDefault().bean().getClock().instant()));
+      catalog.setFamilyPaused(name, paused, note.at(now()));
     }
     report(
         name,
         note.action(),
         "is " + (paused ? "paused" : "resumed") + " with all of its members",
         "");
+  }
+
+  /** Asks for the latest failed slot of each member that has failed for good, and counts those. */
+  public long repairFamily(String name) {
+    if (!isFamily(name)) {
+      throw new NoSuchElementException(
+          "There is no family named "
+              + JobNames.quote(name)
+              + ". For a job, use the action run or backfill");
+    }
+    Assert.state(
+        !catalog.settingsOf(name).disabled(),
+        () -> "The family " + name + " is disabled here; ask a node that has it enabled");
+    ChangeNote note = note("repair");
+    StoredFamily stored = catalog.storedFamily(name);
+    long asked = stored != null ? stored.repairFailed(note) : repairListedMembers(name, note);
+    if (asked > 0) {
+      report(
+          name,
+          note.action(),
+          "is asked to run " + note.aboutMembers(asked).detail() + " again",
+          "");
+    }
+    return asked;
+  }
+
+  private long repairListedMembers(String family, ChangeNote note) {
+    long asked = 0;
+    for (Job member : catalog.all()) {
+      List<Instant> slots =
+          member.sharedName().equals(family)
+              ? member.states().stream().map(JobState::failedSlot).filter(Objects::nonNull).toList()
+              : List.of();
+      asked += slots.isEmpty() || member.store().repair(slots, note).isEmpty() ? 0 : 1;
+    }
+    if (asked > 0) {
+      catalog.noteChangeOfFamily(family, note.aboutMembers(asked).at(now()));
+    }
+    return asked;
+  }
+
+  private Instant now() {
+    return schedulers.getDefault().bean().getClock().instant();
   }
 
   private Cluster.@Nullable Family sharedFamily(String name) {

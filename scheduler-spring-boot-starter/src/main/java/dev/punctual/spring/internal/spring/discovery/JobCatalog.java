@@ -271,16 +271,20 @@ public final class JobCatalog implements AopInfrastructureBean {
               family,
               new Event.PauseFamily(paused, 1, null),
               (last, next) -> new Event.PauseFamily(paused, last.revision() + 1, null));
-      familyChanges.computeIfAbsent(family, name -> Kept.changes(settingsOf(name))).add(asked);
+      noteChangeOfFamily(family, asked);
       members =
           all().stream().filter(job -> family.equals(job.sharedName()) && !job.isOff()).toList();
     }
     members.forEach(member -> member.store().command(change));
   }
 
-  public List<JobChange> changesOfFamily(String family) {
+  public void noteChangeOfFamily(String family, JobChange change) {
+    familyChanges.computeIfAbsent(family, name -> Kept.changes(settingsOf(name))).add(change);
+  }
+
+  public List<JobChange> changesOfFamily(String family, int limit) {
     Kept<JobChange> kept = familyChanges.get(family);
-    return kept == null ? List.of() : kept.all();
+    return kept == null ? List.of() : kept.list(any -> true, limit);
   }
 
   /**

@@ -78,7 +78,7 @@ final class MemoryTables implements Tables {
     SeenNode before = nodes.get(node.id());
     nodes.merge(
         node.id(),
-        new SeenNode(node, now(), 0, false),
+        new SeenNode(node, now(), 0, false, null),
         (old, fresh) -> old.node().beat() < node.beat() ? fresh : old);
     return (before == null ? 0 : before.node().beat()) >= storedBeat;
   }
@@ -102,7 +102,8 @@ final class MemoryTables implements Tables {
                         seen.node(),
                         seen.renewed(),
                         latest.getOrDefault(seen.node().id(), 0L),
-                        false))
+                        false,
+                        null))
             .toList(),
         firstDue);
   }
@@ -433,6 +434,16 @@ final class MemoryTables implements Tables {
 
     @Override
     public Concerns concerns(String family, Lookup.Concern mildest) {
+      throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public Worst worst(String family, long lateBefore) {
+      throw new UnsupportedOperationException();
+    }
+
+    @Override
+    public List<String> failed(String family, int limit) {
       throw new UnsupportedOperationException();
     }
 

@@ -20,7 +20,7 @@ import org.springframework.transaction.annotation.Transactional;
  */
 @EnableAutoConfiguration
 @EnableScheduling
-@Import({Tenants.class, Orders.class})
+@Import({Tenants.class, Orders.class, Export.class})
 public class Billing {
   private final JdbcTemplate database;
 

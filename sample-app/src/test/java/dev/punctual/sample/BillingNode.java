@@ -11,6 +11,7 @@ import java.util.stream.Stream;
 final class BillingNode extends Jvm {
   static final String CHARGE = "BEGAN";
   static final String BOOK = "BOOKING";
+  static final String EXPORT = "EXPORTING";
 
   BillingNode(Path log, String url, String classPath) throws IOException {
     this(log, url, classPath, List.of());

@@ -2,6 +2,7 @@ package dev.punctual.sample;
 
 import static dev.punctual.sample.BillingNode.BOOK;
 import static dev.punctual.sample.BillingNode.CHARGE;
+import static dev.punctual.sample.BillingNode.EXPORT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
@@ -32,7 +33,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.jdbc.core.RowCallbackHandler;
 
 /**
- * Three processes share two durable jobs of every second and a family of one-offs, through faults
+ * Three processes share three durable jobs of every second and a family of one-offs, through faults
  * in a seeded order. {@code -Dseed=} picks another.
  */
 @Execution(ExecutionMode.CONCURRENT)
@@ -80,6 +81,7 @@ class CrashCheck {
               System.getProperty("java.class.path"),
               List.of(
                   "billing.orders=true",
+                  "billing.export=true",
                   "punctual.jobs.orders.once-per-cluster=false",
                   "punctual.jobs.orders.durable=false",
                   "punctual.jobs.remind.exactly-once=true",
@@ -204,14 +206,43 @@ class CrashCheck {
     System.out.printf("%s: each of %d orders has one reminder%n", product, earlier.size());
   }
 
+  /** A slot whose own connection broke has failed, and has only its first chunks. */
+  private void assertEachChunkIsDoneOnce(String product, List<Long> slots) {
+    long last = slots.get(slots.size() - 1);
+    Jvm.patiently()
+        .until(
+            () ->
+                database.sql().queryForObject("select max(slot) from exported", Long.class) > last);
+    List<Long> failed = failedSlotsOf("export");
+    for (long slot : slots) {
+      List<Integer> chunks =
+          database
+              .sql()
+              .queryForList(
+                  "select chunk from exported where slot = ? order by chunk", Integer.class, slot);
+      assertThat(chunks)
+          .as("the chunks of %d", slot)
+          .isEqualTo(
+              List.of(1, 2, 3, 4)
+                  .subList(0, failed.contains(slot) ? Math.min(4, chunks.size()) : 4));
+    }
+    long resumed = all.stream().mapToLong(node -> node.slotsOf("RESUMING").size()).sum();
+    assertThat(resumed).isPositive();
+    assertThat(failed).hasSizeLessThan(slots.size() / 5);
+    System.out.printf(
+        "%s: %d exports went on from a checkpoint, and %d failed%n",
+        product, resumed, failed.size());
+  }
+
   /** A gap is stored as its reason, its first slot, its last and their number. */
-  private List<Long> failedBookings() {
+  private List<Long> failedSlotsOf(String job) {
     String gaps =
         database
             .sql()
             .queryForObject(
-                "select coalesce(gaps, '') from punctual_job_state where name = 'Billing.book'",
-                String.class);
+                "select coalesce(gaps, '') from punctual_job_state where name = ?",
+                String.class,
+                job);
     return Pattern.compile("failed (\\d+)000 (\\d+)000")
         .matcher(gaps)
         .results()
@@ -232,14 +263,17 @@ class CrashCheck {
     BillingNode.createTable(database);
     database.sql().execute("create table purchase (id varchar(36) not null)");
     database.sql().execute("create table reminder (order_id varchar(36) not null)");
+    database.sql().execute("create table exported (slot bigint not null, chunk integer not null)");
     fillUpToThree();
     long first = Instant.now().getEpochSecond() + 1;
     List<Fault> faults =
         Arrays.asList(
             () -> killTheHolder(CHARGE),
             () -> killTheHolder(BOOK),
+            () -> killTheHolder(EXPORT),
             () -> freezeTheHolder(CHARGE),
             () -> freezeTheHolder(BOOK),
+            () -> freezeTheHolder(EXPORT),
             () -> spoilTheNetwork(FaultyProxy.Mode.LOSES_ANSWERS),
             () -> spoilTheNetwork(FaultyProxy.Mode.FALLS_SILENT),
             () -> spoilTheNetwork(FaultyProxy.Mode.SLOW),
@@ -259,6 +293,7 @@ class CrashCheck {
     assertEachOrderHasOneReminder(product);
 
     List<Long> slots = LongStream.rangeClosed(first, last).boxed().toList();
+    assertEachChunkIsDoneOnce(product, slots);
     List<Long> bodies = all.stream().flatMap(node -> node.slotsOf(CHARGE).stream()).toList();
     List<Long> repeated =
         slots.stream().filter(slot -> Collections.frequency(bodies, slot) > 1).toList();
@@ -279,7 +314,7 @@ class CrashCheck {
     // A transaction whose own connection breaks is a failure, and the next slot leaves no time for
     // a retry.
     List<Long> booked = BillingNode.bookings(database);
-    List<Long> failed = failedBookings();
+    List<Long> failed = failedSlotsOf("Billing.book");
     assertThat(Stream.concat(booked.stream(), failed.stream()).sorted())
         .filteredOn(slots::contains)
         .isEqualTo(slots);

@@ -12,7 +12,6 @@ import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.support.DataAccessUtils;
 import org.springframework.jdbc.core.JdbcTemplate;
-import org.springframework.security.core.userdetails.User;
 
 /**
  * The SQL for checkpoints. Whoever writes one holds the row of its run first, so a node that has
@@ -44,46 +43,48 @@ final class CheckpointSql implements CheckpointTables {
   }
 
   @Override
-  public @Nullable String read(User user) {
+  public @Nullable String read(Keeper keeper) {
     return sql.inTransaction(
             () -> {
-              hold(ownSource, user);
+              hold(ownSource, keeper);
               return Optional.ofNullable(
                   DataAccessUtils.singleResult(
                       sql.jdbc.queryForList(
                           "select content from " + TABLE + OF_SLOT,
                           String.class,
-                          user.run().job(),
-                          user.key())));
+                          keeper.run().job(),
+                          keeper.key())));
             })
         .orElse(null);
   }
 
   @Override
-  public boolean write(User user, String position, boolean hasMoved) {
-    return sql.inTransaction(() -> write(ownSource, user, position, hasMoved));
+  public boolean write(Keeper keeper, String position, boolean hasMoved) {
+    return sql.inTransaction(() -> write(ownSource, keeper, position, hasMoved));
   }
 
   @Override
-  public void joinTransaction(User user, Consumer<Transaction> beforeCommit) {
+  public void joinTransaction(Keeper keeper, Consumer<Transaction> beforeCommit) {
     OpenTransaction open = OpenTransaction.current();
     if (open == null) {
       locator.warnIfUntracked();
-    } else if (locator.isOnStore(open, user.node())) {
+    } else if (locator.isOnStore(open, keeper.node())) {
       DataSource source = (DataSource) open.dataSource();
       open.lastBeforeCommit(
           () ->
-              beforeCommit.accept((position, hasMoved) -> write(source, user, position, hasMoved)));
+              beforeCommit.accept(
+                  (position, hasMoved) -> write(source, keeper, position, hasMoved)));
     }
   }
 
-  private boolean hold(DataSource source, User user) {
-    return fence.hold(source, user.run(), user.node(), user.lease(), null) == RunFence.Hold.HELD;
+  private boolean hold(DataSource source, Keeper keeper) {
+    return fence.hold(source, keeper.run(), keeper.node(), keeper.lease(), null)
+        == RunFence.Hold.HELD;
   }
 
   /** None of these statements reads a row, which would make SERIALIZABLE jobs fail each other. */
-  private boolean write(DataSource source, User user, String position, boolean hasMoved) {
-    if (!hold(source, user)) {
+  private boolean write(DataSource source, Keeper keeper, String position, boolean hasMoved) {
+    if (!hold(source, keeper)) {
       return false;
     }
     String insert = Sql.insertInto(fence.table(TABLE), COLUMNS);
@@ -98,7 +99,12 @@ final class CheckpointSql implements CheckpointTables {
           case H2 -> insert.replaceFirst("insert", "merge");
         };
     new JdbcTemplate(source)
-        .update(upsert, user.run().job(), user.key(), hasMoved ? user.run().number() : 0, position);
+        .update(
+            upsert,
+            keeper.run().job(),
+            keeper.key(),
+            hasMoved ? keeper.run().number() : 0,
+            position);
     return true;
   }
 }

@@ -12,7 +12,7 @@ public interface CheckpointTables {
    * @param key see {@link Attempt#checkpointKey}
    * @param node the one that has the run
    */
-  record User(Tables.RunKey run, long key, Tables.Node node, Duration lease) {}
+  record Keeper(Tables.RunKey run, long key, Tables.Node node, Duration lease) {}
 
   /** Stores a checkpoint in one transaction. */
   interface Transaction {
@@ -28,13 +28,13 @@ public interface CheckpointTables {
   @Nullable String peek(String job, long key);
 
   /** Returns a run's checkpoint, once no transaction of that run is about to commit. */
-  @Nullable String read(User user);
+  @Nullable String read(Keeper keeper);
 
   /** Stores a checkpoint by itself, as {@link Transaction#write} does. */
-  boolean write(User user, String position, boolean hasMoved);
+  boolean write(Keeper keeper, String position, boolean hasMoved);
 
   /**
    * Runs a step just before the calling thread's transaction commits, if that is on this database.
    */
-  void joinTransaction(User user, Consumer<Transaction> beforeCommit);
+  void joinTransaction(Keeper keeper, Consumer<Transaction> beforeCommit);
 }

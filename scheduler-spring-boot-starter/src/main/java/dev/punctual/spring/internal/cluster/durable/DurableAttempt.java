@@ -229,7 +229,7 @@ final class DurableAttempt implements Gate.Pass, RunFence {
     usesCheckpoint = true;
     return new StoredCheckpoints(
         job,
-        new CheckpointTables.User(
+        new CheckpointTables.Keeper(
             key(), plan.attempt().checkpointKey(), store.members.self(), job.settings.lease()));
   }
 

@@ -37,6 +37,7 @@ import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
@@ -46,6 +47,10 @@ import org.jspecify.annotations.Nullable;
  * One durable job on this node: the store of its series, and the gate that takes a run in its row.
  */
 class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
+
+  private record SeenRequests(Set<Instant> slots, Instant firstIsKnownFrom) {
+    static final SeenRequests NONE = new SeenRequests(Set.of(), Instant.MIN);
+  }
 
   private final Part part;
   private final @Nullable DurableFamily family;
@@ -61,6 +66,7 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   private volatile boolean closed;
   private volatile Runnable whenChanged = () -> {};
   private volatile Instant deletesOldRunsFrom = Instant.MIN;
+  private volatile SeenRequests seenRequests = SeenRequests.NONE;
 
   // Written under the monitor.
   private volatile @Nullable Agenda agenda;
@@ -283,6 +289,9 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     JobRow known = row();
     DurableAttempt attempt = active;
     Observer told = observer;
+    if (known != null && known.state().requests().slots().isEmpty()) {
+      seenRequests = SeenRequests.NONE;
+    }
     if (known != null && attempt != null && told != null && attempt.isTakenOver(known)) {
       told.takenOver(attempt.plan.attempt());
     }
@@ -554,16 +563,38 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
         || (family != null && !family.isSwitchedOn())) {
       return Instant.MAX;
     }
+    Instant earliest =
+        Collections.max(List.of(heldOffUntil(), firstIsKnownFrom(step, known.state())));
     Instant opened = agenda().joinedAt();
     if (step instanceof Step.Plan plan
         && plan.attempt().slot().isBefore(opened)
         && known.state().since().isBefore(opened)) {
       Instant delayed = plan.attempt().isRerun() ? opened : opened.plusNanos(firstDelayNanos);
-      return store.isReady() ? Collections.max(List.of(heldOffUntil(), delayed)) : Instant.MAX;
+      return store.isReady() ? Collections.max(List.of(earliest, delayed)) : Instant.MAX;
     }
     return step instanceof Step.Settle
         ? Collections.max(List.of(heldOffUntil(), step.due().plus(doubtOfPause(stateOf(known)))))
-        : heldOffUntil();
+        : earliest;
+  }
+
+  /**
+   * A slot that somebody has asked for waits until this node has had the time to read what was
+   * asked, just before, of the job that this one comes after.
+   */
+  private Instant firstIsKnownFrom(Step step, JobState state) {
+    if (settings.after() == null
+        || !(step instanceof Step.Plan plan)
+        || !state.requests().slots().contains(plan.attempt().slot())
+        || state.requests().startsAfresh(plan.attempt())) {
+      return Instant.MIN;
+    }
+    SeenRequests seen = seenRequests;
+    if (!seen.slots().contains(plan.attempt().slot())) {
+      seen =
+          new SeenRequests(Set.copyOf(state.requests().slots()), now().plus(Membership.FRESHNESS));
+      seenRequests = seen;
+    }
+    return seen.firstIsKnownFrom();
   }
 
   /** A node that is no worker learns that a step has been taken only from a later poll. */

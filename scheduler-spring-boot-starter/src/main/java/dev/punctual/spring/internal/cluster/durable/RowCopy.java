@@ -230,7 +230,12 @@ abstract class RowCopy implements Writer.Subject {
       edit.confirmed.forEach(this::report);
       report(edit);
       if (!edit.notes.isEmpty()) {
-        store.oldHistory.deleteChanges(id, settings.keptSince(edit.now()));
+        // A node that merely lacks the setting must not erase an audit.
+        store.oldHistory.deleteChanges(
+            id,
+            settings.keepRuns() == null
+                ? edit.now().minus(Duration.ofDays(366))
+                : settings.keptSince(edit.now()));
       }
     }
     changed();

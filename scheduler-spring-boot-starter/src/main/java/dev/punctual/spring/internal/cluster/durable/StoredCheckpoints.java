@@ -10,18 +10,18 @@ import org.springframework.util.Assert;
 final class StoredCheckpoints implements CheckpointStore {
   private final RowCopy job;
   private final CheckpointTables tables;
-  private final CheckpointTables.User user;
+  private final CheckpointTables.Keeper keeper;
 
-  StoredCheckpoints(RowCopy job, CheckpointTables.User user) {
+  StoredCheckpoints(RowCopy job, CheckpointTables.Keeper keeper) {
     this.job = job;
     this.tables = job.store.tables.checkpoints();
-    this.user = user;
+    this.keeper = keeper;
   }
 
   @Override
   public @Nullable String read() {
     return new Commands(job)
-        .query("its checkpoint cannot be read", () -> Optional.ofNullable(tables.read(user)))
+        .query("its checkpoint cannot be read", () -> Optional.ofNullable(tables.read(keeper)))
         .orElse(null);
   }
 
@@ -32,13 +32,13 @@ final class StoredCheckpoints implements CheckpointStore {
             new Commands(job)
                 .query(
                     "its checkpoint may not have been stored",
-                    () -> tables.write(user, position, hasMoved)));
+                    () -> tables.write(keeper, position, hasMoved)));
   }
 
   @Override
   public void joinTransaction(Consumer<Sink> beforeCommit) {
     tables.joinTransaction(
-        user,
+        keeper,
         open ->
             beforeCommit.accept(
                 (position, hasMoved) -> requireStored(open.write(position, hasMoved))));

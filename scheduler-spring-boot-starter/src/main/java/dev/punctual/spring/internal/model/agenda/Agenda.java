@@ -70,7 +70,7 @@ public final class Agenda {
     Step rerun = state.running() == null ? planRerun(state, now) : null;
     if (prerequisite != null && state.running() == null) {
       Prerequisite first = prerequisite.get();
-      step = unlessHeld(first, state, step, now);
+      step = unlessHeld(first, state, oldestIfHeld(first, state, step, now), now);
       rerun =
           rerun == null ? planUnblocked(first, state, now) : unlessHeld(first, state, rerun, now);
     }
@@ -92,7 +92,7 @@ public final class Agenda {
   private static @Nullable Step planRerun(JobState state, Instant now) {
     for (int i = 0; i < state.pending().size(); i++) {
       JobState.Entry entry = state.pending().get(i);
-      if (entry.attempt().isRerun()) {
+      if (entry.attempt().isRerun() && !isHeldByPause(state, entry.attempt(), entry.cause())) {
         return new Step.Plan(entry.attempt(), entry.cause(), entry.time(), null, state.schedule());
       }
     }
@@ -162,7 +162,20 @@ public final class Agenda {
         : null;
   }
 
-  private @Nullable Step unlessHeld(
+  /**
+   * Goes back to the oldest slot that is owed if the latest is held. Behind a job that is always
+   * running the latest would never be free, and behind a gap a slot that is free would be missed.
+   */
+  private @Nullable Step oldestIfHeld(
+      Prerequisite first, JobState state, @Nullable Step step, Instant now) {
+    return step instanceof Step.Plan plan
+            && plan.missed() != null
+            && holdOn(first, state, plan, now) != null
+        ? planSlot(state, plan.missed().first(), now, /* skipsAhead= */ false)
+        : step;
+  }
+
+  private static @Nullable Step unlessHeld(
       Prerequisite first, JobState state, @Nullable Step step, Instant now) {
     Prerequisite.Hold hold = holdOn(first, state, step, now);
     if (hold == null || !(step instanceof Step.Plan plan)) {
@@ -170,13 +183,6 @@ public final class Agenda {
     }
     if (hold.isGap()) {
       return new Step.Settle(now);
-    }
-    if (plan.missed() != null) {
-      // Behind a job that is always running, the latest slot would never be free.
-      Step oldest = planSlot(state, plan.missed().first(), now, /* skipsAhead= */ false);
-      if (holdOn(first, state, oldest, now) == null) {
-        return oldest;
-      }
     }
     return plan.lastChance() == null ? null : new Step.Settle(plan.lastChance().plusMillis(1));
   }
@@ -191,15 +197,6 @@ public final class Agenda {
     return slot == null ? null : planPastSlot(state, slot, now);
   }
 
-  /** Returns the attempts that the job would choose from if it came after no other. */
-  private Stream<Step.Plan> plansIfFree(JobState state, Instant now) {
-    return state.running() != null
-        ? Stream.empty()
-        : Stream.of(nextInTurn(state, now), planRerun(state, now))
-            .filter(Step.Plan.class::isInstance)
-            .map(Step.Plan.class::cast);
-  }
-
   /** Returns an attempt that is due, and waits for the job that this one comes after. */
   public Step.@Nullable Plan waitingPlan(JobState state, Instant now) {
     return prerequisite == null
@@ -209,7 +206,12 @@ public final class Agenda {
 
   private Step.@Nullable Plan heldPlan(
       Prerequisite first, JobState state, Instant now, boolean byGap) {
-    return plansIfFree(state, now)
+    if (state.running() != null) {
+      return null;
+    }
+    return Stream.of(oldestIfHeld(first, state, nextInTurn(state, now), now), planRerun(state, now))
+        .filter(Step.Plan.class::isInstance)
+        .map(Step.Plan.class::cast)
         .filter(
             plan -> {
               Prerequisite.Hold hold = holdOn(first, state, plan, now);
@@ -287,7 +289,9 @@ public final class Agenda {
    */
   public static boolean isHeldByPause(JobState state, Attempt attempt, Cause cause) {
     return state.paused()
-        && (attempt.isScheduled() || (attempt.onRequest() && cause == Cause.RETRY));
+        && (attempt.isScheduled()
+            || state.requests().isUnblocked(attempt)
+            || (attempt.onRequest() && cause == Cause.RETRY));
   }
 
   /** Returns the times of the slots to come. The first has its jitter, and may be past. */
@@ -358,7 +362,14 @@ public final class Agenda {
         && policy.missedRuns(schedule) == MissedRuns.SKIP
         && policy.due(schedule, slot).isBefore(joinedAt)) {
       Timetable.Stretch beforeStart = policy.dueBy(schedule, slot, joinedAt.minusNanos(1));
-      return tooOld != null && tooOld.count() > beforeStart.count() ? tooOld : beforeStart;
+      if (prerequisite != null) {
+        // The latest may have been waiting for the job that this one comes after.
+        beforeStart =
+            beforeStart.count() == 1 ? null : schedule.upTo(slot, beforeStart.last().minusNanos(1));
+      }
+      if (beforeStart != null && (tooOld == null || tooOld.count() <= beforeStart.count())) {
+        return beforeStart;
+      }
     }
     return tooOld;
   }

@@ -18,7 +18,9 @@ public record Asker(Wish wish, @Nullable String user, List<Instant> slots) {
     /** Slots that have no success, each of which goes on from its checkpoint. */
     REPAIR,
     /** A slot from its beginning, whatever has become of it and of the job that it comes after. */
-    AGAIN
+    AGAIN,
+    /** A slot that is blocked no longer. Nobody has asked for it, so a pause holds it back. */
+    UNBLOCKED
   }
 
   boolean hasAskedFor(Attempt attempt) {

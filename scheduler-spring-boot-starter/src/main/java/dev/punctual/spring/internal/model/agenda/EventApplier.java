@@ -153,9 +153,7 @@ final class EventApplier {
         lastTaken = attempt.slot();
         nextSlot = nextWhileRunning(attempt.slot());
       }
-      case REQUEST ->
-          requests =
-              attempt.isRerun() ? requests.without(attempt.slot()) : requests.withExtraRun(null);
+      case REQUEST -> requests = requests.taking(attempt);
       case RETRY, TAKEOVER ->
           pending = pending.stream().filter(entry -> !entry.attempt().equals(attempt)).toList();
     }
@@ -193,11 +191,7 @@ final class EventApplier {
           accounting.skip(Timetable.Stretch.of(slot), reasonToPass(), state());
         }
       }
-      case REQUEST ->
-          requests =
-              taken.attempt().isRerun()
-                  ? requests.adding(List.of(slot), requests.slotsAsked() - 1)
-                  : requests.withExtraRun(slot);
+      case REQUEST -> requests = requests.givenBack(taken.attempt());
       case RETRY, TAKEOVER -> addPending(taken);
     }
   }

@@ -6,9 +6,13 @@ import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.jobs.Gap;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
 import java.util.Objects;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,32 +40,31 @@ public record Prerequisite(@Nullable List<JobState> states, Ledger ledger) {
   record Hold(boolean isGap, @Nullable Instant until) {}
 
   /** Some neighbours that have no success. Only a gap has a schedule of its own. */
-  private record Unsuccessful(Instant last, @Nullable Timetable scheduleOfGap) {}
+  private record Unsuccessful(Instant last, @Nullable Timetable scheduleOfGap) {
+    /** A slot that is being repaired is both open and in a gap, and counts as its gap. */
+    Unsuccessful later(Unsuccessful other) {
+      return other.last.isAfter(last) || (other.last.equals(last) && scheduleOfGap == null)
+          ? other
+          : this;
+    }
+  }
 
   /** Returns null if the slot may run. */
   @Nullable Hold holdOn(Instant slot) {
+    return holdOn(slot, latestUnsuccessful());
+  }
+
+  private @Nullable Hold holdOn(Instant slot, NavigableMap<Instant, Unsuccessful> latestFrom) {
     if (states == null
         || states.stream()
             .anyMatch(state -> state.nextSlot() != null && !state.nextSlot().isAfter(slot))) {
       return new Hold(false, null);
     }
-    Stream<Unsuccessful> gaps =
-        Stream.concat(ledger.gaps().stream(), ledger.dismissed().stream())
-            .filter(entry -> !entry.gap().first().isAfter(slot))
-            .map(entry -> new Unsuccessful(entry.gap().last(), entry.schedule()));
-    Stream<Unsuccessful> open =
-        states.stream()
-            .flatMap(Prerequisite::openSlotsOf)
-            .filter(each -> !each.isAfter(slot))
-            .map(each -> new Unsuccessful(each.truncatedTo(ChronoUnit.MILLIS), null));
-    // A slot that is being repaired is in both, and counts as its gap.
-    Unsuccessful latest =
-        Stream.concat(gaps, open)
-            .reduce((first, second) -> second.last().isAfter(first.last()) ? second : first)
-            .orElse(null);
-    if (latest == null) {
+    Map.Entry<Instant, Unsuccessful> found = latestFrom.floorEntry(slot);
+    if (found == null) {
       return null;
     }
+    Unsuccessful latest = found.getValue();
     Instant next =
         states.stream()
             .map(state -> successAfter(latest, state))
@@ -71,6 +74,33 @@ public record Prerequisite(@Nullable List<JobState> states, Ledger ledger) {
     return next == null || next.isAfter(slot)
         ? new Hold(latest.scheduleOfGap() != null, next)
         : null;
+  }
+
+  /** For each time, returns those that end last of the slots that have begun by then. */
+  private NavigableMap<Instant, Unsuccessful> latestUnsuccessful() {
+    NavigableMap<Instant, Unsuccessful> byFirst = new TreeMap<>();
+    Stream.concat(ledger.gaps().stream(), ledger.dismissed().stream())
+        .forEach(
+            entry ->
+                byFirst.merge(
+                    entry.gap().first(),
+                    new Unsuccessful(entry.gap().last(), entry.schedule()),
+                    Unsuccessful::later));
+    Stream.ofNullable(states)
+        .flatMap(List::stream)
+        .flatMap(Prerequisite::openSlotsOf)
+        .forEach(
+            slot ->
+                byFirst.merge(
+                    slot,
+                    new Unsuccessful(slot.truncatedTo(ChronoUnit.MILLIS), null),
+                    Unsuccessful::later));
+    Unsuccessful latest = null;
+    for (Map.Entry<Instant, Unsuccessful> entry : byFirst.entrySet()) {
+      latest = latest == null ? entry.getValue() : latest.later(entry.getValue());
+      entry.setValue(latest);
+    }
+    return byFirst;
   }
 
   private static Stream<Instant> openSlotsOf(JobState state) {
@@ -98,12 +128,27 @@ public record Prerequisite(@Nullable List<JobState> states, Ledger ledger) {
 
   /** Returns the earliest slot of some gaps, from a time on, that is blocked no longer. */
   @Nullable Instant firstUnblocked(List<GapEntry> newestFirst, Instant from) {
+    if (states == null
+        || newestFirst.stream().noneMatch(entry -> entry.gap().reason() == Gap.Reason.BLOCKED)) {
+      return null;
+    }
+    // A job that was made anew has forgotten the gap that blocked an earlier slot.
+    Instant knownFrom =
+        Stream.concat(
+                states.stream().map(JobState::since),
+                ledger.earlySuccesses().stream().map(Span::first))
+            .min(Comparator.naturalOrder())
+            .orElse(Instant.MAX);
+    NavigableMap<Instant, Unsuccessful> latestFrom = latestUnsuccessful();
     for (int i = newestFirst.size() - 1; i >= 0; i--) {
       GapEntry entry = newestFirst.get(i);
-      Instant time = entry.gap().reason() == Gap.Reason.BLOCKED ? from : null;
+      Instant time =
+          entry.gap().reason() == Gap.Reason.BLOCKED
+              ? Collections.max(List.of(from, knownFrom))
+              : null;
       while (time != null) {
         Instant slot = entry.slotsFrom(time).findFirst().orElse(null);
-        Hold hold = slot == null ? null : holdOn(slot);
+        Hold hold = slot == null ? null : holdOn(slot, latestFrom);
         if (slot != null && hold == null) {
           return slot;
         }

@@ -61,6 +61,22 @@ public record Requests(
         : this;
   }
 
+  Requests taking(Attempt attempt) {
+    if (!attempt.isRerun()) {
+      return withExtraRun(null);
+    }
+    return slots.contains(attempt.slot())
+        ? without(attempt.slot())
+        : askedBy(new Asker(Asker.Wish.UNBLOCKED, null, List.of(attempt.slot())));
+  }
+
+  Requests givenBack(Attempt attempt) {
+    if (!attempt.isRerun()) {
+      return withExtraRun(attempt.slot());
+    }
+    return isUnblocked(attempt) ? this : adding(List.of(attempt.slot()), slotsAsked - 1);
+  }
+
   Requests withdrawn() {
     return NONE.withAskers(askers);
   }
@@ -77,6 +93,11 @@ public record Requests(
     return asker != null && asker.wish() == Asker.Wish.AGAIN && attempt.number() == 1;
   }
 
+  boolean isUnblocked(Attempt attempt) {
+    Asker asker = askerOf(attempt);
+    return asker != null && asker.wish() == Asker.Wish.UNBLOCKED;
+  }
+
   private @Nullable Asker askerOf(Attempt attempt) {
     return askers.isEmpty()
         ? null
@@ -84,7 +105,8 @@ public record Requests(
   }
 
   Requests askedBy(Asker asker) {
-    return asker.user() == null && asker.wish() != Asker.Wish.AGAIN
+    return asker.user() == null
+            && (asker.wish() == Asker.Wish.REPAIR || asker.wish() == Asker.Wish.EXTRA_RUN)
         ? this
         : withAskers(Stream.concat(Stream.of(asker), askers.stream()).toList());
   }

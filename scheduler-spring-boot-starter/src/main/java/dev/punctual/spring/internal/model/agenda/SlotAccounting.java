@@ -33,7 +33,7 @@ final class SlotAccounting {
 
   /** Enters the success of a slot that somebody has asked for. */
   void repair(Instant slot, JobState state) {
-    if (ledger.gapOf(slot).isPresent()) {
+    if (ledger.gapOf(slot).isPresent() || ledger.isDismissed(slot) || state.isBeforeJob(slot)) {
       done(slot);
     }
     ledger = ledger.repairing(slot);

@@ -18,6 +18,7 @@ public final class Checkpoints {
 
   final CheckpointStore store;
   private final Runnable beforeLoneWrite;
+  private volatile @Nullable IllegalStateException lost;
 
   // Guarded by the monitor, which is never held for a call to the store.
   private long marks;
@@ -46,6 +47,11 @@ public final class Checkpoints {
   }
 
   private @Nullable String read() {
+    IllegalStateException failure = lost;
+    if (failure != null) {
+      lost = null;
+      throw failure;
+    }
     synchronized (this) {
       if (isKnown) {
         return stored;
@@ -73,7 +79,21 @@ public final class Checkpoints {
     }
   }
 
-  void writeAlone(Mark mark) {
+  /** Spring would only log a failure here, so the run's next call gets it. */
+  void writeAfterCommit(Mark mark) {
+    try {
+      writeAlone(mark);
+    } catch (RuntimeException failure) {
+      lost =
+          new IllegalStateException(
+              "A transaction has committed, but its checkpoint \""
+                  + mark.position()
+                  + "\" may not have been stored",
+              failure);
+    }
+  }
+
+  private void writeAlone(Mark mark) {
     try {
       write(mark, store.alone());
     } catch (RuntimeException failure) {

@@ -89,7 +89,7 @@ final class PendingCheckpoint implements TransactionSynchronization {
       checkpoints.noteStored(written);
     }
     if (mark != null && !mark.equals(written)) {
-      checkpoints.writeAlone(mark);
+      checkpoints.writeAfterCommit(mark);
     }
   }
 }

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class BeanInstance {
   /** How a run is counted if an aspect or a wrapper does not call the job's method. */
-  final SkipReason whenDeclined;
+  public final SkipReason whenDeclined;
 
   /** Null until it has a series. */
   volatile @Nullable Job job;

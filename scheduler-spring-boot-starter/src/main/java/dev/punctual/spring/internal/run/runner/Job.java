@@ -18,6 +18,7 @@ import dev.punctual.spring.internal.run.store.ChangeNote;
 import dev.punctual.spring.internal.run.store.JobStore;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.SkipReason;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
@@ -66,6 +67,7 @@ public final class Job implements MeteredJobs.Member {
   /** The series that have something due, and wait for a run of their instance to end. */
   private List<Series> waiting = List.of();
 
+  private boolean hasMethodLock;
   private boolean cancelledWhileRunning;
 
   /** Counts the series that were added and removed, to tell which came after which. */
@@ -173,7 +175,9 @@ public final class Job implements MeteredJobs.Member {
   }
 
   /** Records where and how the job is meant to run. */
-  public synchronized void describe(String schedulerName, Timetable timetable) {
+  public synchronized void describe(
+      String schedulerName, Timetable timetable, SkipReason whenDeclined) {
+    hasMethodLock = whenDeclined == SkipReason.LOCKED;
     scheduler = schedulerName;
     if (series.isEmpty() || !timetable.isOneTime()) {
       lastSchedule = timetable;
@@ -203,11 +207,16 @@ public final class Job implements MeteredJobs.Member {
     whenChanged = name.family() == null ? null : listener;
   }
 
-  private void tellMeters() {
+  void tellMeters() {
     Consumer<MeteredJobs.Member> listener = whenChanged;
     if (listener != null) {
       listener.accept(this);
     }
+  }
+
+  /** Tells whether the job's method has {@code @SchedulerLock}. */
+  public synchronized boolean hasMethodLock() {
+    return hasMethodLock;
   }
 
   public synchronized boolean hasSeries() {
@@ -308,6 +317,11 @@ public final class Job implements MeteredJobs.Member {
   @Override
   public JobStatus status() {
     return new StatusView(this).status();
+  }
+
+  @Override
+  public synchronized boolean hasAskedForThread() {
+    return series.stream().anyMatch(Series::hasAskedForThread);
   }
 
   @Override

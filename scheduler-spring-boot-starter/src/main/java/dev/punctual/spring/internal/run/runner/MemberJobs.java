@@ -34,7 +34,7 @@ public record MemberJobs(
   /** Makes a job that only shows a member's past, because it has nothing left to run. */
   public Job finished(JobName name, List<Gate> gates, JobStore store, Timetable schedule) {
     Job job = new Job(name, settings, gates, store, transactions, isWorker, idle -> {});
-    job.describe(runner.name(), schedule);
+    job.describe(runner.name(), schedule, SkipReason.DECLINED);
     return job;
   }
 

@@ -31,6 +31,11 @@ public final class MeteredJobs {
     /** Adds what only its meters show: its next slot, and for how long that has been due. */
     default void addSlotsTo(JobTotals totals) {}
 
+    /** Tells whether it is in its family's line for a thread, or has come through that. */
+    default boolean hasAskedForThread() {
+      return false;
+    }
+
     /** Sets what is called after each change that bears on its status. That takes no lock. */
     void whenChanged(Consumer<Member> listener);
   }
@@ -79,6 +84,7 @@ public final class MeteredJobs {
         totals.add(status);
         job.addSlotsTo(totals);
         if (status.currentRunDue() != null
+            || job.hasAskedForThread()
             || status.failuresInARow() > 0
             || status.failedForGood()
             || !Trouble.of(status).isEmpty()) {

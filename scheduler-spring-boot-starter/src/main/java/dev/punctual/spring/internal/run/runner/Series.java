@@ -79,10 +79,16 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
     synchronized (job) {
       if (turn == null && !isRemoved() && !retired && context.limitsThreadsOf(withFixedDelay)) {
         turn = context.familyThreads.ask(family, this::rearm);
+        job.tellMeters();
       }
       usesTurn = turn != null && turn.isGranted();
       return usesTurn || turn == null;
     }
+  }
+
+  /** The caller holds the job's monitor. */
+  boolean hasAskedForThread() {
+    return turn != null;
   }
 
   @Override

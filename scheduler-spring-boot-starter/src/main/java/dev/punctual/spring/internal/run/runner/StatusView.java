@@ -159,7 +159,7 @@ final class StatusView {
           job.settings.isOnlyOncePerCluster()
               && !schedule.followsWallClock()
               && schedule.periodNanos() > HOURS.toNanos(1);
-      if (!schedule.isOneTime() && !isOutOfPhase) {
+      if (!schedule.isOneTime() && !isOutOfPhase && job.name.family() == null) {
         totals.addSlot(due);
       }
       if (!state.paused()

@@ -64,6 +64,7 @@ public final class MemoryStore implements JobStore {
 
   private volatile RunSummary summary = RunSummary.NONE;
   private Ledger ofClosedSeries = Ledger.EMPTY;
+  private int runsOfClosedSeries;
   private @Nullable Instant since;
   private Pause pause = Pause.NONE;
   private @Nullable Timetable changed;
@@ -234,7 +235,7 @@ public final class MemoryStore implements JobStore {
 
   @Override
   public synchronized Prerequisite asPrerequisite() {
-    return since == null
+    return since == null || runsOfClosedSeries > 0
         ? Prerequisite.UNKNOWN
         : new Prerequisite(allSeries().stream().map(series -> series.state).toList(), ledger());
   }
@@ -374,6 +375,7 @@ public final class MemoryStore implements JobStore {
         if (running == null || !running.attempt().equals(plan.attempt())) {
           apply(new Event.LateEnd(plan.attempt(), result), now);
         } else {
+          runsOfClosedSeries -= closed ? 1 : 0;
           apply(new Event.End(result), now);
           for (int i = 0; i < ofInstance.size(); i++) {
             MemorySeries other = ofInstance.get(i);
@@ -390,7 +392,8 @@ public final class MemoryStore implements JobStore {
 
         if (checkpoints != null
             && (result == Result.SUCCEEDED
-                || (result != Result.CONTINUES && !state.needsCheckpointOf(plan.attempt())))) {
+                || (result != Result.CONTINUES
+                    && !state.withLedger(ledger()).needsCheckpointOf(plan.attempt())))) {
           checkpoints.forget(plan.attempt());
         }
         if (closed) {
@@ -420,6 +423,7 @@ public final class MemoryStore implements JobStore {
           return;
         }
         closed = true;
+        runsOfClosedSeries += state.running() == null ? 0 : 1;
         Requests asked = state.requests();
         ofInstance.remove(this);
         if (ofInstance.isEmpty()) {

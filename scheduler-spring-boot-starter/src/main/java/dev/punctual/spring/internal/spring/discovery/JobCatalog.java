@@ -465,7 +465,7 @@ public final class JobCatalog implements AopInfrastructureBean {
             earlier == null ? Stream.empty() : earlier.told().stream(),
             Stream.of(runner.listeners()));
     Listed entry = new Listed(job, zone, List.of(told.distinct().toArray(Listeners[]::new)));
-    job.describe(runner.name(), timetable);
+    job.describe(runner.name(), timetable, instance.whenDeclined);
     listed.put(job.name(), entry);
     if (earlier == null) {
       countMember(job, 1);

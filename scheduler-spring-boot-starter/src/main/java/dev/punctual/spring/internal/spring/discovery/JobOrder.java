@@ -103,10 +103,12 @@ final class JobOrder {
     if (!first.name().equals(first.sharedName())) {
       throw refusal(follower, "that is a member of a family. Name a single job");
     }
-    if (follower.settings().isOnlyOncePerCluster() || first.settings().isOnlyOncePerCluster()) {
+    if (follower.settings().isOnlyOncePerCluster()
+        || first.settings().isOnlyOncePerCluster()
+        || (first.hasMethodLock() && !first.settings().isDurable())) {
       throw refusal(
           follower,
-          "no node knows how another's run of a once-per-cluster job has ended. Make both durable");
+          "no node knows how another's run has ended under once-per-cluster or @SchedulerLock. Make both durable");
     }
     if (follower.settings().isDurable() != first.settings().isDurable()) {
       throw refusal(

@@ -31,7 +31,6 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.springframework.security.core.userdetails.User;
 import org.springframework.util.Assert;
 
 /**
@@ -314,26 +313,27 @@ final class MemoryTables implements Tables {
       }
 
       @Override
-      public String read(User user) {
-        return peek(user.run().job(), user.key());
+      public String read(Keeper keeper) {
+        return peek(keeper.run().job(), keeper.key());
       }
 
       @Override
-      public boolean write(User user, String position, boolean hasMoved) {
-        if (!hold(user.run(), null)) {
+      public boolean write(Keeper keeper, String position, boolean hasMoved) {
+        if (!hold(keeper.run(), null)) {
           return false;
         }
         checkpoints.put(
-            new Slot(user.run().job(), user.key()),
-            new Checkpoint(position, hasMoved ? user.run().number() : 0));
-        committedCheckpoints.add(List.of(user.run().job(), user.key(), position));
+            new Slot(keeper.run().job(), keeper.key()),
+            new Checkpoint(position, hasMoved ? keeper.run().number() : 0));
+        committedCheckpoints.add(List.of(keeper.run().job(), keeper.key(), position));
         return true;
       }
 
       /** The transaction commits at once. */
       @Override
-      public void joinTransaction(User user, Consumer<CheckpointTables.Transaction> beforeCommit) {
-        beforeCommit.accept((position, hasMoved) -> write(user, position, hasMoved));
+      public void joinTransaction(
+          Keeper keeper, Consumer<CheckpointTables.Transaction> beforeCommit) {
+        beforeCommit.accept((position, hasMoved) -> write(keeper, position, hasMoved));
       }
     };
   }

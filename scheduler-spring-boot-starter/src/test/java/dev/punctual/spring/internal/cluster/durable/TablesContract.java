@@ -360,8 +360,8 @@ public abstract class TablesContract {
     create(tables, 1);
     change(tables, 1, this::take);
     CheckpointTables checkpoints = tables.checkpoints();
-    CheckpointTables.User first =
-        new CheckpointTables.User(FIRST, NOW.toEpochMilli(), NODE, Duration.ofSeconds(30));
+    CheckpointTables.Keeper first =
+        new CheckpointTables.Keeper(FIRST, NOW.toEpochMilli(), NODE, Duration.ofSeconds(30));
     Supplier<Boolean> hasMoved = () -> tables.inTransaction(open -> open.hasMovedCheckpoint(FIRST));
     assertThat(checkpoints.read(first)).isNull();
     assertThat(checkpoints.write(first, "same", false)).isTrue();

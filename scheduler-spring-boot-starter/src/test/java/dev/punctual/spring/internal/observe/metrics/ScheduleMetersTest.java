@@ -4,7 +4,9 @@ import static dev.punctual.spring.testing.Node.JOB;
 import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.punctual.spring.jobs.JobFamily;
 import dev.punctual.spring.jobs.JobSchedule;
+import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.testing.Apps;
 import dev.punctual.spring.testing.Node;
 import dev.punctual.spring.testing.Nodes;
@@ -13,7 +15,9 @@ import io.micrometer.core.instrument.MeterRegistry;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CountDownLatch;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
 /** The meters that the alerts follow a job's own schedule by. */
@@ -63,5 +67,23 @@ class ScheduleMetersTest {
     assertThat(seconds(node, "punctual.next.slot", JOB))
         .isEqualTo((double) Instant.parse("2030-01-07T03:00:00Z").getEpochSecond());
     assertThat(seconds(node, "punctual.overdue", JOB)).isZero();
+  }
+
+  @Test
+  void aQuietMemberOfALocalFamilyIsOverdueWhileItWaitsForAThread() {
+    Node node = nodes.start(null, "enabled=false", "punctual.pool.max-size=2");
+    CountDownLatch mayEnd = new CountDownLatch(1);
+    JobFamily family = node.jobs.family("sync", key -> Apps.waitFor(mayEnd));
+    for (int i = 0; i < 1_000; i++) {
+      family.put("later" + i, JobSchedule.cron("0 0 0 1 7 *"));
+    }
+    family.put("running", JobSchedule.at(Instant.now()));
+    Apps.eventually(() -> node.jobs.get("sync:running").state() == JobStatus.State.RUNNING);
+    family.put("waiting", JobSchedule.at(Instant.now().plusMillis(300)));
+
+    Apps.eventually(() -> seconds(node, "punctual.overdue", "sync") > 0.5);
+
+    assertThat(seconds(node, "punctual.next.slot", "sync")).isZero();
+    mayEnd.countDown();
   }
 }

@@ -4,11 +4,13 @@ import static dev.punctual.spring.testing.Node.JOB;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.punctual.spring.jobs.JobFamily;
 import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
+import dev.punctual.spring.jobs.PunctualJob;
 import dev.punctual.spring.testing.Apps;
 import dev.punctual.spring.testing.Logs;
 import dev.punctual.spring.testing.Node;
@@ -24,6 +26,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.jdbc.datasource.DriverManagerDataSource;
+import org.springframework.scheduling.annotation.Scheduled;
+import org.springframework.transaction.support.TransactionTemplate;
 import org.springframework.util.Assert;
 import org.springframework.util.function.SingletonSupplier;
 
@@ -204,5 +210,52 @@ class LongRunsTest {
     heir.job.action = number -> found.add(run().lastCheckpoint().orElse("none"));
     heir.to(6);
     assertThat(found).startsWith("half");
+  }
+
+  public static final class TwoSchedules {
+    final List<String> found = new ArrayList<>();
+
+    @PunctualJob(name = "export")
+    @Scheduled(cron = "0 0 3 * * *")
+    @Scheduled(cron = "10 * * * * *")
+    void export() {
+      found.add(run().lastCheckpoint().orElse("none"));
+      run().checkpoint("run " + found.size());
+      throw new IllegalStateException("It fails");
+    }
+  }
+
+  @Test
+  void aRepairThatFailsKeepsTheCheckpointOfAnyOfAJobsSchedules() {
+    Node node = nodes.startAt(5, "context.beans=" + TwoSchedules.class.getName());
+
+    node.to(11).jobs.run("export", Node.at(10));
+    node.to(12).jobs.run("export", Node.at(10));
+
+    assertThat(node.to(13).context.getBean(TwoSchedules.class).found)
+        .containsExactly("none", "run 1", "run 2");
+  }
+
+  @Test
+  void aCheckpointThatIsLostAfterTheCommitOnAnotherDatabaseStopsTheRun() {
+    Node node = nodes.startAt(5, "durable=true");
+    TransactionTemplate elsewhere =
+        new TransactionTemplate(
+            new DataSourceTransactionManager(new DriverManagerDataSource("jdbc:h2:mem:")));
+    List<Throwable> thrown = new ArrayList<>();
+    node.job.action =
+        number -> {
+          elsewhere.executeWithoutResult(
+              transaction -> {
+                run().checkpoint("half");
+                node.database.down = true;
+              });
+          node.database.down = false;
+          thrown.add(catchThrowable(() -> run().lastCheckpoint()));
+        };
+
+    node.to(10);
+
+    assertThat(thrown.get(0)).hasMessageContaining("\"half\"");
   }
 }

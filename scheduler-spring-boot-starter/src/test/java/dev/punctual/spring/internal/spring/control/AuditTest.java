@@ -141,4 +141,20 @@ class AuditTest {
       assertThat(task.runs()).isEqualTo(day < 10 ? 1 : 2);
     }
   }
+
+  @Test
+  void aNodeWithNoSettingLeavesTheChangesOfAYear() {
+    Node node = nodes.startAt(5, "durable=true");
+    node.jobs.pause(JOB);
+    nodes
+        .database
+        .sql()
+        .update(
+            "insert into punctual_job_change select job_id, x, 0, changed_at, action, user_name, detail from punctual_job_change, system_range(1, 1600)");
+
+    node.to(6).jobs.resume(JOB);
+
+    assertThat(nodes.database.sql().queryForList("select * from punctual_job_change"))
+        .hasSize(1_602);
+  }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.punctual.spring.jobs.Gap;
+import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.jobs.PunctualJob;
@@ -14,8 +15,11 @@ import dev.punctual.spring.testing.Nodes;
 import dev.punctual.spring.testing.OfBothKinds;
 import dev.punctual.spring.testing.Probe;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.Future;
 import java.util.stream.Stream;
+import net.javacrumbs.shedlock.spring.annotation.SchedulerLock;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -41,9 +45,13 @@ class AfterTest {
 
   /** Settings with no dot are those of the job {@code invoices}. */
   private Node start(String kind, String cron, String... settings) {
+    return startAt(5, kind, cron, settings);
+  }
+
+  private Node startAt(long second, String kind, String cron, String... settings) {
     Node node =
         nodes.startAt(
-            5,
+            second,
             Stream.concat(
                     Stream.of("after=" + JOB, "punctual.defaults." + kind), Stream.of(settings))
                 .map(each -> each.startsWith("punctual.") ? each : "punctual.jobs.invoices." + each)
@@ -223,5 +231,130 @@ class AfterTest {
     assertThat(node.to(12).jobs.get("invoices").waitingFor())
         .isEqualTo("job charge, which is not scheduled here");
     assertThat(invoices.runs()).isZero();
+  }
+
+  @Test
+  void aGapInAJobThatIsAlwaysRunningStarvesNoLaterSlot() {
+    Node node = start("durable=true", "*/10 * * * * *", "punctual.defaults.missed-runs=run-once");
+    node.job.action = run -> node.time.advance(Duration.ofSeconds(run < 5 ? 16 : 0));
+
+    node.to(100);
+
+    assertThat(node.job.attempts()).startsWith("10#1", "20#1", "40#1", "50#1");
+    assertThat(invoices.attempts()).startsWith("10#1", "20#1", "40#1");
+  }
+
+  @OfBothKinds
+  void aBackfillFromBeforeTheJobsWereNewIsBlockedOnlyWhereTheFirstHasFailed(String kind) {
+    Node node = start(kind, "0 * * * * *", "punctual.jobs.cron-job.run.cron=0 * * * * *");
+    node.job.failsUpTo(1);
+
+    node.jobs.backfill(JOB, Node.at(-120), Node.at(0));
+    node.to(6).jobs.backfill("invoices", Node.at(-120), Node.at(0));
+
+    assertThat(node.to(12).jobs.gaps("invoices"))
+        .containsExactly(gap(-120, -120, 1, Gap.Reason.BLOCKED));
+    assertThat(invoices.runs()).isEqualTo(2);
+  }
+
+  @Test
+  void aSlotThatIsAskedForOnAnotherNodeWaitsForWhatWasJustAskedOfTheFirstJob() {
+    String[] settings = {"punctual.jobs.cron-job.run.cron=0 * * * * *"};
+    Node one = start("durable=true", "0 * * * * *", settings).to(6);
+    Node other = start("durable=true", "0 * * * * *", settings).to(6);
+    List<Integer> runsOfFirst = new ArrayList<>();
+    invoices.action = run -> runsOfFirst.add(other.job.runs());
+
+    one.jobs.run(JOB, Node.at(0));
+    other.jobs.run("invoices", Node.at(0));
+    other.to(12);
+
+    assertThat(runsOfFirst).containsExactly(1);
+  }
+
+  @OfBothKinds
+  void aPauseHoldsBackTheRetryOfASlotThatWasBlocked(String kind) {
+    Node node = start(kind, "10 * * * * *", "retries=1", "retry-delay=5s");
+    node.job.failsUpTo(1);
+    invoices.failsUpTo(1);
+    node.to(11).jobs.run(JOB, Node.at(10));
+
+    node.to(12).jobs.pause("invoices");
+    node.to(30);
+    assertThat(invoices.attempts()).containsExactly("10#1");
+
+    node.jobs.resume("invoices");
+    node.to(31);
+    assertThat(invoices.attempts()).containsExactly("10#1", "10#2");
+  }
+
+  @Test
+  void aSlotThatWaitsIsNotSkippedForADeploy() {
+    String[] settings = {
+      "missed-runs=skip",
+      "punctual.jobs.cron-job.run.cron=10 0 * * * *",
+      "punctual.jobs.cron-job.run.retries=1",
+      "punctual.jobs.cron-job.run.retry-delay=5m"
+    };
+    Node old = start("durable=true", "10 0 * * * *", settings);
+    old.job.failsUpTo(1);
+    old.to(11).close();
+
+    startAt(20, "durable=true", "10 0 * * * *", settings).to(400);
+
+    assertThat(invoices.attempts()).containsExactly("10#1");
+  }
+
+  @Test
+  void neitherCancellingTheFirstJobInItsRunNorSchedulingItAnewFreesASlot() {
+    Node node = nodes.startAt(5, "punctual.jobs.invoices.after=charge");
+    JobSchedule schedule = JobSchedule.cron("10 * * * * *");
+    List<Future<?>> charge = new ArrayList<>();
+
+    charge.add(
+        node.jobs.schedule(
+            "charge",
+            schedule,
+            () -> {
+              if (JobRun.current().orElseThrow().slot().equals(Node.at(70))) {
+                charge.get(0).cancel(false);
+                node.to(72);
+              }
+              throw new IllegalStateException("It fails");
+            }));
+
+    node.jobs.schedule("invoices", schedule, invoices::record);
+
+    node.to(75);
+    assertThat(invoices.runs()).isZero();
+
+    node.jobs.schedule("charge", schedule, Apps.NOTHING);
+    assertThat(node.to(80).jobs.gaps("invoices"))
+        .containsExactly(gap(10, 10, 1, Gap.Reason.BLOCKED));
+  }
+
+  public static class Locked {
+    @PunctualJob(name = "locked")
+    @Scheduled(cron = "*/10 * * * * *")
+    @SchedulerLock(name = "locked")
+    public void run() {}
+  }
+
+  @Test
+  void noJobComesAfterALocalOneThatAnotherNodeMayHaveLocked() {
+    assertThatThrownBy(
+            () -> nodes.startAt(5, "after=locked", "context.beans=" + Locked.class.getName()))
+        .hasStackTraceContaining("Make both durable");
+  }
+
+  @OfBothKinds
+  void aPastSlotThatWaitsIsBlockedWhenTheFirstJobsRunIsStopped(String kind) {
+    Node node = start(kind, "0 * * * * *", "punctual.jobs.cron-job.run.cron=0 * * * * *");
+    node.job.action = run -> node.to(9).jobs.stop(JOB);
+
+    node.jobs.run(JOB, Node.at(0));
+    node.jobs.run("invoices", Node.at(0));
+
+    assertThat(node.to(15).jobs.gaps("invoices")).containsExactly(gap(0, 0, 1, Gap.Reason.BLOCKED));
   }
 }

@@ -1,6 +1,7 @@
 package dev.punctual.desk;
 
 import dev.punctual.spring.Jobs;
+import dev.punctual.spring.jobs.JobRun;
 import dev.punctual.spring.jobs.JobSchedule;
 import java.time.Clock;
 import java.time.Duration;
@@ -71,7 +72,13 @@ public class Desk {
     ConfigurableApplicationContext node = start(properties);
     Jobs jobs = node.getBean(Jobs.class);
     JobSchedule yearly = JobSchedule.cron("0 0 4 1 7 *");
-    jobs.schedule("export", yearly, () -> LockSupport.parkNanos(Duration.ofHours(1).toNanos()));
+    jobs.schedule(
+        "export",
+        yearly,
+        () -> {
+          JobRun.current().orElseThrow().progress(3, 10);
+          LockSupport.parkNanos(Duration.ofHours(1).toNanos());
+        });
     jobs.schedule("bill", yearly, () -> {});
     System.out.println("READY " + node.getEnvironment().getProperty("local.server.port") + ".");
   }

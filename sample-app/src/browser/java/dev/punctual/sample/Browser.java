@@ -12,22 +12,20 @@ import java.time.Duration;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.extension.AfterAllCallback;
 import org.junit.jupiter.api.extension.BeforeAllCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
-import org.openqa.selenium.Alert;
 import org.openqa.selenium.By;
 import org.openqa.selenium.Keys;
-import org.openqa.selenium.NoAlertPresentException;
 import org.openqa.selenium.OutputType;
 import org.openqa.selenium.StaleElementReferenceException;
 import org.openqa.selenium.WebElement;
 import org.openqa.selenium.chrome.ChromeDriver;
 import org.openqa.selenium.chrome.ChromeDriverService;
 import org.openqa.selenium.chrome.ChromeOptions;
+import org.openqa.selenium.interactions.Actions;
 import org.openqa.selenium.logging.LogType;
 
 /** Headless Chromium, for all tests of a class. */
@@ -72,7 +70,13 @@ final class Browser implements BeforeAllCallback, AfterAllCallback {
 
   /** Opens a page afresh, with an empty console. */
   void open(String url) {
+    open(url, "Asia/Tokyo", "light");
+  }
+
+  /** Opens it for a viewer in some time zone, who prefers light or dark. */
+  void open(String url, String zone, String colorScheme) {
     driver.get("about:blank");
+    emulate(zone, colorScheme);
     consoleErrors();
     resize(1240, 860);
     driver.get(url);
@@ -98,17 +102,54 @@ final class Browser implements BeforeAllCallback, AfterAllCallback {
 
   /** Answers the question that the page is asking, and returns it. */
   String answer(boolean yes) {
-    Alert question =
-        await()
-            .ignoreException(NoAlertPresentException.class)
-            .until(() -> driver.switchTo().alert(), Objects::nonNull);
-    String text = question.getText();
-    if (yes) {
-      question.accept();
-    } else {
-      question.dismiss();
-    }
+    awaitText("#question[open]", "\\?");
+    String text = find("#question").getText();
+    find(yes ? "#agree" : "#question button").click();
     return text;
+  }
+
+  /** Presses a button and agrees to its question, which is returned. */
+  String confirm(String button) {
+    button(button).click();
+    return answer(true);
+  }
+
+  /** Sets a picker of a date or a time, whose keys depend on the browser's language. */
+  void pick(String selector, String value) {
+    driver.executeScript("arguments[0].value = arguments[1]", find(selector), value);
+  }
+
+  private void emulate(String zone, String colorScheme) {
+    driver.executeCdpCommand("Emulation.setTimezoneOverride", Map.of("timezoneId", ""));
+    driver.executeCdpCommand("Emulation.setTimezoneOverride", Map.of("timezoneId", zone));
+    driver.executeCdpCommand(
+        "Emulation.setEmulatedMedia",
+        Map.of("features", List.of(Map.of("name", "prefers-color-scheme", "value", colorScheme))));
+  }
+
+  void press(CharSequence key) {
+    new Actions(driver).sendKeys(key).perform();
+  }
+
+  /**
+   * Checks that nothing is cut off on a phone, a tablet or a laptop, and keeps a picture of each.
+   */
+  void assertFitsAtEachWidth(String name) throws IOException {
+    for (int width : List.of(390, 768, 1024)) {
+      resize(width, 900);
+      assertThat(
+              run(
+                  "[...document.querySelectorAll('body, section, dialog, th, td, button, small, strong, input')].filter(each => each.scrollWidth > each.clientWidth + 1 && each.clientWidth || each.getBoundingClientRect().right > innerWidth).map(each => each.outerHTML.slice(0, 80))"))
+          .as("cut off at %d px", width)
+          .isEqualTo(List.of());
+      screenshotOfAll(name + "-" + width, width);
+    }
+    resize(1240, 860);
+  }
+
+  void screenshotOfAll(String name, int width) throws IOException {
+    resize(width, ((Number) run("document.body.scrollHeight")).intValue());
+    screenshot(name);
   }
 
   void type(String selector, CharSequence... keys) {
@@ -148,13 +189,10 @@ final class Browser implements BeforeAllCallback, AfterAllCallback {
         .untilAsserted(() -> assertThat(find(selector).getText()).containsPattern(pattern));
   }
 
-  /**
-   * Returns the button's text after the second click. The page times the two, so no stall parts
-   * them.
-   */
-  Object doubleClick(WebElement button) {
-    return driver.executeScript(
-        "const click = (detail) => arguments[0].dispatchEvent(new MouseEvent('click', {bubbles: true, detail})); return new Promise(done => { setTimeout(() => { click(2); done(arguments[0].textContent); }, 150); click(1); })",
+  /** Clicks twice, as a double click does. The page times the two, so no stall parts them. */
+  void doubleClick(WebElement button) {
+    driver.executeScript(
+        "const click = (detail) => arguments[0].dispatchEvent(new MouseEvent('click', {bubbles: true, detail})); return new Promise(done => { setTimeout(() => { click(2); done(); }, 150); click(1); })",
         button);
   }
 

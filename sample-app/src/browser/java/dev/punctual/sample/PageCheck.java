@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.punctual.desk.Desk;
 import dev.punctual.spring.Jobs;
 import dev.punctual.spring.jobs.JobSchedule;
-import dev.punctual.spring.jobs.JobStatus;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -72,15 +71,7 @@ class PageCheck {
     for (String view : List.of("#", "#job=hangs")) {
       browser.run("location.hash = '" + view + "&search='");
       browser.awaitText("main", view.equals("#") ? "All jobs" : "Semaphore.*Settings in force");
-      for (int width : List.of(390, 768, 1024)) {
-        browser.resize(width, 900);
-        assertThat(
-                browser.run(
-                    "[...document.querySelectorAll('body, section, th, td, button, small, strong, input')].filter(each => each.scrollWidth > each.clientWidth + 1 && each.clientWidth || each.getBoundingClientRect().right > innerWidth).map(each => each.outerHTML.slice(0, 80))"))
-            .as("cut off at %d px", width)
-            .isEqualTo(List.of());
-        browser.screenshot((view.equals("#") ? "list-" : "job-") + width);
-      }
+      browser.assertFitsAtEachWidth(view.equals("#") ? "list" : "job");
     }
     assertThat(browser.consoleErrors()).isEmpty();
   }
@@ -102,8 +93,8 @@ class PageCheck {
             + ".*Node.*:"
             + ProcessHandle.current().pid()
             + ".*Trace id.*PageCheck");
-    assertThat(browser.find("#timeline").getAccessibleName())
-        .matches("Timeline of (\\d+) runs, of which \\1 did not succeed");
+    assertThat(browser.find("#durations svg").getAccessibleName())
+        .matches("Durations of (\\d+) runs?, of which \\1 did not succeed, with \\d+ gaps?");
     assertThat(browser.run("document.querySelectorAll('img, b').length")).isEqualTo(0L);
   }
 
@@ -111,10 +102,13 @@ class PageCheck {
   void aDoubleClickActsOnceAndEachButtonNamesItsJob() {
     browser.open(start() + PAGE);
     assertThat(browser.button("Run now: bill").getAccessibleName()).isEqualTo("Run now: bill");
-    assertThat(browser.doubleClick(browser.button("Run now: bill"))).isEqualTo("Asking…");
-    browser.awaitText("#done", "bill is asked to run. For node .*:\\d+, until it restarts");
-    assertThat(browser.doubleClick(browser.button("Pause: bill"))).isEqualTo("Pausing…");
-
+    browser.doubleClick(browser.button("Run now: bill"));
+    browser.awaitText("#question[open]", "One extra run starts on node .*:\\d+, at once");
+    assertThat(runs).hasValue(0);
+    browser.doubleClick(browser.find("#agree"));
+    browser.awaitText("#done", "bill is asked for one extra run, on node .*:\\d+\\. Its history");
+    assertThat(browser.confirm("Pause: bill"))
+        .contains("The first slot that it skips is 29 Feb", "until it restarts");
     browser.button("Resume: bill");
     assertThat(jobs.get("bill").paused()).isTrue();
     assertThat(runs).hasValue(1);
@@ -124,7 +118,7 @@ class PageCheck {
   void aScheduleIsPreviewedByTheServersClockAndChangedForTheCluster() {
     browser.open(start("punctual.defaults.durable=true") + PAGE + "#job=bill");
     browser.awaitText("#times", "^29 Feb 20\\d\\d, 04:00:00 \\(in [\\d,]+ (days|h|min)\\)");
-    browser.awaitText("#where", "in Asia/Tokyo");
+    browser.awaitText("#zones", "in Asia/Tokyo");
     WebElement text = browser.find("input[name=text]");
     assertThat(text.getDomProperty("value")).isEqualTo("0 0 4 29 2 *");
     assertThat(browser.find("input[name=zone]").getDomProperty("value")).isEqualTo("Asia/Tokyo");
@@ -136,34 +130,54 @@ class PageCheck {
     assertThat(jobs.get("bill").rescheduled()).isFalse();
 
     browser.button("Apply the new schedule: bill").click();
-    browser.awaitText("#done", "bill has its new schedule. For the whole cluster");
+    browser.awaitText(
+        "#done", "bill has its new schedule, fixed-rate 1m40s. For the whole cluster");
     browser.awaitText("#detail", "fixed-rate 1m40s \\(changed\\).*in (9\\d|100) s");
     browser.find("button[name=undo][aria-disabled=false]").click();
+    assertThat(browser.answer(true)).contains("goes back from fixed-rate 1m40s to cron", "29 Feb");
     browser.awaitText("#detail .schedule", "^cron 0 0 4 29 2 \\* Asia/Tokyo$");
   }
 
   @Test
-  void aClickOnARowThatHasJustMovedDoesNothing() {
-    browser.open(start() + PAGE);
-    browser.button("Pause: bill");
-    // From inside the page, so as to click within the time that a person needs to react.
-    browser.run(
-        "new MutationObserver((changes, watch) => { const button = document.querySelector('tr[data-job=ahead] button'); if (button) { watch.disconnect(); button.dispatchEvent(new MouseEvent('click', {bubbles: true, detail: 1})); } }).observe(document.body, {childList: true, subtree: true})");
-    jobs.schedule("ahead", YEARLY, () -> {});
-    browser.awaitText("#refusal", "Nothing was done to ahead");
-    assertThat(jobs.list()).noneMatch(JobStatus::paused);
+  void aLinkToAFilterOrWithATrailingSlashLoadsAndAFilterThatDoesNotExistIsNamed() {
+    String url = start() + PAGE;
+    jobs.schedule("throws", HOURLY, () -> Assert.state(false, "no"));
+
+    browser.open(url + "/?state=failing");
+    browser.awaitText("#jobs", "throws.*1 to 1 of 1");
+
+    browser.open(url + "?state=broken");
+    browser.awaitText("#refusal", "broken.*All jobs are shown");
+    browser.awaitText("#range", "1 to 2 of 2");
+  }
+
+  @Test
+  void aViewerInAnotherZoneSeesBothAndMayChooseTheirOwn() {
+    browser.open(start() + PAGE, "America/New_York", "light");
+    browser.awaitText(
+        row("bill"), "29 Feb 20\\d\\d, 04:00:00.*28 Feb 20\\d\\d, 14:00:00 your time");
+
+    browser.find("#zones option[value=own]").click();
+    browser.driver.navigate().refresh();
+
+    browser.awaitText(
+        row("bill"), "28 Feb 20\\d\\d, 14:00:00.*29 Feb 20\\d\\d, 04:00:00 server time");
   }
 
   @Test
   void aProxysErrorPageIsNeverTakenForAnAnswer() throws Exception {
     try (Proxy proxy = new Proxy(start())) {
       browser.open(proxy.url() + PAGE);
-      browser.button("Pause: bill");
       for (int status : List.of(502, 200)) {
+        proxy.failsWith = 0;
+        browser.button("Pause: bill").click();
+        browser.find("#question[open]");
         proxy.failsWith = status;
         browser.awaitText("#outage", "not Punctual's \\(" + status + ".*old");
-        browser.button("Pause: bill").click();
+        browser.answer(true);
         browser.awaitText("#refusal", "bill may not have been paused.*" + status);
+        browser.button("Pause: bill").click();
+        browser.awaitText("#refusal", "bill was not paused.*" + status);
       }
       proxy.failsWith = 0;
       browser.awaitText("#outage", "^$");
@@ -193,7 +207,7 @@ class PageCheck {
     browser.awaitText("#jobs", "job-4999.*1 to 1 of 1");
     browser.find("#search").sendKeys(Keys.chord(Keys.CONTROL, "a"), Keys.DELETE);
     browser.find(row("sync") + " a").click();
-    browser.awaitText("#jobs", "Family sync.*sync:t4321.*sync:t0000.*of 5,000");
+    browser.awaitText("#jobs", "Members of sync.*sync:t4321.*sync:t0000.*of 5,000");
     System.out.println(
         "Milliseconds for each answer with 10,001 jobs: "
             + browser.run(
@@ -212,8 +226,9 @@ class PageCheck {
     browser.open(start(properties.split(" ")) + contextPath + PAGE + "?job=bill");
     browser.find("#username").sendKeys("user");
     browser.find("#password").sendKeys("secret", Keys.ENTER);
-    browser.button("Pause: bill").click();
-    browser.awaitText("#detail .state", "paused");
+    browser.confirm("Pause: bill");
+    browser.awaitText("#detail .state", "paused.*Paused by user on");
+    browser.awaitText("#changes", "user paused it");
     browser.awaitText("#where", "Signed in as user");
     assertThat(
             browser.run(

@@ -67,23 +67,26 @@ class RepairPageCheck {
     Instant night = Instant.parse("2020-06-30T19:00:00Z");
     jobs.run("bill", night);
     browser.awaitText("#gaps", "failed.*The slot of 1 Jul 2020, 04:00:00");
-    browser.button("Run now: bill").click();
+    browser.confirm("Run now: bill");
     browser.awaitText("#history", "success.*Request of");
     browser.awaitText("#verdict", "^Needs attention: 1 with gaps to repair$");
-    browser.button("Run the slot of 1 Jul 2020, 04:00:00: bill").click();
+    browser.confirm("Run the slot of 1 Jul 2020, 04:00:00: bill");
     browser.awaitText("#strip", "^✓$");
     browser.awaitText("#verdict", "No job is late");
 
-    browser.type("input[name=from]", "2020-07-01 04:00");
-    browser.button("Run these slots: bill").click();
-    assertThat(browser.answer(false)).contains("1 Jul 2020, 04:00:00", "a second time");
-    browser.type("input[name=to]", "2020-07-02 00:00", Keys.ENTER);
-    assertThat(browser.answer(false)).contains("a second time");
+    browser.pick("input[name=from]", "2020-07-01");
+    browser.button("List the slots: bill").click();
+    assertThat(browser.answer(false))
+        .contains("1 Jul 2020, 04:00:00", "has succeeded, so its work is done a second time");
     browser.awaitText("#guarantee", "^Guarantee: at least once. It is not exactly-once");
-    browser.find("input[name=to]").clear();
-    browser.type("input[name=from]", "2020-07-01 05:00", Keys.ENTER);
-    browser.awaitText("#refusal", "is no slot of cron");
+    browser.pick("input[name=fromTime]", "05:00");
+    browser.button("List the slots: bill").click();
+    browser.awaitText("#refusal", "no slot");
     assertThat(slots).hasSize(3).startsWith(night).endsWith(night);
+
+    browser.pick("input[name=fromTime]", "04:00");
+    browser.confirm("List the slots: bill");
+    await().until(() -> slots.size() == 4);
   }
 
   @Test
@@ -97,14 +100,17 @@ class RepairPageCheck {
           record();
           mayEnd.acquireUninterruptibly();
         });
-    browser.button("Run these slots: bill");
-    browser.type("input[name=from]", "2020-01-01 00:00");
-    browser.type("input[name=to]", "2024-01-01 00:00", Keys.ENTER);
+    browser.button("List the slots: bill");
+    browser.pick("input[name=from]", "2020-07-01");
+    browser.pick("input[name=to]", "2023-07-01");
+    assertThat(browser.confirm("List the slots: bill"))
+        .contains("Run 4 slots of bill?", "1 Jul 2020, 04:00:00", "1 Jul 2023, 04:00:00");
     browser.awaitText("#done", "is asked to run 4 slots");
     browser.awaitText("#detail .state", "Backfill: 1 of 4 slots ended, now at 1 Jul 2021");
-    browser.button("Run now: bill").click();
+    browser.confirm("Run now: bill");
     browser.awaitText("#detail .state", "An extra run waits");
-    browser.button("Withdraw: bill").click();
+    assertThat(browser.confirm("Withdraw: bill"))
+        .contains("cancels the extra run and the past slots");
     await().until(() -> jobs.get("bill").requestedAt() == null);
     mayEnd.release(9);
     browser.awaitText("#strip", "^✓\\s✓$");
@@ -115,21 +121,22 @@ class RepairPageCheck {
   void aResumeOffersToRunWhatThePauseSkippedAndGapsCanBeDismissed() {
     open("");
     jobs.schedule("tick", JobSchedule.cron("* * * * * *"), this::record);
-    browser.button("Pause: tick").click();
+    browser.confirm("Pause: tick");
     browser.awaitText(Browser.row("tick"), "[2-9] slots with no success");
-    browser.button("Resume: tick").click();
+    browser.confirm("Resume: tick");
     browser.awaitText("#offer", "While paused, tick has skipped \\d+ slots");
     Gap skipped = jobs.gaps("tick").get(0);
     browser.find("#offer button").click();
+    browser.answer(true);
     await().until(() -> slots.contains(skipped.first()) && slots.contains(skipped.last()));
 
     jobs.pause("tick");
     await().until(() -> !jobs.gaps("tick").isEmpty());
     jobs.resume("tick");
     browser.find(Browser.row("tick") + " a").click();
-    browser.button("Dismiss the gaps: tick").click();
-    browser.answer(true);
+    browser.confirm("Dismiss the gaps: tick");
     await().until(() -> jobs.gaps("tick").isEmpty());
+    browser.awaitText("#strip", "✕");
   }
 
   @Test
@@ -169,7 +176,7 @@ class RepairPageCheck {
         JobSchedule.fixedDelay(Duration.ofHours(1)),
         () -> LockSupport.parkNanos(Duration.ofHours(1).toNanos()));
     browser.awaitText(Browser.row("slow"), "running.*Counts from the end of this run");
-    browser.button("Stop: export").click();
+    browser.confirm("Stop: export");
     browser.awaitText(Browser.row("bill"), "success");
   }
 
@@ -192,6 +199,7 @@ class RepairPageCheck {
       browser.awaitText("#jobs tbody", "ahead.*failing");
       assertThat(browser.run(top)).isEqualTo(before);
       new Actions(browser.driver).click().perform();
+      assertThat(browser.answer(true)).startsWith("Pause zebra");
       await().until(() -> jobs.get("zebra").paused());
       assertThat(jobs.list()).filteredOn(JobStatus::paused).hasSize(1);
     }
@@ -259,9 +267,9 @@ class RepairPageCheck {
     browser.type("#search", "t");
     browser.find("option[value=paused]").click();
     browser.awaitText("#jobs", "sync:t1777.*1 to 1 of 1");
-    browser.button("Pause: sync").click();
+    assertThat(browser.confirm("Pause all: sync")).contains("This pauses 2,000 jobs");
     browser.awaitText("#range", "of 2,000");
-    browser.button("Resume: sync").click();
+    browser.confirm("Resume all: sync");
     browser.awaitText("#range", "1 to 1 of 1");
   }
 
@@ -279,11 +287,11 @@ class RepairPageCheck {
     open("", properties);
     jobs.schedule("clean", YEARLY, () -> {});
     jobs.schedule("kept", YEARLY, () -> {});
-    browser.awaitText(
-        Browser.row("clean"), "once per cluster.*not seen here.*A pause only moves its runs");
+    browser.awaitText(Browser.row("clean"), "once per cluster.*This node only");
+    assertThat(browser.confirm("Pause here: clean")).contains("The other nodes go on running it");
+    browser.awaitText(Browser.row("clean"), "paused on this node");
     browser.awaitText("#verdict", "as far as this node can see");
-    browser.button("Forget: gone").click();
-    browser.answer(true);
+    browser.confirm("Forget: gone");
     browser.awaitText("#orphans", "^$");
     assertThat(jobs.orphans()).isEmpty();
   }

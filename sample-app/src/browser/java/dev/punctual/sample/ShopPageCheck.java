@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.ZoneId;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -20,7 +21,7 @@ class ShopPageCheck {
   @Timeout(300)
   void aHungJobAFrozenServerAndADeadOneAreEachPlainToSee(@TempDir Path folder) throws Exception {
     try (Shop shop = new Shop(folder.resolve("log"))) {
-      browser.open(shop.url());
+      browser.open(shop.url(), ZoneId.systemDefault().getId(), "light");
       browser.find("#night").click();
       browser.awaitText("#detail", "gaps to repair.*ledger was locked");
       Instant today = Instant.now();
@@ -32,6 +33,7 @@ class ShopPageCheck {
       browser.resize(1240, 1100);
       browser.screenshot("job");
       browser.find("#gaps button").click();
+      browser.answer(true);
       browser.awaitText("#strip", "^[✓\\s]+$");
       browser.awaitText("#verdict", "No job is late");
 
@@ -68,8 +70,7 @@ class ShopPageCheck {
       browser.awaitText("#verdict", "^Last known");
       browser.button("Pause: Warehouse.sync").click();
       browser.awaitText(
-          "#refusal [role=alert]",
-          "Warehouse.sync may not have been paused. The server cannot be reached");
+          "#refusal [role=alert]", "Warehouse.sync was not paused. The server cannot be reached");
     }
   }
 }

@@ -4,7 +4,7 @@ import { confirmAndAct } from "./actions.js";
 import { showButton } from "./controls.js";
 import { badge, byId, cell, fill, keyed, make, note } from "./dom.js";
 import { toForget } from "./effects.js";
-import { duration, relative } from "./format.js";
+import { dateTime, duration } from "./format.js";
 
 const TOLERATED_CLOCK_MILLIS = 1000;
 
@@ -36,7 +36,7 @@ function rowOf(node, own) {
     { role: "row" },
     make("th", { role: "rowheader", scope: "row" }, node.name, note(node.name === own && "This node")),
     cell("Host", node.host, note(node.address ?? "Its address is unknown")),
-    cell("", node.alive === null ? badge("unknown") : badge(node.alive ? "alive" : "silent", node.alive ? "running" : "bad"), note(!node.alive && `Last seen ${relative(node.lastSeen)}`), note(!node.worker && "No worker")),
+    cell("", node.alive === null ? badge("unknown") : badge(node.alive ? "alive" : "silent", node.alive ? "running" : "bad"), note(!node.alive && `Last seen ${dateTime(node.lastSeen)}`), note(!node.worker && "No worker")),
     cell("Version", node.version),
     cell("Clock", Math.abs(error) > TOLERATED_CLOCK_MILLIS ? note(`${duration(Math.abs(error))} ${error > 0 ? "ahead" : "behind"}`, "bad") : "Agrees"),
     cell("Schedules", ...node.disagreesOn.map((schedule) => note(`Would have ${schedule}`, "bad")), !node.disagreesOn.length && "As stored"),

@@ -24,6 +24,9 @@ function skippedByPause(job) {
   return `No scheduled run starts${job.durable ? "" : " on this node"} until it is resumed. ${first}${job.oncePerCluster ? "" : "Skipped slots become a gap, which you can run later."}`;
 }
 
+/** Tells one run from the next, in the same way on every node. */
+const runOf = (job) => (job.durable ? job.durable.runningSince : job.currentRunDue);
+
 function stopped(job) {
   if (runningFor(job) === undefined) return job.retryAt ? "Its next attempt is cancelled, so its slot has failed." : "It has no run in progress now.";
   const run = `The run for ${inBothZones(job.currentRun?.slot ?? job.currentRunDue)} on node ${job.durable?.runningOn ?? job.node}`;
@@ -59,7 +62,7 @@ export const OF_JOB = {
     lines: [stopped(job), job.checkpoint && "If you run the slot again, it goes on from its checkpoint.", requestsOf(job) && `This also withdraws ${requestsOf(job)}.`, "The schedule goes on."],
     done: (answer) => (answer.stopping ? "is asked to stop its run, which has not ended yet." : "has no run or retry in progress any more."),
     // The question may have stayed open until another run has begun.
-    isAbout: (later) => later.currentRunDue === job.currentRunDue || !later.currentRunDue,
+    isAbout: (later) => !runOf(later) || runOf(later) === runOf(job),
   }),
   withdraw: (job) => ({
     title: `Withdraw what is asked of ${job.name}?`,

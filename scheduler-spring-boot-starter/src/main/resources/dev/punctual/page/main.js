@@ -66,7 +66,7 @@ const reloadOverview = poller(
     }
     outage = failure?.message ?? "";
     if (failure) return;
-    const fresh = { ...body, at: performance.now(), view: viewKey(), family: route().family, job: route().job };
+    const fresh = { ...body, at: performance.now(), view: viewKey(), shownFor: route() };
     setServerTime(fresh.now, fresh.zone);
     chart(overview, fresh);
     overview = fresh;
@@ -135,7 +135,10 @@ function draw() {
     drawAge();
     if (overview) drawView();
   });
-  if (route().job ? overview && detail.job : overview?.view === viewKey()) restoreScroll();
+  if (!(route().job ? overview && detail.job : overview?.view === viewKey())) return;
+  // The controls change the page's height, so its place is restored once it is known whether there are any.
+  const { mayChange, why } = accessOf(overview);
+  if (mayChange || why) restoreScroll();
 }
 
 function drawView() {
@@ -144,7 +147,7 @@ function drawView() {
   byId("overview").hidden = Boolean(job);
   byId("detail").hidden = !job;
   // The list of another view is not shown in place of one that has not come.
-  byId("jobs").hidden = Boolean(overview.job) || overview.family !== family;
+  byId("jobs").hidden = Boolean(overview.shownFor.job) || overview.shownFor.family !== family;
   if (job) return showDetail(detail.job, remarkOnDetail(), mayChange);
   if (byId("jobs").hidden) byId("family").hidden = true;
   else showList(overview, family, mayChange);

@@ -4,9 +4,10 @@ import { badge, make, note } from "./dom.js";
 import { count, dateTime, duration, exception, millisUntil, relative, whole } from "./format.js";
 
 const TROUBLES = { "store-down": "store down", stuck: "stuck", late: "late", failing: "failing", gaps: "gaps to repair" };
-const COUNTED = { ...TROUBLES, "store-down": "with its store down", gaps: "with gaps to repair" };
+const COUNTED = { ...TROUBLES, "store-down": "with the store down", gaps: "with gaps to repair" };
 
-export const scheduleOf = (job) => job.schedule + (job.rescheduled ? " (changed)" : "") + (job.oncePerCluster ? ", once per cluster" : "");
+export const scheduleOf = (job) =>
+  job.schedule.replace(/^at (\S+)$/, (text, time) => `once, at ${dateTime(time)}`) + (job.rescheduled ? " (changed)" : "") + (job.oncePerCluster ? ", once per cluster" : "");
 export const guaranteeOf = ({ guarantee }) => guarantee.replaceAll("-", " ");
 export const isOneOff = (job) => job.schedule === "once" || job.schedule.startsWith("at ");
 export const needsAttention = (job) => job.troubles.length > 0 && !job.acknowledged;

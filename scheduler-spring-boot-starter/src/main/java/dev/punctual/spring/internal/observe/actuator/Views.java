@@ -39,6 +39,7 @@ public final class Views {
   private final CatalogJobs jobs;
   private final JobCatalog catalog;
   private final Cluster cluster;
+  private final Pauses pauses = new Pauses();
   private final StraySettings strays;
   private final String application;
   private final @Nullable WriteAccess access;
@@ -202,9 +203,7 @@ public final class Views {
   /** Describes a job with what it is doing now, and who has paused it. */
   Map<String, @Nullable Object> describe(Job job, JobStatus status, boolean withStack) {
     Map<String, @Nullable Object> json = Descriptions.of(status);
-    List<JobChange> changes =
-        status.pausedItself() ? unlessDown(() -> job.store().changes(Pauses.LOOKED_AT)) : null;
-    JobChange pause = changes == null ? null : Pauses.beginningIn(changes);
+    JobChange pause = status.pausedItself() ? unlessDown(() -> pauses.beginningOf(job)) : null;
     json.put("enabled", !job.settings().disabled());
     json.put("currentRun", currentRunOf(job, withStack));
     json.put("heldUpBy", heldUpBy(job, status));

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.punctual.VirtualTime;
 import dev.punctual.spring.Jobs;
+import dev.punctual.spring.jobs.Gap;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.jobs.JobStatus;
 import dev.punctual.spring.testing.Apps;
@@ -358,5 +359,30 @@ class LockStoreTest {
     holder.job.action = run -> other.to(25);
     holder.to(10);
     assertThat(other.to(29).job.runs()).isZero();
+  }
+
+  @Test
+  void aSlotWhoseClaimAFailedCallMayHoldIsALockErrorAndNotAnotherNodes() {
+    Set<String> taken = ConcurrentHashMap.newKeySet();
+    ExtensibleLockProvider losesItsAnswer =
+        request -> {
+          if (Store.isTrial(request)) {
+            return Store.quick().lock(request);
+          }
+          Assert.state(!taken.add(request.getName()), "The answer is lost");
+          return Optional.empty();
+        };
+    Apps.on(time, CLUSTERED)
+        .withBean(Probe.CronJob.class)
+        .withBean(LockProvider.class, () -> losesItsAnswer)
+        .run(
+            context -> {
+              time.advance(Duration.ofSeconds(40));
+
+              assertThat(context.getBean(Jobs.class).gaps(Node.JOB))
+                  .map(Gap::reason)
+                  .contains(Gap.Reason.LOCK_ERROR);
+              assertThat(Apps.skipped(context, "locked")).isZero();
+            });
   }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.jayway.jsonpath.JsonPath;
 import dev.punctual.spring.Jobs;
+import dev.punctual.spring.jobs.JobFamily;
 import dev.punctual.spring.jobs.JobSchedule;
 import dev.punctual.spring.testing.Apps;
 import dev.punctual.spring.testing.Probe;
@@ -18,6 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -368,5 +370,38 @@ class ActuatorTest {
         .doesNotContain("punctual");
     context.getBean(Jobs.class).schedule("added", JobSchedule.cron("@yearly"), Apps.NOTHING);
     assertThat(read("health", "$.components.punctual.status")).isEqualTo("UP");
+  }
+
+  @Test
+  void aFamilysFailedMembersAreCountedAndRunAgainAndItsChangesAreListed() throws Exception {
+    start(Probe.RateJob.class, UNRESTRICTED);
+    Set<String> tried = ConcurrentHashMap.newKeySet();
+    JobFamily family =
+        context.getBean(Jobs.class).family("remind", key -> Assert.state(!tried.add(key), "no"));
+    Instant now = Instant.now();
+    family.put("a", JobSchedule.at(now));
+    family.put("b", JobSchedule.at(now));
+    family.put("later", JobSchedule.at(now.plusSeconds(3_600)));
+    String ofFamily = "punctual?family=remind&limit=5";
+    Apps.eventually(() -> read(ofFamily, "$.family.members.failedForGood").equals(2));
+    assertThat(read(ofFamily + "&state=failing", "$.total")).isEqualTo(2);
+    assertThat(
+            read(
+                "punctual/remind:a?historyFrom=2020-01-01T00:00Z&historyTo=2020-12-31T00:00Z",
+                "$.history.length()"))
+        .isEqualTo(0);
+    assertThat(
+            read(
+                "punctual/remind:a?historyFrom=2020-01-01T00:00Z&historyTo=2999-12-31T00:00Z",
+                "$.history.length()"))
+        .isEqualTo(1);
+
+    assertThat(call("punctual/remind", "{'action':'repair'}").body())
+        .contains("\"membersAsked\":2");
+
+    Apps.eventually(() -> read(ofFamily, "$.family.members.jobs").equals(1));
+    assertThat(read(ofFamily, "$.family.members.waiting")).isEqualTo(1);
+    assertThat(read(ofFamily, "$.family.changes[0].action")).isEqualTo("repair");
+    assertThat(call(JOB, "{'action':'repair'}").body()).contains("family");
   }
 }

@@ -34,7 +34,7 @@ public interface Jobs {
    */
   List<JobStatus> list();
 
-  /** Returns one job. */
+  /** Returns one job. A stored member of a family is read from the database, and has no counts. */
   JobStatus get(String name);
 
   /**
@@ -71,7 +71,11 @@ public interface Jobs {
 
   /**
    * Skips the job's runs until it is resumed. A run that has started goes on. Given the name of a
-   * family, it pauses all members, and those that are added later.
+   * family, it pauses all members, and those that are added later. A job that runs only once is
+   * held, and not skipped.
+   *
+   * <p>Once this has returned, no scheduled run of a durable job starts on any node. Making sure of
+   * that can take six seconds.
    */
   void pause(String name);
 
@@ -97,6 +101,10 @@ public interface Jobs {
    * out. A slot that was dismissed, or is from before the job existed, is run until it has
    * succeeded. A job that is only once per cluster knows just of the gaps on this node.
    *
+   * <p>A job with a cron takes one of its times, and any other job any past time. A gap from a
+   * former schedule is run by that schedule's times. The gap of a fixed delay keeps only its first
+   * and last time and a count, so the slots between are taken as evenly spaced.
+   *
    * @throws IllegalArgumentException if the slot is in the future, or the job has a cron and the
    *     slot is neither one of its times nor in a gap; or if it lies in a gap that has only a count
    *     of its slots
@@ -112,7 +120,8 @@ public interface Jobs {
   /**
    * Asks for a {@link #run} of each slot from one time to another, both included. They run in
    * order, and take turns with the job's regular runs. {@link JobStatus#backfill} shows how far
-   * they are.
+   * they are. For a fixed rate, the slots are the times that lead up to its next one. For a fixed
+   * delay, they are only those in its gaps.
    *
    * @throws IllegalArgumentException if the range is backwards, reaches into the future, has no
    *     slot or has over 1,000
@@ -122,14 +131,11 @@ public interface Jobs {
   /**
    * Stops the run in progress as its timeout would, and returns without waiting for it to end. No
    * retry follows, and none that was waiting. It also {@linkplain #withdraw withdraws} what was
-   * asked for. The schedule goes on.
+   * asked for. The schedule goes on. A run on another node learns of it within two seconds.
    */
   void stop(String name);
 
-  /**
-   * Takes back the extra run and the past slots that were asked for, as far as they have not
-   * started.
-   */
+  /** Cancels the manual runs and backfills that have not started yet. */
   void withdraw(String name);
 
   /** Empties the job's list of gaps, because somebody has seen them and they need no run. */
@@ -179,7 +185,8 @@ public interface Jobs {
 
   /**
    * Adds a job to the default scheduler. It has meters under its name, and the settings under
-   * {@code punctual.jobs.<name>} apply. A rate or a delay first runs at once.
+   * {@code punctual.jobs.<name>} apply. A rate or a delay first runs at once. A job with {@link
+   * JobSchedule#at} stays listed after its run, as finished.
    *
    * @param name up to 100 letters, digits, dots, dashes and underscores
    * @return a future whose {@code cancel} removes the job and its meters
@@ -191,7 +198,9 @@ public interface Jobs {
    * Adds one member to a family of jobs, such as one for each tenant. The member is a job named
    * {@code <family>:<key>}, which can be paused, run and read by itself. All members share the
    * settings under {@code punctual.jobs.<family>}, and one set of meters. Unlike a member of a
-   * {@link #family}, it is never stored, so each node adds it at each start.
+   * {@link #family}, it is never stored, so each node adds it at each start. If the family is
+   * durable, the member keeps its state until no node has had it for 30 days, and a later {@link
+   * JobFamily#put} of its key takes that state over.
    *
    * @param family up to 100 letters, digits, dots, dashes and underscores
    * @param key the same

@@ -8,7 +8,8 @@ import org.jspecify.annotations.Nullable;
  * <p>Each event is told once, on the node where it happened, after it has been stored. An event is
  * never stored itself, so one may go untold if its node dies or loses its database just then. Each
  * listener has a thread of its own, so one that throws or hangs affects no run and no other
- * listener. Once 10,000 events wait for it, further ones are dropped with a warning.
+ * listener. Once 10,000 events wait for it, further ones are dropped with a warning. A close gives
+ * the listeners five seconds.
  */
 public interface JobListener {
   /**

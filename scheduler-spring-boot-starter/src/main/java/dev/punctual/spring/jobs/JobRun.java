@@ -102,6 +102,9 @@ public class JobRun {
    * transaction if this is on the database of the durable jobs, so the work there is done once.
    * Outside a transaction, it is stored before this returns. Any other job keeps it in memory.
    *
+   * <p>The slots of a fixed delay follow no rule. So if three or more in a row have failed, a
+   * repair of one between the first and the last starts afresh.
+   *
    * @param position up to 4,000 characters, such as the id of the last row that is done
    * @throws IllegalArgumentException if it is longer, or has the character zero
    * @throws IllegalStateException if the run has ended, or another node has taken it over

@@ -159,6 +159,8 @@
               <compilerArgs>
                 <arg>-XDcompilePolicy=simple</arg>
                 <arg>--should-stop=ifError=FLOW</arg>
+                <!-- Otherwise the JVM makes classes for each shape of concatenation, which slows start-up. -->
+                <arg>-XDstringConcat=inline</arg>
                 <arg>-Xplugin:ErrorProne ${errorprone.options} -Xep:NullAway:ERROR -XepOpt:NullAway:OnlyNullMarked=true</arg>
               </compilerArgs>
             </configuration>
@@ -253,6 +255,7 @@
       <id>benchmarks</id>
       <modules>
         <module>benchmarks</module>
+        <module>start-up-benchmark</module>
       </modules>
     </profile>
   </profiles>

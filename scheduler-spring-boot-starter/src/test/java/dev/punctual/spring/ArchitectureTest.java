@@ -122,7 +122,7 @@ class ArchitectureTest {
         .that()
         .resideOutsideOfPackage(INTERNAL + "cluster.shedlock")
         .and()
-        .doNotHaveSimpleName("WithShedLock")
+        .doNotHaveSimpleName("ShedLockSetUp")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage(INTERNAL + "cluster.shedlock", "net.javacrumbs..")

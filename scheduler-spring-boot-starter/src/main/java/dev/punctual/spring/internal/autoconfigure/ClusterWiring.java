@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.punctual.spring.Jobs;
-import dev.punctual.spring.internal.cluster.common.ClusterLocks;
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.cluster.common.StoredIds;
@@ -15,13 +14,11 @@ import dev.punctual.spring.internal.cluster.durable.Tables;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.run.runner.Cluster;
+import dev.punctual.spring.internal.run.runner.ClusterLocks;
 import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.run.runner.MemberJobs;
 import dev.punctual.spring.internal.run.runner.StoredFamily;
 import dev.punctual.spring.internal.run.store.JobStore;
-import dev.punctual.spring.internal.spring.discovery.ClusterGuard;
-import dev.punctual.spring.internal.spring.discovery.ScheduledMethods;
-import dev.punctual.spring.internal.spring.properties.JobConfiguration;
 import dev.punctual.spring.internal.support.Backoff;
 import dev.punctual.spring.internal.support.Futures;
 import dev.punctual.spring.internal.support.ThisNode;
@@ -30,58 +27,32 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
+import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.framework.AopInfrastructureBean;
-import org.springframework.beans.factory.DisposableBean;
-import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
-import org.springframework.boot.context.event.ApplicationReadyEvent;
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
-import org.springframework.context.ApplicationEvent;
-import org.springframework.context.ConfigurableApplicationContext;
-import org.springframework.context.SmartLifecycle;
-import org.springframework.context.event.ContextRefreshedEvent;
-import org.springframework.context.event.SmartApplicationListener;
 import org.springframework.context.support.DefaultLifecycleProcessor;
 import org.springframework.core.SpringProperties;
-import org.springframework.scheduling.concurrent.ExecutorConfigurationSupport;
+import org.springframework.util.function.SingletonSupplier;
 
 /**
- * Gives clustered jobs their gates and their store, and tries those stores. That happens as the
- * context starts, or sooner for a job that is added sooner. Its monitor guards its state.
+ * Gives clustered jobs their gates and their store, and tries those stores. {@link ClusterOnDemand}
+ * makes it for the first such job. Its monitor guards its state.
  */
-final class ClusterWiring
-    implements Cluster,
-        SmartLifecycle,
-        SmartApplicationListener,
-        DisposableBean,
-        AopInfrastructureBean {
+final class ClusterWiring implements Cluster {
 
   private static final Log LOG = LogFactory.getLog(Jobs.class);
 
-  /**
-   * What the application has.
-   *
-   * @param ids keep its jobs apart from those of other applications
-   * @param databases gives null unless it has a data source for Punctual
-   * @param isSlice whether this is a slice of a test, which may well have no store
-   */
-  record Application(
-      StoredIds ids,
-      JobConfiguration configuration,
-      Supplier<@Nullable Database> databases,
-      boolean isSlice) {}
-
-  private final Application application;
-  private final ConfigurableListableBeanFactory beans;
-  private final StoreThreads threads;
+  private final ClusterOnDemand.Application application;
+  final StoredIds ids;
+  final StoreThreads threads;
+  private final SingletonSupplier<Optional<Database>> database;
 
   /** Null if there is no ShedLock. */
   private final @Nullable ClusterLocks locks;
@@ -90,38 +61,41 @@ final class ClusterWiring
   private final StoreCalls calls;
 
   private volatile @Nullable DurableStore store;
-  private volatile boolean running;
 
   /** A checkpoint stops the context, and each process that is restored from it starts it again. */
   private volatile boolean wasStopped;
 
   private boolean ready;
 
-  ClusterWiring(
-      Application application,
-      ConfigurableListableBeanFactory beans,
-      StoreThreads threads,
-      @Nullable ClusterLocks locks) {
+  ClusterWiring(ClusterOnDemand.Application application) {
     this.application = application;
-    this.beans = beans;
-    this.threads = threads;
-    this.locks = locks;
+    this.ids = new StoredIds(application.name());
+    this.threads = new StoreThreads(application.virtualTime());
     this.calls = threads.newCalls();
+    this.database =
+        SingletonSupplier.of(
+            () ->
+                application
+                    .sources()
+                    .get()
+                    .map(choice -> new Database(choice.source(), choice.schemaMode())));
+    this.locks = application.locks() == null ? null : application.locks().makeFor(this);
   }
 
-  /** Stops start-up if a property that is switched on cannot work. */
-  @Override
-  public void start() {
+  /** Returns null unless the application has a data source for Punctual. */
+  @Nullable Database database() {
+    return database.obtain().filter(Database::exists).orElse(null);
+  }
+
+  /** Stops start-up if one of some properties that are switched on cannot work. */
+  void start(List<String> properties) {
     DurableStore known = store;
     if (known != null
         && (wasStopped
             || isSetTo("onRefresh", DefaultLifecycleProcessor.CHECKPOINT_PROPERTY_NAME))) {
       known.restartAs(UUID.randomUUID().toString(), ThisNode.renewName());
     }
-    List<String> properties = application.configuration().clusterProperties();
-    if (!properties.isEmpty()
-        && beans.getBean(ClusterGuard.class).isScheduling()
-        && !isSliceWithoutStore()) {
+    if (!properties.isEmpty() && !isSliceWithoutStore()) {
       for (String property : properties) {
         if (!property.endsWith(".once-per-cluster")) {
           store(property);
@@ -130,58 +104,36 @@ final class ClusterWiring
         }
       }
     }
-    setRunning(true);
+    setStarted(true);
   }
 
-  @Override
-  public void stop() {
+  void stop() {
     wasStopped = true;
-    setRunning(false);
+    setStarted(false);
   }
 
-  private void setRunning(boolean isRunning) {
-    running = isRunning;
-    threads.setStarted(isRunning);
+  private void setStarted(boolean isStarted) {
+    threads.setStarted(isStarted);
     DurableStore known = store;
     if (known != null) {
-      known.setStarted(isRunning);
+      known.setStarted(isStarted);
     }
   }
 
-  @Override
-  public boolean isRunning() {
-    return running;
-  }
-
-  /** It starts before the schedulers, and stops once their runs have been waited for. */
-  @Override
-  public int getPhase() {
-    return ExecutorConfigurationSupport.DEFAULT_PHASE - 2;
-  }
-
-  @Override
-  public boolean supportsEventType(Class<? extends ApplicationEvent> type) {
-    return type == ContextRefreshedEvent.class || type == ApplicationReadyEvent.class;
-  }
-
-  /** Under Boot, an application is ready once its runners have returned. */
-  @Override
-  public void onApplicationEvent(ApplicationEvent event) {
-    boolean isReady =
-        event instanceof ApplicationReadyEvent boots
-            ? boots.getApplicationContext().getBeanFactory() == beans
-            : event.getSource() instanceof ConfigurableApplicationContext context
-                && context.getBeanFactory() == beans
-                && !beans.containsSingleton("springApplicationArguments");
+  /**
+   * Lets the slots run that were owed at start-up.
+   *
+   * @param isDeclared tells whether a name is that of a method, whose job may yet come
+   */
+  void ready(Predicate<String> isDeclared) {
     DurableStore known;
     synchronized (this) {
-      ready |= isReady;
+      ready = true;
       known = store;
     }
-    if (isReady && known != null) {
+    if (known != null) {
       known.ready();
-      Set<String> declared = Set.copyOf(beans.getBean(ScheduledMethods.class).names());
-      known.warnOfOrphans(declared::contains);
+      known.warnOfOrphans(isDeclared);
     }
   }
 
@@ -202,7 +154,7 @@ final class ClusterWiring
           null);
     }
     DurableStore durable = store(property);
-    Parts own = durable.partsOf(job, settings, RunLimit.of(application.ids(), job, settings));
+    Parts own = durable.partsOf(job, settings, RunLimit.of(ids, job, settings));
     if (!isWorker) {
       return own;
     }
@@ -223,7 +175,7 @@ final class ClusterWiring
     DurableStore known = store;
     if (known != null) {
       known.follow(job, settings, switchesOff, clock, follower);
-    } else if (!isTrainingRun() && application.databases().get() != null) {
+    } else if (!isTrainingRun() && database() != null) {
       keepTrying(
           job,
           1,
@@ -278,7 +230,7 @@ final class ClusterWiring
     return durable.storeMembers(
         family,
         switchesOff,
-        RunLimit.of(application.ids(), anyMember, settings),
+        RunLimit.of(ids, anyMember, settings),
         jobs,
         own -> {
           List<Gate> all = new ArrayList<>(before);
@@ -338,7 +290,7 @@ final class ClusterWiring
   /** Such a slice is the only node that there is, so its jobs run as local ones. */
   private boolean isSliceWithoutStore() {
     return application.isSlice()
-        && application.databases().get() == null
+        && database() == null
         && (locks == null || !locks.hasOwnProvider());
   }
 
@@ -358,8 +310,8 @@ final class ClusterWiring
     if (known != null) {
       return known;
     }
-    Database database = application.databases().get();
-    if (database == null) {
+    Database found = database();
+    if (found == null) {
       throw refusal(
           property,
           "It needs one DataSource, or one that is @PunctualDataSource or @Primary. Add spring-boot-starter-jdbc as a dependency, and set spring.datasource.url. Beside R2DBC, Boot makes none, so declare the bean yourself.");
@@ -374,13 +326,13 @@ final class ClusterWiring
             application.configuration().isWorker());
     DurableStore made =
         new DurableStore(
-            database.tablesOf(application.ids().application()),
+            found.tablesOf(ids.application()),
             new DurableStore.Setup(
                 identity,
                 calls,
                 Clock.systemUTC(),
                 threads.idlePoll(),
-                application.ids()::ofJob,
+                ids::ofJob,
                 DurableStore.MOST_HELD));
     made.open();
     if (ready) {
@@ -394,11 +346,17 @@ final class ClusterWiring
     return new InvalidConfigurationPropertyValueException(property, true, remedy);
   }
 
-  @Override
-  public void destroy() {
-    DurableStore known = store;
-    if (known != null) {
-      known.leave().join();
+  void close() {
+    try {
+      DurableStore known = store;
+      if (known != null) {
+        known.leave().join();
+      }
+    } finally {
+      if (locks != null) {
+        locks.close();
+      }
+      threads.close();
     }
   }
 }

@@ -62,6 +62,7 @@ public final class PunctualActuatorAutoConfiguration {
   @ConditionalOnWebApplication(type = ConditionalOnWebApplication.Type.SERVLET)
   static final class OnMvc {
     @Bean
+    @ConditionalOnAvailableEndpoint(PunctualEndpoint.class)
     BodyLimit punctualBodyLimit(Environment environment) {
       return new BodyLimit(pathIn(environment));
     }
@@ -118,6 +119,7 @@ public final class PunctualActuatorAutoConfiguration {
     }
 
     @Bean
+    @ConditionalOnAvailableEndpoint(PunctualEndpoint.class)
     StrictBody punctualStrictBody() {
       return new StrictBody();
     }

@@ -9,14 +9,12 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.framework.AopInfrastructureBean;
-import org.springframework.beans.factory.DisposableBean;
 
 /**
  * The time and the threads of the calls to the stores. Each store has threads of its own. This is
  * where a test's virtual time comes in.
  */
-final class StoreThreads implements DisposableBean, AopInfrastructureBean {
+final class StoreThreads {
   private final @Nullable VirtualTime virtualTime;
 
   // Guarded by the monitor.
@@ -54,8 +52,7 @@ final class StoreThreads implements DisposableBean, AopInfrastructureBean {
     made.forEach(calls -> calls.setStarted(isStarted));
   }
 
-  @Override
-  public void destroy() {
+  void close() {
     List<StoreCalls> all;
     synchronized (this) {
       all = List.copyOf(made);

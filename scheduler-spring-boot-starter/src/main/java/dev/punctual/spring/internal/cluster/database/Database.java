@@ -9,11 +9,10 @@ import dev.punctual.spring.internal.model.settings.SetUpException;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.framework.AopInfrastructureBean;
 import org.springframework.dao.DataAccessException;
 
 /** The application's database, as Punctual uses it. Nothing connects to it before it is needed. */
-public final class Database implements AopInfrastructureBean {
+public final class Database {
   private final Supplier<@Nullable DataSource> applications;
   private final SchemaMode mode;
 

@@ -2,12 +2,12 @@ package dev.punctual.spring.internal.cluster.shedlock;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.punctual.spring.internal.cluster.common.ClusterLocks;
 import dev.punctual.spring.internal.cluster.common.StoreCalls;
 import dev.punctual.spring.internal.cluster.common.StoreFailures;
 import dev.punctual.spring.internal.cluster.common.StoredIds;
 import dev.punctual.spring.internal.cluster.database.Database;
 import dev.punctual.spring.internal.model.settings.SetUpException;
+import dev.punctual.spring.internal.run.runner.ClusterLocks;
 import dev.punctual.spring.internal.support.Failures;
 import dev.punctual.spring.internal.support.Futures;
 import java.time.Duration;

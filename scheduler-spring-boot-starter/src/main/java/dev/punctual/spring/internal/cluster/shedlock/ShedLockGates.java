@@ -1,9 +1,9 @@
 package dev.punctual.spring.internal.cluster.shedlock;
 
-import dev.punctual.spring.internal.cluster.common.ClusterLocks;
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobNames;
 import dev.punctual.spring.internal.model.settings.JobSettings;
+import dev.punctual.spring.internal.run.runner.ClusterLocks;
 import dev.punctual.spring.internal.run.runner.Gate;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,8 +14,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import org.springframework.aop.framework.AopInfrastructureBean;
-import org.springframework.beans.factory.DisposableBean;
 
 /**
  * Puts the gates of ShedLock's locks among the other gates of a job.
@@ -34,7 +32,7 @@ import org.springframework.beans.factory.DisposableBean;
  * the run lock when another needs it for a new one. A run waits for its group with both, so that it
  * keeps its slot and no other node queues a run behind it.
  */
-public final class ShedLockGates implements ClusterLocks, DisposableBean, AopInfrastructureBean {
+public final class ShedLockGates implements ClusterLocks {
   private final LockStoreFinder stores;
   private final Predicate<String> isSetUpWithOncePerClusterJob;
 
@@ -185,7 +183,7 @@ public final class ShedLockGates implements ClusterLocks, DisposableBean, AopInf
   }
 
   @Override
-  public void destroy() {
+  public void close() {
     stores.close();
   }
 }

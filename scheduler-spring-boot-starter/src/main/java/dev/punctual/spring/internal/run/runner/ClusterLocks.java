@@ -1,8 +1,7 @@
-package dev.punctual.spring.internal.cluster.common;
+package dev.punctual.spring.internal.run.runner;
 
 import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
-import dev.punctual.spring.internal.run.runner.Gate;
 import java.util.List;
 import java.util.function.Predicate;
 
@@ -28,4 +27,7 @@ public interface ClusterLocks {
    */
   List<Gate> addLocks(
       JobName job, JobSettings settings, List<Gate> others, Predicate<JobName> isNewlyDurable);
+
+  /** Ends the calls to the lock store. */
+  void close();
 }

@@ -383,6 +383,7 @@ class LockStoreTest {
                   .map(Gap::reason)
                   .contains(Gap.Reason.LOCK_ERROR);
               assertThat(Apps.skipped(context, "locked")).isZero();
+              context.getBean(Jobs.class).pause(Node.JOB); // Or the close would wait for its run.
             });
   }
 }

@@ -45,8 +45,8 @@ public interface JobStatus {
   @Nullable Instant nextRun();
 
   /**
-   * Returns how long it has waited for a thread, a lock or another job or, if it is stuck, has held
-   * up its next run.
+   * Returns how long it has waited for a thread, a lock or a job that does not exist or, if it is
+   * stuck, has held up its next run.
    */
   Duration overdue();
 

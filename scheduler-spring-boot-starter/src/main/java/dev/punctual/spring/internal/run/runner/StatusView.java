@@ -248,6 +248,9 @@ final class StatusView {
     Step.Plan waiting = store.agenda().waitingPlan(state, now);
     if (waiting != null) {
       waitingFor = describePrerequisite();
+    }
+    // To wait for a job that is there is no trouble: that job shows its own.
+    if (waiting != null && job.comesAfter() == null) {
       overdue(
           Timebase.nanosBetween(
               waiting.cause() == Cause.SLOT

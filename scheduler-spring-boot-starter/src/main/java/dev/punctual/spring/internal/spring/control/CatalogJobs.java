@@ -210,7 +210,7 @@ public class CatalogJobs implements Jobs {
               + job.name()
               + " does not run "
               + describe(slots)
-              + ", because that could repeat a success. To run a slot all the same, use Jobs.runAgain, or \"again\": true in the endpoint");
+              + ", because that could repeat a success. To run a slot all the same, use Jobs.runAgain, or the endpoint's action \"run\" with that slot and \"again\": true");
     } else {
       int leftOut = slots.size() - wanted.size();
       report(

@@ -75,7 +75,7 @@ class AfterTest {
     node.job.failsUpTo(1);
     assertThat(node.to(13).jobs.get("invoices"))
         .returns("job " + JOB, JobStatus::waitingFor)
-        .returns(Duration.ofSeconds(3), JobStatus::overdue);
+        .returns(Duration.ZERO, JobStatus::overdue);
     assertThat(invoices.runs()).isZero();
     node.to(16);
     assertThat(invoices.attempts()).containsExactly("10#1");
@@ -230,6 +230,7 @@ class AfterTest {
     charge.cancel(false);
     assertThat(node.to(12).jobs.get("invoices").waitingFor())
         .isEqualTo("job charge, which is not scheduled here");
+    assertThat(node.jobs.get("invoices").overdue()).isEqualTo(Duration.ofSeconds(2));
     assertThat(invoices.runs()).isZero();
   }
 

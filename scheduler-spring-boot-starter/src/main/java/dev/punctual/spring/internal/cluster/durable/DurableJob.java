@@ -37,7 +37,6 @@ import java.time.temporal.ChronoUnit;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
@@ -48,13 +47,12 @@ import org.jspecify.annotations.Nullable;
  */
 class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
-  private record SeenRequests(Set<Instant> slots, Instant firstIsKnownFrom) {
-    static final SeenRequests NONE = new SeenRequests(Set.of(), Instant.MIN);
-  }
-
   private final Part part;
   private final @Nullable DurableFamily family;
   private final @Nullable RunLimit limit;
+
+  /** Null unless the job comes after another. */
+  private final @Nullable RequestDelay requestDelay;
 
   // Set when a series is opened. A job that is disabled here has none, and only a clock.
   private volatile @Nullable Clock fixedClock;
@@ -66,7 +64,6 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   private volatile boolean closed;
   private volatile Runnable whenChanged = () -> {};
   private volatile Instant deletesOldRunsFrom = Instant.MIN;
-  private volatile SeenRequests seenRequests = SeenRequests.NONE;
 
   // Written under the monitor.
   private volatile @Nullable Agenda agenda;
@@ -85,6 +82,7 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     this.limit = limit;
     this.part = part;
     this.family = family;
+    this.requestDelay = settings.after() == null ? null : new RequestDelay();
   }
 
   /** Follows the row with no series. */
@@ -289,8 +287,8 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     JobRow known = row();
     DurableAttempt attempt = active;
     Observer told = observer;
-    if (known != null && known.state().requests().slots().isEmpty()) {
-      seenRequests = SeenRequests.NONE;
+    if (known != null && requestDelay != null) {
+      requestDelay.see(known.state().requests(), now());
     }
     if (known != null && attempt != null && told != null && attempt.isTakenOver(known)) {
       told.takenOver(attempt.plan.attempt());
@@ -564,7 +562,12 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
       return Instant.MAX;
     }
     Instant earliest =
-        Collections.max(List.of(heldOffUntil(), firstIsKnownFrom(step, known.state())));
+        requestDelay != null && step instanceof Step.Plan plan
+            ? Collections.max(
+                List.of(
+                    heldOffUntil(),
+                    requestDelay.endFor(plan.attempt(), known.state().requests(), now())))
+            : heldOffUntil();
     Instant opened = agenda().joinedAt();
     if (step instanceof Step.Plan plan
         && plan.attempt().slot().isBefore(opened)
@@ -575,26 +578,6 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     return step instanceof Step.Settle
         ? Collections.max(List.of(heldOffUntil(), step.due().plus(doubtOfPause(stateOf(known)))))
         : earliest;
-  }
-
-  /**
-   * A slot that somebody has asked for waits until this node has had the time to read what was
-   * asked, just before, of the job that this one comes after.
-   */
-  private Instant firstIsKnownFrom(Step step, JobState state) {
-    if (settings.after() == null
-        || !(step instanceof Step.Plan plan)
-        || !state.requests().slots().contains(plan.attempt().slot())
-        || state.requests().startsAfresh(plan.attempt())) {
-      return Instant.MIN;
-    }
-    SeenRequests seen = seenRequests;
-    if (!seen.slots().contains(plan.attempt().slot())) {
-      seen =
-          new SeenRequests(Set.copyOf(state.requests().slots()), now().plus(Membership.FRESHNESS));
-      seenRequests = seen;
-    }
-    return seen.firstIsKnownFrom();
   }
 
   /** A node that is no worker learns that a step has been taken only from a later poll. */

@@ -303,7 +303,8 @@ class GuaranteeMatrix {
     @ValueSource(strings = {"insert", "update", "delete"})
     void aUserWhoLacksAPrivilegeIsToldTheGrantThatMendsIt(String privilege) {
 
-      for (String table : List.of("version", "node", "job_state", "job_run", "group")) {
+      for (String table :
+          List.of("version", "node", "job_state", "job_run", "group", "checkpoint", "job_change")) {
         admin.execute("grant select, insert, update, delete on punctual_" + table + " to " + clerk);
       }
       admin.execute("revoke " + privilege + " on punctual_job_run from " + clerk);

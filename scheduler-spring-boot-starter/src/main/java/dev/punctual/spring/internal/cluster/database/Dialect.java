@@ -39,6 +39,18 @@ enum Dialect {
     this.preamble = preamble;
   }
 
+  /** Ends a query so that it gives only its first rows. Some modes of H2 know no LIMIT. */
+  String firstRows(int rows) {
+    return this == H2 ? " fetch first " + rows + " rows only" : " limit " + rows;
+  }
+
+  /** Ends a query so that it gives some rows after its first ones. */
+  String rowsAfter(long skipped, int rows) {
+    return this == H2
+        ? " offset " + skipped + " rows" + firstRows(rows)
+        : firstRows(rows) + " offset " + skipped;
+  }
+
   /** Returns null for any other database. */
   static @Nullable Dialect of(String product) {
     return switch (DatabaseDriver.fromProductName(product)) {

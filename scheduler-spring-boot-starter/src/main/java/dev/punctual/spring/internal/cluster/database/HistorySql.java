@@ -54,8 +54,8 @@ final class HistorySql implements HistoryTables {
   public List<PastRun> runs(String job, Span slots, int limit) {
     return sql.query(
         BRIEF_RUNS
-            + " where job_id = ? and outcome is not null and slot between ? and ? order by job_id desc, run_number desc limit "
-            + limit,
+            + " where job_id = ? and outcome is not null and slot between ? and ? order by job_id desc, run_number desc"
+            + sql.dialect.firstRows(limit),
         (row, number) -> Columns.runOf(row),
         job,
         millis(slots.first(), 999_999),
@@ -79,8 +79,8 @@ final class HistorySql implements HistoryTables {
     return sql.query(
         "select * from "
             + CHANGES
-            + " where job_id = ? order by job_id desc, revision desc, place desc limit "
-            + limit,
+            + " where job_id = ? order by job_id desc, revision desc, place desc"
+            + sql.dialect.firstRows(limit),
         (row, number) ->
             new JobChange(
                 Instant.ofEpochMilli(row.getLong("changed_at")),
@@ -106,8 +106,8 @@ final class HistorySql implements HistoryTables {
     sql.query(
             "select revision from "
                 + CHANGES
-                + " where job_id = ? order by job_id desc, revision desc limit 1 offset "
-                + (latest - 1),
+                + " where job_id = ? order by job_id desc, revision desc"
+                + sql.dialect.rowsAfter(latest - 1, 1),
             (row, number) -> row.getLong(1),
             job)
         .forEach(
@@ -122,8 +122,8 @@ final class HistorySql implements HistoryTables {
       List<List<@Nullable Object>> old =
           sql
               .query(
-                  "select %s, %s from %s where job_id = ? and %1$s %s order by job_id, %1$s limit %s"
-                      .formatted(key, time, table, condition, limit),
+                  "select %s, %s from %s where job_id = ? and %1$s %s order by job_id, %1$s%s"
+                      .formatted(key, time, table, condition, sql.dialect.firstRows(limit)),
                   (row, number) -> new long[] {row.getLong(1), row.getLong(2)},
                   job)
               .stream()

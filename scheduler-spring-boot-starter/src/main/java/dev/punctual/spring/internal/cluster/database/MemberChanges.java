@@ -113,7 +113,7 @@ class MemberChanges implements MemberTables.Transaction {
   @Override
   public List<String> namesOf(String family, int limit) {
     return indexed.query(
-        "select name from " + jobs + MemberSql.OF_FAMILY + " limit " + limit,
+        "select name from " + jobs + MemberSql.OF_FAMILY + dialect.firstRows(limit),
         (row, number) -> row.getString(1),
         application,
         family);

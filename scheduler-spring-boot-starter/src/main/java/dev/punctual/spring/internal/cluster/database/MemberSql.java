@@ -71,7 +71,7 @@ final class MemberSql implements MemberTables {
 
   /** With min, PostgreSQL would read all members of a family that its statistics take for small. */
   String queryOfFirstDue() {
-    return "select due_at" + members + " and due_at >= 0" + inTimeOrder + " limit 1";
+    return "select due_at" + members + " and due_at >= 0" + inTimeOrder + sql.dialect.firstRows(1);
   }
 
   // Changes.
@@ -122,12 +122,15 @@ final class MemberSql implements MemberTables {
   @Override
   public List<Due> due(String family, long until, int limit) {
     return sql.query(
-        "select id, revision" + members + " and due_at <= ?" + inTimeOrder + " limit ?",
+        "select id, revision"
+            + members
+            + " and due_at <= ?"
+            + inTimeOrder
+            + sql.dialect.firstRows(limit),
         (row, number) -> new Due(row.getString(1), row.getLong(2)),
         application,
         family,
-        until,
-        limit);
+        until);
   }
 
   @Override
@@ -139,7 +142,7 @@ final class MemberSql implements MemberTables {
                 + " and due_at > "
                 + Lookup.ASKED
                 + inTimeOrder
-                + " limit 1",
+                + sql.dialect.firstRows(1),
             (row, number) -> new First(row.getLong(1), !ScheduleText.isOneOff(row.getString(2))),
             application,
             family));
@@ -208,8 +211,8 @@ final class MemberSql implements MemberTables {
             + withConcern
             + Lookup.Concern.FAILED_FOR_GOOD.rank
             + STILL_MEMBER
-            + " and reruns is null limit "
-            + limit,
+            + " and reruns is null"
+            + sql.dialect.firstRows(limit),
         (row, number) -> row.getString(1),
         application,
         family);
@@ -220,7 +223,7 @@ final class MemberSql implements MemberTables {
   @Override
   public List<JobRow> all(String family, int limit) {
     return aside.query(
-        JobColumns.SELECT + members + " limit " + limit,
+        JobColumns.SELECT + members + sql.dialect.firstRows(limit),
         (row, number) -> Columns.jobOf(row),
         application,
         family);
@@ -238,7 +241,7 @@ final class MemberSql implements MemberTables {
             ? " order by " + (query.inTrouble() ? "paused, " : "") + "lower(name), name"
             : goesByConcern(query) ? inOrderOfConcern : inTimeOrder;
     return aside.query(
-        JobColumns.SELECT + rowsOf(query) + order + " limit " + limit + " offset " + offset,
+        JobColumns.SELECT + rowsOf(query) + order + sql.dialect.rowsAfter(offset, limit),
         (row, number) -> Columns.jobOf(row),
         valuesOf(query));
   }
@@ -327,7 +330,8 @@ final class MemberSql implements MemberTables {
 
   boolean hasMembers(String family) {
     return !sql.jdbc
-        .queryForList("select id" + members + " limit 1", String.class, application, family)
+        .queryForList(
+            "select id" + members + sql.dialect.firstRows(1), String.class, application, family)
         .isEmpty();
   }
 
@@ -369,8 +373,7 @@ final class MemberSql implements MemberTables {
                   + " where application = ? and family = ? and "
                   + condition
                   + inTimeOrder
-                  + " limit "
-                  + MOST_DELETED_AT_ONCE,
+                  + sql.dialect.firstRows(MOST_DELETED_AT_ONCE),
               (row, number) -> row.getString(1),
               application,
               family);

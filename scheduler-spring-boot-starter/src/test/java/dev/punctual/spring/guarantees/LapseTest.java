@@ -626,7 +626,8 @@ class LapseTest {
     shop(Shapes.Thin.class).start().close();
     JdbcTemplate admin = new JdbcTemplate(database);
     admin.execute("create user clerk password ''");
-    for (String each : List.of("version", "node", "job_state", "job_run", "group")) {
+    for (String each :
+        List.of("version", "node", "job_state", "job_run", "group", "checkpoint", "job_change")) {
       admin.execute("grant select, insert, update, delete on punctual_" + each + " to clerk");
     }
     admin.execute("revoke " + privilege + " on " + table + " from clerk");

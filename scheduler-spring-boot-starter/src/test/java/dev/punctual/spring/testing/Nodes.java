@@ -1,6 +1,7 @@
 package dev.punctual.spring.testing;
 
 import dev.punctual.VirtualTime;
+import java.time.Duration;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
@@ -44,7 +45,12 @@ public final class Nodes implements AfterEachCallback {
   @Override
   public void afterEach(ExtensionContext test) {
     for (Node node : started) {
+      boolean wasDown = node.database.down;
       node.database.down = false;
+      if (wasDown && node.time != null) {
+        // A run may still be trying to record its end, and the close would wait for that.
+        node.time.advance(Duration.ofSeconds(2));
+      }
       node.close();
     }
     database.sql().execute("drop all objects");

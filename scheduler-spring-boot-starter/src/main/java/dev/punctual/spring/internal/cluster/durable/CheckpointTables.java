@@ -9,7 +9,7 @@ public interface CheckpointTables {
   /**
    * A run that uses the checkpoint of its slot.
    *
-   * @param key see {@link Attempt#checkpointKey}
+   * @param key see {@code Attempt.checkpointKey}
    * @param node the one that has the run
    */
   record Keeper(Tables.RunKey run, long key, Tables.Node node, Duration lease) {}

@@ -129,8 +129,6 @@ class LongRunsTest {
     }
     for (Node node : lost) {
       node.job.action = number -> {};
-      node.database.down = false;
-      node.time.advance(Duration.ofSeconds(5)); // Its run is still trying to record its end.
     }
     assertThat(found).hasSize(attempts);
   }

@@ -5,8 +5,8 @@ import dev.punctual.spring.internal.spring.properties.JobConfiguration;
 import dev.punctual.spring.internal.spring.properties.PropertyReader;
 import dev.punctual.spring.internal.spring.scheduler.Schedulers;
 import dev.punctual.spring.jobs.PunctualDataSource;
-import java.util.Optional;
 import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.ObjectProvider;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 import org.springframework.boot.autoconfigure.AutoConfigurationPackages;
@@ -59,15 +59,15 @@ final class ClusterConfiguration {
     return name;
   }
 
-  private static Optional<ClusterOnDemand.DataSourceChoice> sourcesIn(
+  private static ClusterOnDemand.@Nullable DataSourceChoice sourcesIn(
       ConfigurableListableBeanFactory beans) {
     if (!beans.containsLocalBean(DATABASE)) {
-      return Optional.empty();
+      return null;
     }
     ClusterOnDemand.DataSourceChoice choice =
         beans.getBean(DATABASE, ClusterOnDemand.DataSourceChoice.class);
     beans.registerDependentBean(DATABASE, CLUSTER); // So that the pool outlasts the last call.
-    return Optional.of(choice);
+    return choice;
   }
 
   @Configuration(proxyBeanMethods = false)

@@ -16,7 +16,6 @@ import dev.punctual.spring.internal.spring.properties.JobConfiguration;
 import java.time.Clock;
 import java.time.Instant;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -47,14 +46,14 @@ final class ClusterOnDemand
    * What the application has.
    *
    * @param name keeps its jobs apart from those of other applications
-   * @param sources gives nothing unless it has JDBC
+   * @param sources gives null unless it has JDBC
    * @param locks null unless it has ShedLock
    * @param isSlice whether this is a slice of a test, which may well have no store
    */
   record Application(
       String name,
       JobConfiguration configuration,
-      Supplier<Optional<DataSourceChoice>> sources,
+      Supplier<@Nullable DataSourceChoice> sources,
       @Nullable LocksFactory locks,
       @Nullable VirtualTime virtualTime,
       boolean isSlice) {}

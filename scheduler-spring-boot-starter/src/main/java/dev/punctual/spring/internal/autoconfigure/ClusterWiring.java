@@ -27,9 +27,9 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -39,7 +39,6 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
 import org.springframework.context.support.DefaultLifecycleProcessor;
 import org.springframework.core.SpringProperties;
-import org.springframework.util.function.SingletonSupplier;
 
 /**
  * Gives clustered jobs their gates and their store, and tries those stores. {@link ClusterOnDemand}
@@ -52,7 +51,6 @@ final class ClusterWiring implements Cluster {
   private final ClusterOnDemand.Application application;
   final StoredIds ids;
   final StoreThreads threads;
-  private final SingletonSupplier<Optional<Database>> database;
 
   /** Null if there is no ShedLock. */
   private final @Nullable ClusterLocks locks;
@@ -60,6 +58,7 @@ final class ClusterWiring implements Cluster {
   /** The calls to the database of the durable jobs. */
   private final StoreCalls calls;
 
+  private final AtomicReference<@Nullable Database> database = new AtomicReference<>();
   private volatile @Nullable DurableStore store;
 
   /** A checkpoint stops the context, and each process that is restored from it starts it again. */
@@ -72,19 +71,21 @@ final class ClusterWiring implements Cluster {
     this.ids = new StoredIds(application.name());
     this.threads = new StoreThreads(application.virtualTime());
     this.calls = threads.newCalls();
-    this.database =
-        SingletonSupplier.of(
-            () ->
-                application
-                    .sources()
-                    .get()
-                    .map(choice -> new Database(choice.source(), choice.schemaMode())));
+
     this.locks = application.locks() == null ? null : application.locks().makeFor(this);
   }
 
   /** Returns null unless the application has a data source for Punctual. */
   @Nullable Database database() {
-    return database.obtain().filter(Database::exists).orElse(null);
+    ClusterOnDemand.DataSourceChoice choice = application.sources().get();
+    if (choice == null) {
+      return null; // With no JDBC, its class could not even be linked.
+    }
+    if (database.get() == null) {
+      database.compareAndSet(null, new Database(choice.source(), choice.schemaMode()));
+    }
+    Database made = requireNonNull(database.get());
+    return made.exists() ? made : null;
   }
 
   /** Stops start-up if one of some properties that are switched on cannot work. */

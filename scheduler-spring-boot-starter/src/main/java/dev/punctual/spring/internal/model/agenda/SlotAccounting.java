@@ -106,8 +106,10 @@ final class SlotAccounting {
             ? newer.schedule().isFixedDelay() && start.isAfter(end)
             : schedule.isSameAs(newer.schedule()) && start.equals(schedule.after(end));
     Stream<Instant> open = state.openAttempts().filter(Attempt::isScheduled).map(Attempt::slot);
+    // A blocked slot runs by itself, so it must keep its true time.
     return mayMerge
         && follows
+        && !(schedule.isFixedDelay() && older.gap().reason() == Gap.Reason.BLOCKED)
         && Stream.concat(Stream.ofNullable(lastDone), open)
             .noneMatch(slot -> slot.isAfter(end) && slot.isBefore(start))
         && !(schedule.isFixedDelay() && lastDone != null && lastDone.isAfter(start));

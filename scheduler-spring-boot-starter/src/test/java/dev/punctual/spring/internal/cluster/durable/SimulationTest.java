@@ -294,10 +294,16 @@ class SimulationTest {
       return nodes.get(random.nextInt(nodes.size()));
     }
 
+    /**
+     * An application gets its family only once that has read its row, and so the database's time.
+     */
+    private static boolean canReach(SimulatedNode node, KnownJob job) {
+      return job.family == null || node.family(job.family).row() != null;
+    }
+
     private CompletableFuture<?> change(KnownJob job, Consumer<Edit> change) {
       SimulatedNode node = anyNode();
-      // An application gets its family only once that has read its row, and so the database's time.
-      return node.family(job.family).row() == null
+      return !canReach(node, job)
           ? new CompletableFuture<>()
           : node.families
               .get(job.family)
@@ -451,7 +457,7 @@ class SimulationTest {
 
     private void command(SimulatedNode node, KnownJob job, Event event) {
       List<JobRow> rows = database.read(List.of(job.id));
-      if (rows.isEmpty()) {
+      if (rows.isEmpty() || !canReach(node, job)) {
         return;
       }
       int number = ++job.commands;
@@ -491,6 +497,7 @@ class SimulationTest {
           && !job.askedFor.contains(identity.slot())) {
         violations.add(identity + " began in a pause, at " + now());
       }
+      noteSplit(job, identity);
       if (stormy && random.nextInt(20) == 0) {
         freeze(node);
       }
@@ -504,11 +511,7 @@ class SimulationTest {
         commitChunks(node, job, identity);
       }
 
-      if (job.isFixedDelay && job.askedFor.contains(identity.slot())) {
-        database.read(List.of(job.id)).get(0).state().gaps().stream()
-            .filter(gap -> gap.slots() > 2 && spans(gap, identity.slot()))
-            .forEach(job.split::add);
-      }
+      noteSplit(job, identity);
       boolean held;
       try {
         held = run.fence().hold(database, run.asIfEndedNow(null)) == RunFence.Hold.HELD;
@@ -545,6 +548,15 @@ class SimulationTest {
                   !needed.isAfter(since)
                       || job.first.commits.stream()
                           .anyMatch(run -> !run.onRequest() && run.slot().equals(needed)));
+    }
+
+    /** A repair splits the gap of a fixed delay whether it succeeds or fails. */
+    private void noteSplit(KnownJob job, JobRun identity) {
+      if (job.isFixedDelay && job.askedFor.contains(identity.slot())) {
+        database.read(List.of(job.id)).get(0).state().gaps().stream()
+            .filter(gap -> gap.slots() > 2 && spans(gap, identity.slot()))
+            .forEach(job.split::add);
+      }
     }
 
     private void checkOrder(KnownJob job, JobRun identity) {
@@ -596,13 +608,20 @@ class SimulationTest {
 
     private void balanceChunks(KnownJob job) {
       assertThat(database.committedCheckpoints).doesNotHaveDuplicates();
+      // No node ends the run of a removed member whose node has died. Its checkpoint goes with its
+      // row.
+      boolean isAbandoned =
+          database.read(List.of(job.id)).stream()
+              .anyMatch(row -> row.role().kind() == JobRow.Kind.REMOVED && row.holder() != null);
       for (JobRun run : job.hasChunks ? job.commits : List.<JobRun>of()) {
         long key = attemptOf(run).checkpointKey();
         assertThat(database.committedCheckpoints)
             .contains(List.of(job.id, key, Integer.toString(CHUNKS)));
-        if (run.slot().plusSeconds(30).isBefore(now()) && !job.askedFor.contains(run.slot())) {
+        if (run.slot().plusSeconds(30).isBefore(now())
+            && !job.askedFor.contains(run.slot())
+            && !isAbandoned) {
           assertThat(database.checkpoints().peek(job.id, key))
-              .as("the checkpoint of %s", run)
+              .as("the checkpoint of %s in %s", run, database.read(List.of(job.id)))
               .isNull();
         }
       }
@@ -670,6 +689,7 @@ class SimulationTest {
       history.stream().filter(PastRun::wasLost).forEach(run -> saw("NodeLost"));
 
       assertThat(job.commits)
+          .as("the commits of %s", row)
           .map(run -> List.of(run.slot(), run.onRequest()))
           .doesNotHaveDuplicates();
       assertThat(history)

@@ -358,4 +358,19 @@ class AfterTest {
 
     assertThat(node.to(15).jobs.gaps("invoices")).containsExactly(gap(0, 0, 1, Gap.Reason.BLOCKED));
   }
+
+  @OfBothKinds
+  void theBlockedSlotsOfAFixedDelayKeepTheirOwnTimes(String kind) {
+    Node node =
+        start(
+            kind,
+            "0 0 0 1 7 *",
+            "punctual.jobs.cron-job.run.cron=10 0 * * * *",
+            "punctual.jobs.mail.after=" + JOB);
+    node.job.failsUpTo(1);
+
+    node.to(11).jobs.schedule("mail", JobSchedule.fixedDelay(Duration.ofSeconds(10)), Apps.NOTHING);
+
+    assertThat(node.to(35).jobs.gaps("mail")).map(Gap::slots).containsExactly(1L, 1L, 1L);
+  }
 }

@@ -18,6 +18,8 @@
   </modules>
 
   <properties>
+    <!-- Short tests end sooner with only the first JIT compiler. Long ones want 4. -->
+    <tests.jit.level>1</tests.jit.level>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
     <maven.compiler.release>17</maven.compiler.release>

@@ -56,7 +56,7 @@
         <artifactId>maven-surefire-plugin</artifactId>
         <configuration>
           <forkCount>3</forkCount>
-          <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=1</argLine>
+          <argLine>-XX:+UseSerialGC -XX:TieredStopAtLevel=${tests.jit.level}</argLine>
         </configuration>
       </plugin>
       <plugin>

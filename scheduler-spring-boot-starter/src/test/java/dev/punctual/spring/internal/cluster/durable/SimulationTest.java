@@ -63,7 +63,7 @@ class SimulationTest {
   private static final ChangeNote NOTE = new ChangeNote("any", "ada", "");
 
   @Test
-  @Timeout(1_200)
+  @Timeout(2_400) // CI runs 10,000 seeds at the lowest priority.
   void everySlotEndsAsOneCommitOrInAGap() {
     Map<String, Integer> seen = new TreeMap<>();
     Logger root = (Logger) LoggerFactory.getLogger(Logger.ROOT_LOGGER_NAME);

@@ -21,6 +21,7 @@ final class CheckpointSql implements CheckpointTables {
   static final String TABLE = "punctual_checkpoint";
   static final String OF_SLOT = " where job_id = ? and slot = ?";
 
+  private static final String CONTENT = "select content from " + TABLE + OF_SLOT;
   private static final List<String> COLUMNS = List.of("job_id", "slot", "run_number", "content");
 
   private final Sql sql;
@@ -38,8 +39,7 @@ final class CheckpointSql implements CheckpointTables {
   @Override
   public @Nullable String peek(String job, long key) {
     return DataAccessUtils.singleResult(
-        sql.query(
-            "select content from " + TABLE + OF_SLOT, (row, number) -> row.getString(1), job, key));
+        sql.query(CONTENT, (row, number) -> row.getString(1), job, key));
   }
 
   @Override
@@ -50,10 +50,7 @@ final class CheckpointSql implements CheckpointTables {
               return Optional.ofNullable(
                   DataAccessUtils.singleResult(
                       sql.jdbc.queryForList(
-                          "select content from " + TABLE + OF_SLOT,
-                          String.class,
-                          keeper.run().job(),
-                          keeper.key())));
+                          CONTENT, String.class, keeper.run().job(), keeper.key())));
             })
         .orElse(null);
   }

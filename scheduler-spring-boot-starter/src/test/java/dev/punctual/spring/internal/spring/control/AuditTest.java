@@ -34,6 +34,17 @@ class AuditTest {
         user);
   }
 
+  /** Stores 1,600 earlier copies of it. Their time is given in SQL, where x is a copy's number. */
+  private void copyTheOnlyChange(String time) {
+    nodes
+        .database
+        .sql()
+        .update(
+            "insert into punctual_job_change select job_id, x, 0, "
+                + time
+                + ", action, user_name, detail from punctual_job_change, system_range(1, 1600)");
+  }
+
   @OfBothKinds
   void eachChangeIsListedWithItsTimeAndItsUser(String kind) {
     Node node = nodes.startAt(5, kind);
@@ -112,11 +123,7 @@ class AuditTest {
   void changesBeyondTheLatestThousandAreDeleted() {
     Node node = nodes.startAt(5, "durable=true");
     node.jobs.pause(JOB);
-    nodes
-        .database
-        .sql()
-        .update(
-            "insert into punctual_job_change select job_id, x, 0, x, action, user_name, detail from punctual_job_change, system_range(1, 1600)");
+    copyTheOnlyChange("x");
     node.jobs.resume(JOB);
     assertThat(node.jobs.changes(JOB))
         .hasSize(1_000)
@@ -146,11 +153,7 @@ class AuditTest {
   void aNodeWithNoSettingLeavesTheChangesOfAYear() {
     Node node = nodes.startAt(5, "durable=true");
     node.jobs.pause(JOB);
-    nodes
-        .database
-        .sql()
-        .update(
-            "insert into punctual_job_change select job_id, x, 0, changed_at, action, user_name, detail from punctual_job_change, system_range(1, 1600)");
+    copyTheOnlyChange("changed_at");
 
     node.to(6).jobs.resume(JOB);
 

@@ -1,8 +1,8 @@
 package dev.punctual.spring.internal.cluster.database;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import java.lang.reflect.Array;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.LinkedHashMap;
@@ -23,7 +23,7 @@ final class ColumnArrays {
   private final List<List<@Nullable Object>> rows;
 
   /** The type of each column that gets an array. One that has only nulls gets none. */
-  private final Map<String, String> types = new LinkedHashMap<>();
+  private final Map<String, Class<?>> types = new LinkedHashMap<>();
 
   ColumnArrays(List<String> columns, List<List<@Nullable Object>> rows) {
     this.columns = columns;
@@ -32,7 +32,7 @@ final class ColumnArrays {
       for (List<@Nullable Object> row : rows) {
         Object value = row.get(place);
         if (value != null) {
-          types.put(columns.get(place), requireNonNull(TYPES.get(value.getClass())));
+          types.put(columns.get(place), value.getClass());
           break;
         }
       }
@@ -43,51 +43,42 @@ final class ColumnArrays {
     return "insert into %s (%s) select * from %s".formatted(table, names(), source());
   }
 
-  /**
-   * Returns a statement that finds each row by its keys, of which the first is text, and sets its
-   * other columns.
-   */
+  /** Returns a statement that finds each row by its keys, and sets its other columns. */
   String update(String table, List<String> keys) {
     String assignments =
         columns.stream()
             .filter(column -> !keys.contains(column))
             .map(column -> column + (types.containsKey(column) ? " = v." + column : " = null"))
             .collect(joining(", "));
+    // A plain "=" would let a plan from the time when the table was small read all of its index.
     String condition =
-        keys.stream().map(key -> "t." + key + " = v." + key).collect(joining(" and "));
-    // Without the last condition, a plan from the time when the table was small would read all of
-    // it.
-    return "update %s t set %s from %s where %s and t.%s = any(cast(? as text[]))"
-        .formatted(table, assignments, source(), condition, keys.get(0));
-  }
-
-  void setParametersOfUpdate(PreparedStatement statement, List<String> keys) throws SQLException {
-    setParameters(statement);
-    setArray(statement, types.size() + 1, keys.get(0));
+        keys.stream()
+            .map(key -> "t." + key + " = any(array[v." + key + "])")
+            .collect(joining(" and "));
+    return "update %s t set %s from %s where %s".formatted(table, assignments, source(), condition);
   }
 
   void setParameters(PreparedStatement statement) throws SQLException {
     int parameter = 1;
-    for (String column : types.keySet()) {
-      setArray(statement, parameter++, column);
+    for (Map.Entry<String, Class<?>> column : types.entrySet()) {
+      int place = columns.indexOf(column.getKey());
+      // The driver sends an array in binary only if it has the type of its elements.
+      @Nullable Object[] values = (Object[]) Array.newInstance(column.getValue(), rows.size());
+      for (int row = 0; row < values.length; row++) {
+        values[row] = rows.get(row).get(place);
+      }
+      statement.setArray(
+          parameter++,
+          statement.getConnection().createArrayOf(TYPES.get(column.getValue()), values));
     }
-  }
-
-  private void setArray(PreparedStatement statement, int parameter, String column)
-      throws SQLException {
-    int place = columns.indexOf(column);
-    @Nullable Object[] values = new Object[rows.size()];
-    for (int row = 0; row < values.length; row++) {
-      values[row] = rows.get(row).get(place);
-    }
-    statement.setArray(
-        parameter, statement.getConnection().createArrayOf(types.get(column), values));
   }
 
   /** The casts are for a driver that is set to write its parameters into the statement's text. */
   private String source() {
     String arrays =
-        types.values().stream().map(type -> "cast(? as " + type + "[])").collect(joining(", "));
+        types.values().stream()
+            .map(type -> "cast(? as " + TYPES.get(type) + "[])")
+            .collect(joining(", "));
     return "unnest(%s) v (%s)".formatted(arrays, names());
   }
 

@@ -382,7 +382,7 @@ final class MemberSql implements MemberTables {
             () -> {
               aside.forIds(
                   found,
-                  "select id from punctual_job_state where id in %s and "
+                  "select id from punctual_job_state where id %s and "
                       + condition
                       + " for update skip locked",
                   row -> locked.add(row.getString(1)));

@@ -102,9 +102,18 @@ final class Sql {
     }
   }
 
-  /** Makes a query for each few hundred ids, which take the place of %s as a list in brackets. */
+  /**
+   * Makes a query for each few hundred ids. Its %s takes the condition, and follows their column.
+   */
   void forIds(Collection<String> ids, String sql, RowCallbackHandler handler) {
-    forEach(ids, sql, Sql::marks, List::of, handler);
+    if (dialect != Dialect.POSTGRESQL) {
+      forEach(ids, sql, count -> "in " + marks(count), List::of, handler);
+    } else if (!ids.isEmpty()) {
+      jdbc.query(
+          sql.formatted("= any(cast(? as text[]))"),
+          statement -> statement.setObject(1, ids.toArray(String[]::new)),
+          handler);
+    }
   }
 
   /** Inserts rows, each of which has a value for each column. */
@@ -123,8 +132,7 @@ final class Sql {
     if (dialect == Dialect.POSTGRESQL && !rows.isEmpty()) {
       ColumnArrays arrays =
           new ColumnArrays(Stream.concat(columns.stream(), keys.stream()).toList(), rows);
-      jdbc.update(
-          arrays.update(table, keys), statement -> arrays.setParametersOfUpdate(statement, keys));
+      jdbc.update(arrays.update(table, keys), arrays::setParameters);
     } else {
       String condition = String.join(" = ? and ", keys) + " = ?";
       batch("update " + table + " set " + assignments(columns) + " where " + condition, rows);

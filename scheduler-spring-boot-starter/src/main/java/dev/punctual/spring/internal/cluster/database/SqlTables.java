@@ -242,14 +242,14 @@ final class SqlTables implements Tables, Tables.Transaction {
     Map<String, Long> found = new HashMap<>();
     sql.forIds(
         ids,
-        "select id, revision from punctual_job_state where id in %s" + locking,
+        "select id, revision from punctual_job_state where id %s" + locking,
         row -> found.put(row.getString(1), row.getLong(2)));
     return found;
   }
 
   private List<JobRow> jobs(Collection<String> ids, String locking) {
     List<JobRow> rows = new ArrayList<>();
-    sql.forIds(ids, JOBS + "id in %s" + locking, row -> rows.add(Columns.jobOf(row)));
+    sql.forIds(ids, JOBS + "id %s" + locking, row -> rows.add(Columns.jobOf(row)));
     return rows;
   }
 
@@ -283,7 +283,7 @@ final class SqlTables implements Tables, Tables.Transaction {
             .filter(edit -> hasMetOldRun || !edit.before.isMember())
             .map(edit -> edit.before.id())
             .toList(),
-        "select distinct job_id from punctual_job_run where job_id in %s",
+        "select distinct job_id from punctual_job_run where job_id %s",
         row -> withRuns.add(row.getString(1)));
     sql.deleteAll("punctual_job_run", "job_id", withRuns);
   }
@@ -478,7 +478,7 @@ final class SqlTables implements Tables, Tables.Transaction {
     List<LimitRow> rows = new ArrayList<>();
     sql.forIds(
         ids,
-        "select id, waiter from punctual_group where id in %s for update skip locked",
+        "select id, waiter from punctual_group where id %s for update skip locked",
         row -> rows.add(new LimitRow(row.getString(1), Columns.waiterOf(row.getString(2)))));
     return rows;
   }
@@ -566,7 +566,7 @@ final class SqlTables implements Tables, Tables.Transaction {
     List<String> gone = new ArrayList<>();
     sql.forIds(
         ids,
-        "select id, seen_at from punctual_job_state where id in %s"
+        "select id, seen_at from punctual_job_state where id %s"
             + UNLESS_STORED
             + " for update skip locked",
         row -> {

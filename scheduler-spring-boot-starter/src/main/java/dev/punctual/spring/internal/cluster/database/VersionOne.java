@@ -94,18 +94,18 @@ final class VersionOne {
     Map<String, Instant> successes = new HashMap<>();
     sql.forIds(
         ids,
-        "select job_id, max(slot) as slot from punctual_run where job_id in %s and outcome = 'success' group by job_id",
+        "select job_id, max(slot) as slot from punctual_run where job_id %s and outcome = 'success' group by job_id",
         row -> successes.put(row.getString(1), Instant.ofEpochMilli(row.getLong(2))));
     List<String> unmoved = new ArrayList<>();
     sql.forIds(
         ids,
-        "select id from punctual_job where id in %s" + NOT_MOVED + " order by id for update",
+        "select id from punctual_job where id %s" + NOT_MOVED + " order by id for update",
         row -> unmoved.add(row.getString(1)));
     // A job that has a new row already goes on from that.
     Map<String, Tables.NewJob> jobs = new LinkedHashMap<>();
     sql.forIds(
         unmoved,
-        "select * from punctual_job j where id in %s and not exists (select 1 from punctual_job_state s where s.id = j.id)",
+        "select * from punctual_job j where id %s and not exists (select 1 from punctual_job_state s where s.id = j.id)",
         row -> jobs.put(row.getString("id"), read(row, successes.get(row.getString("id")))));
     sql.batch(
         "update punctual_job set revision = revision + 1, paused = true, disputed_at = null, requested_at = null, run_slot = null, retry_slot = null, run_node = '"

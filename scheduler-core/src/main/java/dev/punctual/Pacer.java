@@ -6,7 +6,11 @@ package dev.punctual;
  * <p>Linux delays a timed wake-up by its timer slack so as to batch it with others, and the thread
  * then takes a while to get a core. The pacer learns that delay, parks so much less, and spins for
  * what remains when it wakes too soon. Spinning draws on a budget of 2% of the elapsed time, so
- * dense deadlines are served in batches and never by a busy loop.
+ * dense deadlines are never served by a busy loop.
+ *
+ * <p>To wake less often saves CPU, and makes each task later. Tasks that repeat would cost that CPU
+ * for as long as the process lives, so they are served in batches as soon as they are dense. Tasks
+ * that run once are batched only in a burst.
  */
 final class Pacer {
   private static final long LONGEST_LEAD_NANOS = 200_000;
@@ -17,11 +21,11 @@ final class Pacer {
 
   private static final int ELAPSED_PER_SPIN = 50;
 
-  /** From so many tasks at one wake-up, waking costs more than they do, and is done less often. */
+  /** From so many tasks at one wake-up, waking costs more than they do. */
   static final int DENSE = 4;
 
-  private static final long BATCH_NANOS = 100_000;
   private static final int BURST = 32;
+  private static final long BATCH_NANOS = 100_000;
   private static final int LINGER_CHECKS = 3;
   private static final long LINGER_CHECK_NANOS = 10_000;
 
@@ -55,14 +59,15 @@ final class Pacer {
    * Waits towards a deadline, and may return before it.
    *
    * @param runs how many tasks the worker found due when it was last awake
+   * @param repeating whether the last of those was one that repeats
    */
-  void await(Alarm alarm, long nowNanos, long dueNanos, long runs) {
+  void await(Alarm alarm, long nowNanos, long dueNanos, long runs, boolean repeating) {
     long earnedNanos = (nowNanos - budgetedAtNanos) / ELAPSED_PER_SPIN;
     spinBudgetNanos = Math.min(LONGEST_LEAD_NANOS, spinBudgetNanos + earnedNanos);
     budgetedAtNanos = nowNanos;
 
     long remainingNanos = dueNanos - nowNanos;
-    if (runs >= DENSE && remainingNanos < BATCH_NANOS) {
+    if (runs >= (repeating ? DENSE : BURST) && remainingNanos < BATCH_NANOS) {
       engine.time.parkNanos(BATCH_NANOS);
     } else if (remainingNanos > leadNanos) {
       engine.time.parkNanos(remainingNanos - leadNanos);

@@ -42,6 +42,7 @@ final class Worker implements Runnable {
   private long nowNanos;
 
   private long runsBeforeIdle;
+  private boolean lastTaskRepeats;
   private long idleSinceNanos;
 
   Worker(Engine engine, WorkerPool pool, ThreadFactory factory) {
@@ -70,6 +71,7 @@ final class Worker implements Runnable {
       if (!(load.isQuick() || pool.hasEnoughForFlood()) || !pool.hasGrower()) {
         pool.passOnNextDeadline();
       }
+      lastTaskRepeats = task.isPeriodic();
       load.edge();
       try {
         engine.dispatch(task);
@@ -129,7 +131,7 @@ final class Worker implements Runnable {
       return;
     }
     if (pacer != null && dueNanos < retireNanos) {
-      pacer.await(alarm, nowNanos, dueNanos, runsBeforeIdle);
+      pacer.await(alarm, nowNanos, dueNanos, runsBeforeIdle, lastTaskRepeats);
       runsBeforeIdle = 0;
     } else {
       engine.time.parkNanos(wakeNanos == Nanos.NEVER ? Long.MAX_VALUE : wakeNanos - nowNanos);

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.Arrays;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The pacer on a simulated system, whose every timed park ends late by a fixed slack. */
@@ -38,7 +39,7 @@ class PacerTest implements TimeSource {
       long dueNanos = first + (i + 1) * gapNanos;
       alarm.set(dueNanos);
       while (nowNanos < dueNanos) {
-        pacer.await(alarm, nowNanos, dueNanos, 1);
+        pacer.await(alarm, nowNanos, dueNanos, 1, /* repeating= */ false);
       }
       lateness[i] = nowNanos - dueNanos;
     }
@@ -72,12 +73,20 @@ class PacerTest implements TimeSource {
     assertThat(shareAwake()).isLessThan(0.025);
   }
 
+  @ParameterizedTest
+  @CsvSource({"3, true, 10", "4, true, 100", "31, false, 10", "32, false, 100"})
+  void tasksThatRepeatAreBatchedSoonerThanThoseThatRunOnce(
+      int runs, boolean repeating, long parkedMicros) {
+    pacer.await(alarm, 0, 10_000, runs, repeating);
+    assertThat(parkedNanos).isEqualTo(parkedMicros * 1_000);
+  }
+
   @Test
   void aRingingAlarmEndsTheSpin() {
     nowNanos = SECONDS.toNanos(1);
     long dueNanos = nowNanos + 30_000;
     alarm.ring();
-    pacer.await(alarm, nowNanos, dueNanos, 1);
+    pacer.await(alarm, nowNanos, dueNanos, 1, /* repeating= */ false);
     assertThat(nowNanos).isLessThan(dueNanos - 29_000);
   }
 }

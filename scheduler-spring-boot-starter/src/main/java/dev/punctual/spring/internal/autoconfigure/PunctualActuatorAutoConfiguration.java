@@ -42,7 +42,7 @@ import org.springframework.security.web.access.WebInvocationPrivilegeEvaluator;
 
 /** Adds the endpoint and the health contributor, if the application has the actuator. */
 @AutoConfiguration(after = PunctualAutoConfiguration.class)
-@ConditionalOnBean(Schedulers.class)
+@ConditionalOnBean(name = PunctualAutoConfiguration.SCHEDULERS)
 public final class PunctualActuatorAutoConfiguration {
   private static final String BOOT_4_HEALTH =
       "org.springframework.boot.health.contributor.HealthIndicator";

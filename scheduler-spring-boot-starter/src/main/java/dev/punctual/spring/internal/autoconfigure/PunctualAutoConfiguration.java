@@ -54,6 +54,9 @@ import org.springframework.scheduling.annotation.EnableScheduling;
 @Import(ClusterConfiguration.class)
 @ImportRuntimeHints(Hints.class)
 public final class PunctualAutoConfiguration {
+  /** A condition finds this bean by its name, since a search by type looks at every bean. */
+  static final String SCHEDULERS = "punctualSchedulers";
+
   PunctualAutoConfiguration() {}
 
   @Bean
@@ -96,7 +99,7 @@ public final class PunctualAutoConfiguration {
         beans, methods, configuration, () -> reader.properties().enabled() && hasScheduler(beans));
   }
 
-  @Bean
+  @Bean(SCHEDULERS)
   Schedulers punctualSchedulers(ApplicationContext context, ClusterGuard guard) {
     return new Schedulers(context, guard);
   }

@@ -12,7 +12,7 @@ import org.springframework.context.annotation.Bean;
 /** Publishes the {@code punctual.*} meters, if the application has a {@link MeterRegistry}. */
 @AutoConfiguration(after = PunctualAutoConfiguration.class)
 @ConditionalOnClass(MeterRegistry.class)
-@ConditionalOnBean(Schedulers.class)
+@ConditionalOnBean(name = PunctualAutoConfiguration.SCHEDULERS)
 public final class PunctualMetricsAutoConfiguration {
   PunctualMetricsAutoConfiguration() {}
 

@@ -14,7 +14,7 @@ import org.springframework.context.annotation.Role;
 
 /** Fits the number of threads to the application's connection pool, if it has one. */
 @AutoConfiguration(after = PunctualAutoConfiguration.class)
-@ConditionalOnBean(Schedulers.class)
+@ConditionalOnBean(name = PunctualAutoConfiguration.SCHEDULERS)
 public final class PunctualThreadsAutoConfiguration {
   PunctualThreadsAutoConfiguration() {}
 

@@ -15,13 +15,11 @@ import dev.punctual.spring.internal.support.Words;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.apache.commons.logging.Log;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.aop.framework.AopInfrastructureBean;
@@ -32,6 +30,8 @@ import org.springframework.context.ConfigurableApplicationContext;
 import org.springframework.context.event.ContextRefreshedEvent;
 import org.springframework.context.event.SmartApplicationListener;
 import org.springframework.scheduling.annotation.ScheduledAnnotationBeanPostProcessor;
+import org.springframework.util.LinkedMultiValueMap;
+import org.springframework.util.MultiValueMap;
 import org.springframework.util.StringUtils;
 
 /**
@@ -98,16 +98,16 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
     Collection<ScheduledAnnotationBeanPostProcessor> processors =
         beans.getBeansOfType(ScheduledAnnotationBeanPostProcessor.class, false, false).values();
     List<String> declared = methods.names();
-    List<String> listed = catalog.all().stream().map(Job::sharedName).distinct().toList();
     if (Boolean.FALSE.equals(properties.scheduling().enabled())) {
       LOG.info("Punctual runs no @Scheduled method, because punctual.scheduling.enabled is false");
     } else if (declared.isEmpty() || !processors.isEmpty()) {
-      Set<String> onPunctual = Set.copyOf(listed);
-      List<String> elsewhere =
-          declared.stream().filter(name -> !onPunctual.contains(name)).toList();
+      List<String> elsewhere = new ArrayList<>(declared);
+      elsewhere.removeAll(sharedNames());
       LOG.info(summary(elsewhere, processors));
       reportGuarantees();
-      reportIdleSettings(elsewhere);
+      if (!elsewhere.isEmpty()) {
+        reportIdleSettings(elsewhere);
+      }
       checksNames = true;
     } else if (properties.enabled()) {
       LOG.warn(
@@ -117,14 +117,32 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
     }
   }
 
+  /** Returns the names of the jobs, with a family's in place of those of its members. */
+  private Set<String> sharedNames() {
+    Set<String> names = new LinkedHashSet<>();
+    for (Job job : catalog.all()) {
+      names.add(job.sharedName());
+    }
+    return names;
+  }
+
   private String summary(
       List<String> elsewhere, Collection<ScheduledAnnotationBeanPostProcessor> processors) {
     if (!properties.enabled()) {
       return "Punctual runs no job, because punctual.enabled is false";
     }
-    long disabled = catalog.all().stream().filter(job -> job.settings().disabled()).count();
-    long leftToWorkers = catalog.all().stream().filter(job -> !job.runsHere()).count() - disabled;
-    long running = catalog.all().size() - disabled - leftToWorkers;
+    int running = 0;
+    int disabled = 0;
+    int leftToWorkers = 0;
+    for (Job job : catalog.all()) {
+      if (job.runsHere()) {
+        running++;
+      } else if (job.settings().disabled()) {
+        disabled++;
+      } else {
+        leftToWorkers++;
+      }
+    }
     String count =
         "Punctual runs "
             + (running == 0 ? "no job" : running == 1 ? "1 job" : running + " jobs")
@@ -146,14 +164,21 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
   /** Jobs with the same guarantee for the same reason share a line, and a family counts as one. */
   private void reportGuarantees() {
     Map<String, JobGuarantee> byName = new TreeMap<>();
-    catalog.families().forEach(family -> byName.put(family, catalog.guaranteeOfFamily(family)));
-    catalog.all().forEach(job -> byName.putIfAbsent(job.sharedName(), job.guarantee()));
-    catalog.all().stream()
-        .filter(job -> job.settings().disabled())
-        .forEach(job -> byName.remove(job.sharedName()));
-    Map<JobGuarantee, List<String>> alike = new LinkedHashMap<>();
+    for (String family : catalog.families()) {
+      byName.put(family, catalog.guaranteeOfFamily(family));
+    }
+    for (Job job : catalog.all()) {
+      if (job.settings().disabled()) {
+        byName.remove(job.sharedName());
+      } else {
+        byName.putIfAbsent(job.sharedName(), job.guarantee());
+      }
+    }
+    MultiValueMap<String, String> alike = new LinkedMultiValueMap<>();
     byName.forEach(
-        (name, promised) -> alike.computeIfAbsent(promised, any -> new ArrayList<>()).add(name));
+        (name, promised) ->
+            alike.add(
+                Words.of(promised.guarantee()).replace('-', ' ') + ". " + promised.reason(), name));
     alike.forEach(
         (promised, names) ->
             LOG.info(
@@ -163,9 +188,7 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
                         ? " and " + (names.size() - MOST_NAMED) + " more"
                         : "")
                     + " is "
-                    + Words.of(promised.guarantee()).replace('-', ' ')
-                    + ". "
-                    + promised.reason()));
+                    + promised));
   }
 
   private String whyElsewhere(Collection<ScheduledAnnotationBeanPostProcessor> processors) {
@@ -208,11 +231,9 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
   }
 
   private void reportStrayNames() {
-    List<String> known =
-        Stream.concat(
-                catalog.all().stream().map(Job::sharedName).distinct(),
-                Stream.concat(catalog.families().stream(), methods.names().stream()))
-            .toList();
+    List<String> known = new ArrayList<>(sharedNames());
+    known.addAll(catalog.families());
+    known.addAll(methods.names());
     Set<String> knownKeys = keys(known);
     for (String name : configuration.names()) {
       if (knownKeys.add(JobNames.key(name))) {
@@ -227,6 +248,10 @@ final class StartupReport implements SmartApplicationListener, AopInfrastructure
   }
 
   private static Set<String> keys(Collection<String> names) {
-    return names.stream().map(JobNames::key).collect(Collectors.toCollection(HashSet::new));
+    Set<String> keys = new HashSet<>();
+    for (String name : names) {
+      keys.add(JobNames.key(name));
+    }
+    return keys;
   }
 }

@@ -38,7 +38,8 @@ final class JobMeters {
   @Nullable Counter retries;
 
   /** Unnamed tasks have no status, and are never skipped. */
-  JobMeters(MeterRegistry registry, Tags tags, @Nullable Supplier<JobTotals> members) {
+  JobMeters(
+      MeterRegistry registry, Tags tags, @Nullable Supplier<JobTotals> members, boolean isDurable) {
     lateness =
         Timer.builder("punctual.lateness")
             .description("The start of a run minus its due time")
@@ -118,7 +119,7 @@ final class JobMeters {
             .description("1 while a run lasts far longer than its schedule or timeout allows")
             .tags(tags)
             .register(registry));
-    if (members.get().isDurable) {
+    if (isDurable) {
       all.add(
           Gauge.builder("punctual.gaps", () -> members.get().slotsToRepair)
               .description(

@@ -70,12 +70,14 @@ final class SchedulerMeters implements RunListener {
     threads(scheduler, "busy", it -> it.stats().running());
     threads(scheduler, "idle", ManagedScheduler::idleThreads);
     jobs.put(
-        JobNames.UNNAMED, new JobMeters(registry, tags.and(JobNames.TAG, JobNames.UNNAMED), null));
+        JobNames.UNNAMED,
+        new JobMeters(
+            registry, tags.and(JobNames.TAG, JobNames.UNNAMED), null, /* isDurable= */ false));
   }
 
   @Override
-  public void added(String job, Supplier<JobTotals> members) {
-    jobs.put(job, new JobMeters(registry, tags.and(JobNames.TAG, job), members));
+  public void added(String job, boolean isDurable, Supplier<JobTotals> members) {
+    jobs.put(job, new JobMeters(registry, tags.and(JobNames.TAG, job), members, isDurable));
   }
 
   @Override

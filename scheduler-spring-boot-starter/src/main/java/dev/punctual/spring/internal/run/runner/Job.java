@@ -171,7 +171,7 @@ public final class Job implements MeteredJobs.Member {
    * which never starts a run.
    */
   public boolean isOff() {
-    return settings.disabled() || (!runsHere() && store.sharedStatus() == null);
+    return settings.disabled() || (!runsHere() && !isStored());
   }
 
   /** Records where and how the job is meant to run. */
@@ -188,6 +188,11 @@ public final class Job implements MeteredJobs.Member {
   public synchronized void renew() {
     store = store.renewed();
     counts = new RunCounts();
+  }
+
+  @Override
+  public boolean isStored() {
+    return store.sharedStatus() != null;
   }
 
   /** Tells whether this is a member of a family that was added to run at one time. */

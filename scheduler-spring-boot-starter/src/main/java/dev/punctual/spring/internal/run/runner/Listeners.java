@@ -29,26 +29,29 @@ public final class Listeners {
   private volatile RunListener[] listeners = {};
 
   public synchronized void add(RunListener listener) {
-    jobs.forEach((name, members) -> listener.added(name, members::read));
-    storedFamilies.forEach(listener::added);
+    jobs.forEach((name, members) -> listener.added(name, members.isDurable, members::read));
+    storedFamilies.forEach((name, totals) -> listener.added(name, /* isDurable= */ true, totals));
     RunListener[] grown = Arrays.copyOf(listeners, listeners.length + 1);
     grown[grown.length - 1] = listener;
     listeners = grown;
   }
 
   public synchronized void added(MeteredJobs.Member job) {
-    boolean isFirst = !jobs.containsKey(job.sharedName());
-    MeteredJobs members = jobs.computeIfAbsent(job.sharedName(), name -> new MeteredJobs());
-    members.add(job);
-    if (isFirst) {
-      tell(listener -> listener.added(job.sharedName(), members::read));
+    MeteredJobs known = jobs.get(job.sharedName());
+    if (known != null) {
+      known.add(job);
+      return;
     }
+    MeteredJobs members = new MeteredJobs(job.isStored());
+    members.add(job);
+    jobs.put(job.sharedName(), members);
+    tell(listener -> listener.added(job.sharedName(), members.isDurable, members::read));
   }
 
   /** A family whose members are stored is known for good, whichever of them this node holds. */
   public synchronized void addedStoredFamily(String name, Supplier<JobTotals> totals) {
     storedFamilies.put(name, totals);
-    tell(listener -> listener.added(name, totals));
+    tell(listener -> listener.added(name, /* isDurable= */ true, totals));
   }
 
   /**

@@ -28,6 +28,9 @@ public final class MeteredJobs {
 
     boolean isOneOffMember();
 
+    /** Tells whether its state is in a database. */
+    boolean isStored();
+
     /** Adds what only its meters show: its next slot, and for how long that has been due. */
     default void addSlotsTo(JobTotals totals) {}
 
@@ -40,6 +43,9 @@ public final class MeteredJobs {
     void whenChanged(Consumer<Member> listener);
   }
 
+  /** Whether its jobs are kept in a database. */
+  final boolean isDurable;
+
   /** Each job, and whether it came with a schedule that repeats. */
   private final Map<Member, Boolean> all = new ConcurrentHashMap<>(1);
 
@@ -51,6 +57,10 @@ public final class MeteredJobs {
 
   /** How many of the members of a family are no one-offs. */
   private final AtomicInteger repeatingMembers = new AtomicInteger();
+
+  MeteredJobs(boolean isDurable) {
+    this.isDurable = isDurable;
+  }
 
   void add(Member job) {
     boolean repeats = !job.isOneOffMember();

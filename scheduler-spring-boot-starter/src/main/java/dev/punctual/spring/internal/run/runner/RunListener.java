@@ -13,7 +13,7 @@ import java.util.function.Supplier;
  */
 public interface RunListener {
   /** A job has been scheduled, or the first member of a family, which is reported as one job. */
-  default void added(String job, Supplier<JobTotals> totals) {}
+  default void added(String job, boolean isDurable, Supplier<JobTotals> totals) {}
 
   /** A job has been cancelled, and its last run has ended. */
   default void removed(String job) {}

@@ -73,6 +73,9 @@ final class Interceptors {
   /** Advises each layer of a proxy that is open to it. No other thread has the bean yet. */
   static void install(
       Object bean, List<ScheduledMethod> methods, BooleanSupplier hasOwnAsyncHandler) {
+    if (!(bean instanceof Advised)) {
+      return;
+    }
     List<Advised> layers = layersOf(bean).filter(layer -> !layer.isFrozen()).toList();
     if (layers.isEmpty() || isInstalledOn(bean)) {
       return;
@@ -109,7 +112,7 @@ final class Interceptors {
   }
 
   static boolean isInstalledOn(Object bean) {
-    return advisorsOf(bean).anyMatch(Own.class::isInstance);
+    return bean instanceof Advised && advisorsOf(bean).anyMatch(Own.class::isInstance);
   }
 
   /** Describes a job's method, with the advice that a call of it passes. */

@@ -119,10 +119,11 @@ public final class JobProcessor extends ScheduledAnnotationBeanPostProcessor {
   @Override
   public Object postProcessAfterInitialization(Object bean, String beanName) {
     List<ScheduledMethod> found = methods.ofBean(bean, beanName);
-    if (!found.isEmpty()) {
-      owners.put(targetOf(bean), new Owner(bean, found));
-      Interceptors.install(bean, found, hasOwnAsyncHandler);
+    if (found.isEmpty()) {
+      return bean; // Spring would search all of its methods a second time.
     }
+    owners.put(targetOf(bean), new Owner(bean, found));
+    Interceptors.install(bean, found, hasOwnAsyncHandler);
     return super.postProcessAfterInitialization(bean, beanName);
   }
 

@@ -99,7 +99,11 @@ public final class ScheduledMethods
     if (found.isEmpty()) {
       withoutMethods.add(type);
     }
-    found.stream().map(this::declare).toList().forEach(check);
+    List<ScheduledMethod> declared = new ArrayList<>();
+    for (ScheduledMethod method : found) {
+      declared.add(declare(method));
+    }
+    declared.forEach(check);
     return bean;
   }
 
@@ -311,6 +315,9 @@ public final class ScheduledMethods
       List<ScheduledMethod> rivals,
       ScheduledMethod method,
       Function<ScheduledMethod, String> methodName) {
+    if (rivals.size() == 1) {
+      return method.shortPrefix() + methodName.apply(method);
+    }
     Function<ScheduledMethod, String> brief = each -> each.shortPrefix() + methodName.apply(each);
     if (sharing(rivals, method, brief).size() == 1) {
       return brief.apply(method);
@@ -344,12 +351,15 @@ public final class ScheduledMethods
   }
 
   private static @Nullable Set<Scheduled> annotationsOn(Method method) {
+    if (method.getDeclaredAnnotations().length == 0 && !method.isBridge()) {
+      return null; // Most methods of most beans end here, and Spring's search would take far
+      // longer.
+    }
     Set<Scheduled> found =
         AnnotatedElementUtils.getMergedRepeatableAnnotations(
             method, Scheduled.class, Schedules.class);
-    if (found.isEmpty()
-        && method.getDeclaredAnnotations().length > 0
-        && AnnotatedElementUtils.isAnnotated(method, PunctualJob.class)) {
+    if (found.isEmpty() && AnnotatedElementUtils.isAnnotated(method, PunctualJob.class)) {
+
       throw new SetUpException(
           "The method "
               + ClassUtils.getQualifiedMethodName(method)

@@ -5,10 +5,11 @@ import dev.punctual.spring.internal.model.settings.SetUpException;
 import dev.punctual.spring.internal.spring.properties.PropertyReader.JobProperty;
 import dev.punctual.spring.internal.support.Words;
 import dev.punctual.spring.jobs.PunctualJob;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.source.ConfigurationProperty;
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName;
@@ -42,18 +43,20 @@ public record AnnotatedSettings(String method, Map<String, String> attributes) {
     return attributes.get("name");
   }
 
-  Stream<JobProperty> asPropertiesOf(String job) {
-    return attributes.entrySet().stream()
-        .filter(attribute -> !attribute.getKey().equals("name"))
-        .map(
-            attribute ->
-                new JobProperty(
-                    job,
-                    JobNames.key(attribute.getKey()),
-                    new ConfigurationProperty(
-                        ConfigurationPropertyName.of(Words.dashed(attribute.getKey())),
-                        attribute.getValue(),
-                        null)));
+  List<JobProperty> asPropertiesOf(String job) {
+    List<JobProperty> properties = new ArrayList<>();
+    for (Map.Entry<String, String> attribute : attributes.entrySet()) {
+      if (!attribute.getKey().equals("name")) {
+        ConfigurationPropertyName name =
+            ConfigurationPropertyName.of(Words.dashed(attribute.getKey()));
+        properties.add(
+            new JobProperty(
+                job,
+                JobNames.key(attribute.getKey()),
+                new ConfigurationProperty(name, attribute.getValue(), null)));
+      }
+    }
+    return properties;
   }
 
   /** Returns the attribute for a setting in any spelling, if the annotation has that. */

@@ -8,6 +8,7 @@ import dev.punctual.spring.internal.support.Words;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -46,7 +47,7 @@ public final class JobConfiguration implements AopInfrastructureBean {
   private final Function<List<JobProperty>, JobSettings> binder;
 
   /** By the {@link JobNames#key} of their job, each in the order of precedence. */
-  private final Map<String, List<JobProperty>> byKey;
+  private final Map<String, List<JobProperty>> byKey = new HashMap<>();
 
   // Each member of a family asks again, and all of them then share one answer.
   private final Map<List<JobProperty>, JobSettings> bound = new ConcurrentHashMap<>();
@@ -132,10 +133,11 @@ public final class JobConfiguration implements AopInfrastructureBean {
     this.defaults = defaults;
     this.placeholders = placeholders;
     this.binder = binder;
-    this.byKey =
-        properties.stream().collect(Collectors.groupingBy(each -> JobNames.key(each.job())));
     check(DEFAULTS, defaults);
-    properties.forEach(each -> typedNames.add(each.job()));
+    for (JobProperty each : properties) {
+      byKey.computeIfAbsent(JobNames.key(each.job()), any -> new ArrayList<>()).add(each);
+      typedNames.add(each.job());
+    }
     noteCluster(defaults);
     for (String name : typedNames) {
       OfJob job = ofExactly(name);
@@ -246,27 +248,30 @@ public final class JobConfiguration implements AopInfrastructureBean {
 
   /** Returns the {@code once-per-cluster} and {@code durable} properties that are switched on. */
   public List<String> clusterProperties() {
-    return Stream.concat(
-            Stream.of(defaults)
-                .filter(all -> all.clustered() && !all.disabled())
-                .map(all -> DEFAULTS + "." + all.clusterSwitch()),
-            clusteredNames.stream()
-                .map(name -> JOBS + name + "." + ofExactly(name).effective().clusterSwitch()))
-        .toList();
+    List<String> properties = new ArrayList<>();
+    if (defaults.clustered() && !defaults.disabled()) {
+      properties.add(DEFAULTS + "." + defaults.clusterSwitch());
+    }
+    for (String name : clusteredNames) {
+      properties.add(JOBS + name + "." + ofExactly(name).effective().clusterSwitch());
+    }
+    return properties;
   }
 
   private OfJob read(String job, Predicate<String> isMeant, AnnotatedSettings annotated) {
-    List<JobProperty> typed =
-        Stream.concat(
-                byKey.getOrDefault(JobNames.key(job), List.of()).stream()
-                    .filter(each -> isMeant.test(each.job())),
-                annotated.asPropertiesOf(job))
-            .toList();
+    List<JobProperty> typed = new ArrayList<>();
+    for (JobProperty each : byKey.getOrDefault(JobNames.key(job), List.of())) {
+      if (isMeant.test(each.job())) {
+        typed.add(each);
+      }
+    }
+    typed.addAll(annotated.asPropertiesOf(job));
     JobSettings own = JobSettings.NONE;
+    JobSettings effective = defaults;
     if (!typed.isEmpty()) {
       own = bound.computeIfAbsent(typed, this::bindAndCheck);
+      effective = withDefaults.computeIfAbsent(own, each -> each.over(defaults));
     }
-    JobSettings effective = withDefaults.computeIfAbsent(own, each -> each.over(defaults));
     if (effective.clustered() && !effective.disabled()) {
       refuseRandomSchedule(job, typed);
     }
@@ -296,7 +301,11 @@ public final class JobConfiguration implements AopInfrastructureBean {
     }
   }
 
+  @SuppressWarnings("ReferenceEquality") // It only saves the work.
   private static void check(String prefix, JobSettings settings) {
+    if (settings == JobSettings.NONE) {
+      return;
+    }
     Map<String, Object> schedules = new LinkedHashMap<>();
     schedules.compute("cron", (name, none) -> settings.cron());
     schedules.compute("fixed-rate", (name, none) -> settings.fixedRate());

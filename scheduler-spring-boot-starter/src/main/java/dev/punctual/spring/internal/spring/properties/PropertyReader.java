@@ -2,8 +2,6 @@ package dev.punctual.spring.internal.spring.properties;
 
 import dev.punctual.spring.internal.model.settings.JobNames;
 import dev.punctual.spring.internal.model.settings.JobSettings;
-import dev.punctual.spring.internal.support.Words;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -11,7 +9,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -26,7 +23,7 @@ import org.springframework.boot.context.properties.source.ConfigurationPropertyN
 import org.springframework.boot.context.properties.source.ConfigurationPropertyName.Form;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySource;
 import org.springframework.boot.context.properties.source.ConfigurationPropertySources;
-import org.springframework.boot.context.properties.source.InvalidConfigurationPropertyValueException;
+import org.springframework.boot.context.properties.source.ConfigurationPropertyState;
 import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
 import org.springframework.core.env.Environment;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
@@ -41,20 +38,6 @@ import org.springframework.core.env.SystemEnvironmentPropertySource;
  */
 public final class PropertyReader implements AopInfrastructureBean {
   private static final String PREFIX = "punctual";
-  private static final List<String> JOB_SETTINGS = namesIn(JobSettings.class, "").toList();
-  private static final List<String> OTHER_PROPERTIES =
-      namesIn(PunctualProperties.class, PREFIX + ".")
-          .filter(
-              name -> !JobSettings.WITHOUT_DEFAULT.contains(name.replace("punctual.defaults.", "")))
-          .toList();
-  private static final Set<String> JOB_SETTING_KEYS = keysOf(JOB_SETTINGS);
-  private static final Set<String> OTHER_KEYS = keysOf(OTHER_PROPERTIES);
-
-  private static final Set<String> DURATION_KEYS =
-      keysOf(
-          Stream.of(JobSettings.class, PunctualProperties.class)
-              .flatMap(PropertyReader::durationsIn)
-              .toList());
 
   /** One setting of one job, under the name that the user typed. */
   record JobProperty(String job, String settingKey, ConfigurationProperty property) {}
@@ -70,41 +53,55 @@ public final class PropertyReader implements AopInfrastructureBean {
   private final PropertySourcesPlaceholdersResolver placeholders;
   private final UnaryOperator<String> drawingAnew;
 
+  /** Null until they are first asked for. Guarded by the monitor. */
+  private @Nullable PunctualProperties properties;
+
   public PropertyReader(Environment environment) {
     placeholders = new PropertySourcesPlaceholdersResolver(environment);
     drawingAnew = Values.drawingAnew(environment);
     for (ConfigurationPropertySource source : ConfigurationPropertySources.get(environment)) {
       if (source instanceof IterableConfigurationPropertySource names) {
-        names.forEach(name -> collect(name, names));
-      } else {
+        for (ConfigurationPropertyName name : names) {
+          collect(name, names);
+        }
+      } else if (source.containsDescendantOf(ConfigurationPropertyName.of(PREFIX))
+          != ConfigurationPropertyState.ABSENT) {
         unlisted.add(source);
       }
     }
   }
 
   /** Reads everything but the settings of single jobs. */
-  public PunctualProperties properties() {
-    return ofOthers().bindOrCreate(PREFIX, PunctualProperties.class).checked();
+  public synchronized PunctualProperties properties() {
+    if (properties == null) {
+      properties =
+          setsNothing()
+              ? PunctualProperties.DEFAULTS
+              : ofOthers().bindOrCreate(PREFIX, PunctualProperties.class).checked();
+    }
+    return properties;
   }
 
   /** Reads {@code punctual.enabled} alone, which is needed before other values can be resolved. */
   public boolean isEnabled() {
-    return ofOthers().bind("punctual.enabled", Boolean.class).orElse(true);
+    return setsNothing() || ofOthers().bind("punctual.enabled", Boolean.class).orElse(true);
   }
 
   /** Reads {@code punctual.scheduling.enabled} alone. Returns null if it is not set. */
   public @Nullable Boolean isSchedulingEnabled() {
-    return ofOthers().bind("punctual.scheduling.enabled", Boolean.class).orElse(null);
+    return setsNothing()
+        ? null
+        : ofOthers().bind("punctual.scheduling.enabled", Boolean.class).orElse(null);
   }
 
   /** Reads the settings of the jobs, and refuses any property that means nothing. */
   public JobConfiguration jobs() {
-    others.forEach(
-        (key, property) -> {
-          if (!OTHER_KEYS.contains(key)) {
-            throw unknown(property);
-          }
-        });
+    for (ConfigurationProperty property : others.values()) {
+      if (!KnownProperties.isOutsideJobs(keyOf(property.getName()))) {
+        throw KnownProperties.unknown(
+            String.join(".", elementsOf(property.getName())), property.getValue());
+      }
+    }
     return new JobConfiguration(
         properties().worker(), properties().defaults(), ofJobs, this::bind, drawingAnew);
   }
@@ -120,6 +117,11 @@ public final class PropertyReader implements AopInfrastructureBean {
                 prefix.isParentOf(name) ? bySetting.get(name.getLastElement(Form.UNIFORM)) : null)
         .bind(prefix, Bindable.of(JobSettings.class))
         .orElse(JobSettings.NONE);
+  }
+
+  /** Binding would then only find the defaults, and load some fifty classes to do so. */
+  private boolean setsNothing() {
+    return others.isEmpty() && unlisted.isEmpty();
   }
 
   private Binder ofOthers() {
@@ -139,19 +141,9 @@ public final class PropertyReader implements AopInfrastructureBean {
           : Values.read(
               typed,
               String.join(".", elementsOf(typed.getName())),
-              DURATION_KEYS.contains(name.getLastElement(Form.UNIFORM)),
+              KnownProperties.isDuration(name.getLastElement(Form.UNIFORM)),
               placeholders);
     };
-  }
-
-  private static Stream<String> durationsIn(Class<?> record) {
-    return Arrays.stream(record.getRecordComponents())
-        .flatMap(
-            component ->
-                component.getType().isRecord()
-                    ? durationsIn(component.getType())
-                    : Stream.of(component.getName())
-                        .filter(any -> component.getType() == Duration.class));
   }
 
   private void collect(ConfigurationPropertyName name, IterableConfigurationPropertySource source) {
@@ -165,7 +157,7 @@ public final class PropertyReader implements AopInfrastructureBean {
     JobProperty ofJob = asJobProperty(property);
     if (ofJob != null) {
       ofJobs.add(ofJob);
-    } else if (OTHER_KEYS.contains(keyOf(property.getName()))
+    } else if (KnownProperties.isOutsideJobs(keyOf(property.getName()))
         || !property.getValue().toString().isEmpty()) {
       // YAML gives a heading with nothing under it an empty value, and that is no mistake.
       others.putIfAbsent(keyOf(property.getName()), property);
@@ -217,38 +209,11 @@ public final class PropertyReader implements AopInfrastructureBean {
         split < elements.size() && JobNames.key(elements.get(1)).equals("jobs");
         split++) {
       String setting = JobNames.key(String.join("", elements.subList(split, elements.size())));
-      if (JOB_SETTING_KEYS.contains(setting)) {
+      if (KnownProperties.isJobSetting(setting)) {
         return new JobProperty(String.join(".", elements.subList(2, split)), setting, property);
       }
     }
     return null;
-  }
-
-  private static InvalidConfigurationPropertyValueException unknown(
-      ConfigurationProperty property) {
-    String name = String.join(".", elementsOf(property.getName()));
-    List<String> below =
-        OTHER_PROPERTIES.stream().filter(each -> each.startsWith(name + ".")).toList();
-    String advice;
-    if (JobNames.key(name).startsWith("punctualjob")) {
-      advice =
-          " Write punctual.jobs.<class>.<method>.<setting>, where the settings are "
-              + String.join(", ", JOB_SETTINGS)
-              + ".";
-    } else if (!below.isEmpty()) {
-      advice = " Those under '" + name + "' are " + String.join(", ", below) + ".";
-    } else {
-      advice =
-          JobNames.nearest(name, OTHER_PROPERTIES)
-              .map(nearest -> " The nearest is " + nearest + ".")
-              .orElse("");
-    }
-    return new InvalidConfigurationPropertyValueException(
-        name, property.getValue(), "Punctual has no such property." + advice);
-  }
-
-  private static Set<String> keysOf(List<String> names) {
-    return names.stream().map(JobNames::key).collect(Collectors.toSet());
   }
 
   private static String keyOf(ConfigurationPropertyName name) {
@@ -259,16 +224,5 @@ public final class PropertyReader implements AopInfrastructureBean {
     return IntStream.range(0, name.getNumberOfElements())
         .mapToObj(i -> name.getElement(i, Form.ORIGINAL))
         .toList();
-  }
-
-  private static Stream<String> namesIn(Class<?> record, String prefix) {
-    return Arrays.stream(record.getRecordComponents())
-        .flatMap(
-            component -> {
-              String name = prefix + Words.dashed(component.getName());
-              return component.getType().isRecord()
-                  ? namesIn(component.getType(), name + ".")
-                  : Stream.of(name);
-            });
   }
 }

@@ -30,6 +30,16 @@ public record PunctualProperties(
     @DefaultValue @NestedConfigurationProperty JobSettings defaults,
     @DefaultValue Store store,
     @DefaultValue Health health) {
+  /** What the annotations above and below give when no property is set. */
+  static final PunctualProperties DEFAULTS =
+      new PunctualProperties(
+          true,
+          true,
+          new Scheduling(null),
+          new Pool(null, Duration.ofSeconds(60), null),
+          JobSettings.NONE,
+          new Store(SchemaMode.EMBEDDED),
+          new Health(null));
 
   /**
    * Whether scheduled methods run.

@@ -14,7 +14,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class MeteredJobsTest {
-  private final MeteredJobs family = new MeteredJobs();
+  private final MeteredJobs family = new MeteredJobs(/* isDurable= */ false);
   private final AtomicInteger readings = new AtomicInteger();
 
   private final class Member implements MeteredJobs.Member {
@@ -39,6 +39,11 @@ class MeteredJobsTest {
     @Override
     public Instant lastSuccess() {
       return null;
+    }
+
+    @Override
+    public boolean isStored() {
+      return false;
     }
 
     @Override

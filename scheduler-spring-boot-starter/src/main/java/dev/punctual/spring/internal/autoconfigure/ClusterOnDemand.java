@@ -70,12 +70,13 @@ final class ClusterOnDemand
   private final Application application;
   private final ConfigurableListableBeanFactory beans;
 
-  private volatile boolean running;
-
   // Written under the monitor.
   private volatile @Nullable ClusterWiring made;
-  private boolean wasStopped;
-  private boolean ready;
+  private volatile boolean running;
+  private volatile boolean ready;
+
+  /** A checkpoint stops the context, and each process that is restored from it starts it again. */
+  private volatile boolean wasStopped;
 
   ClusterOnDemand(Application application, ConfigurableListableBeanFactory beans) {
     this.application = application;
@@ -84,12 +85,9 @@ final class ClusterOnDemand
 
   private synchronized ClusterWiring wiring() {
     if (made == null) {
-      ClusterWiring wiring = new ClusterWiring(application);
+      ClusterWiring wiring = new ClusterWiring(application, () -> ready);
       if (wasStopped && !running) {
         wiring.stop();
-      }
-      if (ready) {
-        wiring.ready(any -> true);
       }
       made = wiring;
     }
@@ -99,18 +97,14 @@ final class ClusterOnDemand
   @Override
   public void start() {
     List<String> properties = application.configuration().clusterProperties();
-    if (!properties.isEmpty() && beans.getBean(ClusterGuard.class).isScheduling()) {
-      wiring().start(properties);
-      running = true;
-      return;
-    }
+    boolean needsStores = !properties.isEmpty() && beans.getBean(ClusterGuard.class).isScheduling();
     ClusterWiring known;
     synchronized (this) {
+      known = needsStores ? wiring() : made;
       running = true;
-      known = made;
     }
     if (known != null) {
-      known.start(List.of());
+      known.start(needsStores ? properties : List.of(), wasStopped);
     }
   }
 

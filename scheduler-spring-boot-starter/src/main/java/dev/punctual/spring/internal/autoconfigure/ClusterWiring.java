@@ -30,6 +30,7 @@ import java.util.List;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -61,12 +62,10 @@ final class ClusterWiring implements Cluster {
   private final AtomicReference<@Nullable Database> database = new AtomicReference<>();
   private volatile @Nullable DurableStore store;
 
-  /** A checkpoint stops the context, and each process that is restored from it starts it again. */
-  private volatile boolean wasStopped;
+  private final BooleanSupplier isReady;
 
-  private boolean ready;
-
-  ClusterWiring(ClusterOnDemand.Application application) {
+  ClusterWiring(ClusterOnDemand.Application application, BooleanSupplier isReady) {
+    this.isReady = isReady;
     this.application = application;
     this.ids = new StoredIds(application.name());
     this.threads = new StoreThreads(application.virtualTime());
@@ -89,7 +88,7 @@ final class ClusterWiring implements Cluster {
   }
 
   /** Stops start-up if one of some properties that are switched on cannot work. */
-  void start(List<String> properties) {
+  void start(List<String> properties, boolean wasStopped) {
     DurableStore known = store;
     if (known != null
         && (wasStopped
@@ -109,7 +108,7 @@ final class ClusterWiring implements Cluster {
   }
 
   void stop() {
-    wasStopped = true;
+
     setStarted(false);
   }
 
@@ -129,7 +128,6 @@ final class ClusterWiring implements Cluster {
   void ready(Predicate<String> isDeclared) {
     DurableStore known;
     synchronized (this) {
-      ready = true;
       known = store;
     }
     if (known != null) {
@@ -336,7 +334,7 @@ final class ClusterWiring implements Cluster {
                 ids::ofJob,
                 DurableStore.MOST_HELD));
     made.open();
-    if (ready) {
+    if (isReady.getAsBoolean()) {
       made.ready();
     }
     store = made;

@@ -116,7 +116,7 @@ final class DueMembers implements StoredMember.Listener {
   }
 
   Job show(StoredMember copy) {
-    return jobs.show(copy.name, gates.apply(copy), copy, copy.configured());
+    return jobs.show(copy.name, gates.apply(copy.gate), copy, copy.configured());
   }
 
   @Nullable Member held(String id) {
@@ -314,7 +314,7 @@ final class DueMembers implements StoredMember.Listener {
       try {
         Job job =
             jobs.runHere()
-                ? jobs.start(copy.name, gates.apply(copy), copy, copy.configured())
+                ? jobs.start(copy.name, gates.apply(copy.gate), copy, copy.configured())
                 : show(copy);
         held.put(row.id(), new Member(copy, job));
       } catch (RuntimeException refused) {

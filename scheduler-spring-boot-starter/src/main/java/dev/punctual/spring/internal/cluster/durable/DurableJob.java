@@ -17,7 +17,6 @@ import dev.punctual.spring.internal.model.settings.JobName;
 import dev.punctual.spring.internal.model.settings.JobSettings;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.checkpoints.CheckpointStore;
-import dev.punctual.spring.internal.run.runner.Gate;
 import dev.punctual.spring.internal.run.store.ChangeNote;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.run.store.GuaranteeLapse;
@@ -28,7 +27,6 @@ import dev.punctual.spring.internal.run.store.SharedProgress;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.JobChange;
 import dev.punctual.spring.jobs.JobStatus;
-import dev.punctual.spring.jobs.Outcome;
 import dev.punctual.spring.jobs.PastRun;
 import java.time.Clock;
 import java.time.Duration;
@@ -38,18 +36,15 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One durable job on this node: the store of its series, and the gate that takes a run in its row.
- */
-class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
+/** One durable job on this node: its copy of the row, as the store of its series. */
+class DurableJob extends RowCopy implements JobStore, SeriesStore {
+  final RowGate gate;
 
   private final Part part;
   private final @Nullable DurableFamily family;
-  private final @Nullable RunLimit limit;
 
   /** Null unless the job comes after another. */
   private final @Nullable RequestDelay requestDelay;
@@ -63,12 +58,11 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   private volatile long openedAtNanos;
   private volatile boolean closed;
   private volatile Runnable whenChanged = () -> {};
-  private volatile Instant deletesOldRunsFrom = Instant.MIN;
 
   // Written under the monitor.
   private volatile @Nullable Agenda agenda;
-  private volatile @Nullable DurableAttempt active;
-  private @Nullable ScheduleDispute dispute;
+
+  private @Nullable RowRepairs repairs;
 
   DurableJob(
       RowCopies store,
@@ -79,7 +73,7 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
       @Nullable DurableFamily family,
       @Nullable RunLimit limit) {
     super(store, id, name, settings);
-    this.limit = limit;
+    this.gate = new RowGate(this, limit);
     this.part = part;
     this.family = family;
     this.requestDelay = settings.after() == null ? null : new RequestDelay();
@@ -119,7 +113,7 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   final synchronized boolean closeIfIdle() {
     JobRow known = row();
     closed |=
-        active == null
+        !gate.hasAttempt()
             && !isInDoubt()
             && (known == null || !known.names(store.members.self().id()));
     return closed;
@@ -146,7 +140,7 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   boolean isDone() {
     JobRow known = row();
     return closed
-        && active == null
+        && !gate.hasAttempt()
         && (known == null
             || known.unreadable() != null
             || (!isInDoubt() && !known.names(store.members.self().id())));
@@ -164,7 +158,7 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   @Override
   boolean hasRunInProgress() {
-    DurableAttempt attempt = active;
+    DurableAttempt attempt = gate.attempt();
     return attempt != null && !attempt.isEnding();
   }
 
@@ -193,7 +187,7 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     return now().minusNanos(store.calls.nowNanos() - openedAtNanos).truncatedTo(ChronoUnit.MILLIS);
   }
 
-  private @Nullable Instant firstSlot(Instant from) {
+  @Nullable Instant firstSlot(Instant from) {
     Timetable schedule = requireNonNull(declared);
     if (schedule.followsWallClock()) {
       return schedule.firstWhenSetAt(from);
@@ -257,7 +251,7 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
             && known != null
             && known.isMember()
             && known.holder() != null
-            && active == null);
+            && !gate.hasAttempt());
   }
 
   @Override
@@ -269,23 +263,15 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     }
     edit.changes.forEach(change -> store.log.report(name, change, store.calls.nowNanos()));
     store.log.report(name, edit);
-    // With no setting, nothing is deleted here: a node that merely lacks it must not erase an
-    // audit.
-    if (settings.keepRuns() != null
-        && !edit.recorded.isEmpty()
-        && edit.now().isAfter(deletesOldRunsFrom)) {
-      deletesOldRunsFrom = edit.now().plusSeconds(10);
-      store.oldHistory.deleteRuns(edit.after(), settings.keptSince(edit.now()));
-    }
   }
 
   @Override
   void changed() {
-    if (active == null && !closed) {
+    if (!gate.hasAttempt() && !closed) {
       followRename();
     }
     JobRow known = row();
-    DurableAttempt attempt = active;
+    DurableAttempt attempt = gate.attempt();
     Observer told = observer;
     if (known != null && requestDelay != null) {
       requestDelay.see(known.state().requests(), now());
@@ -311,107 +297,20 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
     if (closed) {
       return store.has(this);
     }
-    return (part == Part.WORKER && known.holder() != null && active == null) || isDisputed(known);
+    return (part == Part.WORKER && known.holder() != null && !gate.hasAttempt())
+        || part.disputes(known, own(known));
   }
 
-  private boolean isDisputed(JobRow known) {
-    return part.disputes(known, own(known));
-  }
-
-  /** It tries the changes on the copy first, so that a row that needs none costs no transaction. */
   @Override
   void repairInBackground(JobRow known) {
-    Edit trial = edit(known);
-    repair(trial, null, known.runs());
-    if (trial.changesAnything()) {
-      boolean endsRun = known.holder() != null && trial.holder == null;
-      writeInBackground(endsRun, (edit, run) -> repair(edit, run, endsRun ? known.runs() : 0));
-    } else if (!closed && isDisputed(known)) {
-      dispute().warn(known, own(known));
+    repairs().makeInBackground(known);
+  }
+
+  private synchronized RowRepairs repairs() {
+    if (repairs == null) {
+      repairs = new RowRepairs(this, part);
     }
-  }
-
-  /**
-   * Ends a run whose node is gone, and takes part in a dispute.
-   *
-   * @param lockedRun the number of the run whose row the transaction was asked to lock
-   */
-  private void repair(Edit edit, @Nullable Outcome outcome, long lockedRun) {
-    JobRow.Holder holder = edit.holder;
-    Timetable own = own(edit.before);
-    if (holder != null && edit.runs() == lockedRun && part == Part.WORKER) {
-      if (!holder.node().equals(store.members.self().id())) {
-        if (store.members.isGone(holder.node(), settings.lease())) {
-          LostRuns.end(edit, store.members.nameOf(holder.node()), outcome);
-        }
-      } else if (active == null && outcome != null) {
-        // The database has gone back to a time between the run's commit and the record of its end.
-        LostRuns.end(edit, store.members.self().name(), outcome);
-      } else if (active == null) {
-        edit.giveBack(); // The answer to its taking was lost, or the database has gone back.
-      }
-    }
-    if (closed) {
-      dispute().withdraw(edit, own, false);
-    } else if (isDisputed(edit.before)
-        && (store.isReady() || edit.state.configured().equals(own))) {
-      dispute().move(edit, own, this::firstSlot);
-    }
-  }
-
-  private synchronized ScheduleDispute dispute() {
-    if (dispute == null) {
-      dispute = new ScheduleDispute(name, settings.lease(), store.members);
-    }
-    return dispute;
-  }
-
-  // The gate.
-
-  @Override
-  public CompletionStage<Verdict> ask(Applicant run) {
-    DurableAttempt attempt =
-        new DurableAttempt(this, run.plan(), limit, agenda().joinedAt(), this::attemptEnded);
-    synchronized (this) {
-      if (active != null || closed) {
-        return CompletableFuture.completedFuture(new Withdrawal());
-      }
-      active = attempt;
-    }
-    store.poller.attemptBegan();
-    if (family != null && !store.members.isFresh()) {
-      // Its own row would not show a pause of its family.
-      holdOff();
-      attemptEnded();
-      return CompletableFuture.completedFuture(new Withdrawal());
-    }
-    return attempt.take(run.unwanted(), locked -> !isDormant(locked) && !isLeftToOlderRelease());
-  }
-
-  /** Release 0.3.0 keeps a group in another way, and could not read a gap that is blocked. */
-  private boolean isLeftToOlderRelease() {
-    return (limit != null || settings.after() != null) && store.members.hasOlderWorker();
-  }
-
-  private void attemptEnded() {
-    active = null;
-    store.poller.attemptEnded();
-    changed();
-  }
-
-  @Override
-  public boolean isQueue() {
-    return awaitedTurn() != null;
-  }
-
-  @Override
-  public String toString() {
-    return requireNonNullElse(awaitedTurn(), "its database");
-  }
-
-  private @Nullable String awaitedTurn() {
-    DurableAttempt attempt = active;
-    return attempt == null ? null : attempt.awaitedTurn();
+    return repairs;
   }
 
   // The store of the job.
@@ -442,7 +341,7 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   @Override
   public <T> T atomically(Supplier<T> work) {
-    return limit == null ? work.get() : store.writer.inOneBatch(work);
+    return gate.isLimited() ? store.writer.inOneBatch(work) : work.get();
   }
 
   @Override
@@ -554,10 +453,10 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   public Instant notBefore(Step step) {
     JobRow known = row();
     if (part != Part.WORKER
-        || active != null
+        || gate.hasAttempt()
         || known == null
         || isDormant(known)
-        || isLeftToOlderRelease()
+        || gate.isLeftToOlderRelease()
         || (family != null && !family.isSwitchedOn())) {
       return Instant.MAX;
     }
@@ -613,7 +512,7 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
 
   @Override
   public boolean allows(Step.Plan plan) {
-    DurableAttempt attempt = active;
+    DurableAttempt attempt = gate.attempt();
     JobState state = state();
     return (attempt != null && attempt.plan.equals(plan))
         || (state != null && Agenda.allows(state, plan));
@@ -622,18 +521,18 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   /** The run's gate has taken it in the row. */
   @Override
   public boolean start(Step.Plan plan, long nowNanos) {
-    DurableAttempt attempt = active;
+    DurableAttempt attempt = gate.attempt();
     return attempt != null && attempt.plan.equals(plan) && attempt.isTaken();
   }
 
   @Override
   public CheckpointStore checkpointsOf(Attempt attempt) {
-    return requireNonNull(active).checkpoints();
+    return requireNonNull(gate.attempt()).checkpoints();
   }
 
   @Override
   public void shareProgress(Supplier<JobStatus.Progress> progress) {
-    store.poller.shareProgress(requireNonNull(active).key(), progress, this::now);
+    store.poller.shareProgress(requireNonNull(gate.attempt()).key(), progress, this::now);
   }
 
   @Override
@@ -647,7 +546,7 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore, Gate {
   @Override
   public CompletableFuture<?> end(
       Step.Plan plan, Result result, @Nullable EndedRun run, long endNanos) {
-    return requireNonNull(active)
+    return requireNonNull(gate.attempt())
         .end(result, run, now().minusNanos(requireNonNull(time).nowNanos() - endNanos));
   }
 

@@ -104,7 +104,7 @@ public final class DurableStore {
             settings,
             Part.WORKER,
             limit == null ? null : limits.computeIfAbsent(limit, same -> same));
-    return new Cluster.Parts(List.of(intake, job), job);
+    return new Cluster.Parts(List.of(intake, job.gate), job);
   }
 
   /** Follows the row of a job that is disabled on this node; see {@link Cluster#follow}. */

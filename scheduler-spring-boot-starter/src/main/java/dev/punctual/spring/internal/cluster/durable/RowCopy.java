@@ -40,6 +40,8 @@ abstract class RowCopy implements Writer.Subject {
 
   private volatile @Nullable Consumer<Writer.Operation> otherWay;
 
+  private volatile Instant deletesOldRunsFrom = Instant.MIN;
+
   // Written under the monitor, which is never held for a call to the database or to a series.
   private volatile @Nullable JobRow row;
   private volatile Instant heldOffUntil = Instant.MIN;
@@ -229,16 +231,25 @@ abstract class RowCopy implements Writer.Subject {
     if (edit != null) {
       edit.confirmed.forEach(this::report);
       report(edit);
-      if (!edit.notes.isEmpty()) {
-        // A node that merely lacks the setting must not erase an audit.
-        store.oldHistory.deleteChanges(
-            id,
-            settings.keepRuns() == null
-                ? edit.now().minus(Duration.ofDays(366))
-                : settings.keptSince(edit.now()));
-      }
+      deleteOldHistory(edit);
     }
     changed();
+  }
+
+  /**
+   * A node that merely lacks {@code keep-runs} must not erase an audit. So it deletes no run here,
+   * and only the changes of over a year ago.
+   */
+  private void deleteOldHistory(Edit edit) {
+    boolean isSet = settings.keepRuns() != null;
+    if (isSet && !edit.recorded.isEmpty() && edit.now().isAfter(deletesOldRunsFrom)) {
+      deletesOldRunsFrom = edit.now().plusSeconds(10);
+      store.oldHistory.deleteRuns(edit.after(), settings.keptSince(edit.now()));
+    }
+    if (!edit.notes.isEmpty()) {
+      store.oldHistory.deleteChanges(
+          id, isSet ? settings.keptSince(edit.now()) : edit.now().minus(Duration.ofDays(366)));
+    }
   }
 
   /** Gives a new copy its row, and tells nobody. */

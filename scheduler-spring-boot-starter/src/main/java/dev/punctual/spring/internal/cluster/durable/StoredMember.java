@@ -46,7 +46,6 @@ final class StoredMember extends DurableJob {
       int mostHeld) {}
 
   private final Listener listener;
-  private final boolean isLimited;
 
   /** Whether this node holds it to run it. A passing copy repairs nothing. */
   private volatile boolean held;
@@ -61,7 +60,7 @@ final class StoredMember extends DurableJob {
         shared.family(),
         shared.limit());
     this.listener = listener;
-    this.isLimited = shared.limit() != null;
+
     join(shared.clock(), shared.joinedAtNanos());
   }
 
@@ -104,7 +103,7 @@ final class StoredMember extends DurableJob {
 
   @Override
   public boolean isIndependent() {
-    return !isLimited && !store.members.hasOlderWorker();
+    return !gate.isLimited() && !store.members.hasOlderWorker();
   }
 
   @Override

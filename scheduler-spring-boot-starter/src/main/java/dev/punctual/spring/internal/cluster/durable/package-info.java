@@ -35,6 +35,8 @@
  *       been in touch for 10 s.
  *   <li>{@code RowCopy}, {@code RowCopies}: A node's copy of each row, read in batches. {@code
  *       DurableJob} is one, and so is the row of a family.
+ *   <li>{@code RowGate}, {@code DurableAttempt}: Take a job's run in its row, and record its end.
+ *       {@code RowRepairs} makes the changes that no run of this node stands for.
  *   <li>{@code ClusterClock}: The database's time, carried on by the monotonic clock. No node's
  *       wall clock can start a slot early.
  *   <li>{@code TransactionManagers}, {@code Coverage}: Find out at start-up whether a transaction

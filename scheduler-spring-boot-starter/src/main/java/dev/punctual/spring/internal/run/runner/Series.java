@@ -9,7 +9,6 @@ import dev.punctual.spring.internal.model.timetable.OneOffTimetable;
 import dev.punctual.spring.internal.model.timetable.Timetable;
 import dev.punctual.spring.internal.run.store.EndedRun;
 import dev.punctual.spring.internal.run.store.JobStore;
-import dev.punctual.spring.internal.run.store.MemoryStore;
 import dev.punctual.spring.internal.run.store.SeriesStore;
 import dev.punctual.spring.internal.support.Timebase;
 import dev.punctual.spring.jobs.SkipReason;
@@ -295,8 +294,8 @@ final class Series extends RepeatingFuture implements JobStore.Observer {
 
   @Override
   public void applied(Change change) {
-    if (job.hasFollowers() && job.store instanceof MemoryStore) {
-      // A store in memory calls this with its lock held, and tells of a run in no other way.
+    if (job.hasFollowers()) {
+      // The store may hold its lock.
       context.housekeeper.runSoon(job::wakeFollowers);
     }
     if (!change.lost().isEmpty()) {

@@ -45,6 +45,16 @@ public record EndedRun(
 
   /** Returns the same run as one that has succeeded, whatever was thrown afterwards. */
   public EndedRun asSuccess() {
+    return endingAs(Outcome.SUCCESS, null);
+  }
+
+  public EndedRun withoutStackTrace() {
+    return error == null || error.stackTrace() == null
+        ? this
+        : endingAs(outcome, new PastRun.Failure(error.type(), error.message(), null));
+  }
+
+  private EndedRun endingAs(Outcome how, PastRun.@Nullable Failure failure) {
     return new EndedRun(
         slot,
         start,
@@ -52,27 +62,10 @@ public record EndedRun(
         attempt,
         onRequest,
         requestedBy,
-        Outcome.SUCCESS,
+        how,
         duration,
         lateness,
-        null,
+        failure,
         traceId);
-  }
-
-  public EndedRun withoutStackTrace() {
-    return error == null || error.stackTrace() == null
-        ? this
-        : new EndedRun(
-            slot,
-            start,
-            node,
-            attempt,
-            onRequest,
-            requestedBy,
-            outcome,
-            duration,
-            lateness,
-            new PastRun.Failure(error.type(), error.message(), null),
-            traceId);
   }
 }

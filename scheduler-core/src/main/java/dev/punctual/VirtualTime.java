@@ -1,5 +1,6 @@
 package dev.punctual;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.punctual.wheel.Nanos;
@@ -29,6 +30,7 @@ public final class VirtualTime implements TimeSource {
   private final List<Engine> engines = new CopyOnWriteArrayList<>();
   private final ReentrantLock advancing = new ReentrantLock();
   private final Clock clock;
+  private final List<Runnable> wallClockListeners = new CopyOnWriteArrayList<>();
 
   /** The engines whose tasks are on the stack of the advancing thread. Guarded by the lock. */
   private final Set<Engine> busy = new HashSet<>();
@@ -50,6 +52,16 @@ public final class VirtualTime implements TimeSource {
   /** Sets the wall clock, as an administrator would. No time passes and nothing runs. */
   public void setWallClock(Instant instant) {
     wallAtZero = instant.minusNanos(nowNanos);
+    wallClockListeners.forEach(Runnable::run);
+  }
+
+  /**
+   * Calls a listener after each {@link #setWallClock}, on the thread that set it. So whoever
+   * follows the wall clock need not read it every few seconds, which would make a long advance
+   * slow.
+   */
+  public void whenWallClockIsSet(Runnable listener) {
+    wallClockListeners.add(requireNonNull(listener, "listener"));
   }
 
   /**

@@ -55,6 +55,15 @@ class VirtualTimeTest {
   }
 
   @Test
+  void aListenerSeesTheWallClockThatWasSetAndHearsOfNoAdvance() {
+    List<Instant> seen = new ArrayList<>();
+    time.whenWallClockIsSet(() -> seen.add(time.clock().instant()));
+    time.advance(Duration.ofDays(1));
+    time.setWallClock(Instant.EPOCH);
+    assertThat(seen).containsExactly(Instant.EPOCH);
+  }
+
+  @Test
   void interruptsPassNeitherToATaskNorFromIt() {
     Future<Boolean> inherited = scheduler.submit(() -> Thread.currentThread().isInterrupted());
     Thread.currentThread().interrupt();

@@ -601,6 +601,15 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
     }
 
     @Override
+    public boolean announcesClockSteps(Runnable listener) {
+      if (platform.time() instanceof VirtualTime virtual && getClock() == virtual.clock()) {
+        virtual.whenWallClockIsSet(listener);
+        return true;
+      }
+      return false;
+    }
+
+    @Override
     public @Nullable Throwable refusal() {
       return handsOff ? RefusalCatcher.refusal() : null;
     }

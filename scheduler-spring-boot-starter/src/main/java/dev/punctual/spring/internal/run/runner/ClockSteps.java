@@ -32,10 +32,14 @@ final class ClockSteps {
   }
 
   /** Starts to check for steps once there is something that they would affect. */
+  @SuppressWarnings("FutureReturnValueIgnored") // The housekeeper logs what its tasks throw.
   void followFor(RepeatingFuture added) {
     if (added.mindsClockSteps() && started.compareAndSet(false, true)) {
       knownLeadNanos = context.time.wallLeadNanos();
-      context.housekeeper.every(INTERVAL_NANOS, this::checkSoon);
+      if (!context.host.announcesClockSteps(
+          () -> context.housekeeper.after(INTERVAL_NANOS, this::checkSoon))) {
+        context.housekeeper.every(INTERVAL_NANOS, this::checkSoon);
+      }
     }
   }
 

@@ -16,4 +16,12 @@ public interface Host {
 
   /** Returns what the executor that takes the runs threw, if it refused the current one. */
   @Nullable Throwable refusal();
+
+  /**
+   * Has a listener called whenever the wall clock is set. Returns false if the clock cannot tell,
+   * and so must be watched.
+   */
+  default boolean announcesClockSteps(Runnable listener) {
+    return false;
+  }
 }

@@ -602,7 +602,7 @@ public class PunctualTaskScheduler extends ThreadPoolTaskScheduler {
 
     @Override
     public boolean announcesClockSteps(Runnable listener) {
-      if (platform.time() instanceof VirtualTime virtual && getClock() == virtual.clock()) {
+      if (platform.time() instanceof VirtualTime virtual && getClock().equals(virtual.clock())) {
         virtual.whenWallClockIsSet(listener);
         return true;
       }

@@ -5,7 +5,7 @@
 
   <groupId>dev.punctual</groupId>
   <artifactId>punctual-parent</artifactId>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <packaging>pom</packaging>
 
   <name>Punctual</name>
@@ -21,7 +21,7 @@
     <!-- Short tests end sooner with only the first JIT compiler. Long ones want 4. -->
     <tests.jit.level>1</tests.jit.level>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
-    <project.build.outputTimestamp>2027-01-01T00:00:00Z</project.build.outputTimestamp>
+    <project.build.outputTimestamp>2027-01-03T00:00:00Z</project.build.outputTimestamp>
     <maven.compiler.release>17</maven.compiler.release>
     <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
     <spring-boot.version>4.2.0</spring-boot.version>

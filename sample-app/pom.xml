@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.punctual</groupId>
     <artifactId>punctual-parent</artifactId>
-    <version>0.3.0</version>
+    <version>0.4.0</version>
   </parent>
 
   <artifactId>sample-app</artifactId>

@@ -95,7 +95,11 @@ class DurableNodesTest {
           });
     }
     eventually(() -> node.jobs.list().stream().filter(job -> job.nextRun() != null).count() == 200);
+    // A run that is taken at once would keep the only thread from the timers of the other jobs.
+    CountDownLatch timersHaveFired = new CountDownLatch(1);
+    node.database.onNextChange(() -> waitFor(timersHaveFired));
     scheduler.start();
+    scheduler.execute(timersHaveFired::countDown);
     Supplier<Integer> taken =
         () ->
             nodes

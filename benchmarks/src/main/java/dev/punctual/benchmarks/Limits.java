@@ -42,7 +42,6 @@ final class Limits {
     JobFamily family = null;
     String application = "--spring.application.name=round" + ++rounds;
     for (int node = 0; node < nodes; node++) {
-
       ConfigurableApplicationContext context =
           DurableNode.start(
               OnDatabase.poolOn(database), application, "--punctual.jobs.sync." + limit);

@@ -302,7 +302,6 @@ class GuaranteeMatrix {
     @ParameterizedTest
     @ValueSource(strings = {"insert", "update", "delete"})
     void aUserWhoLacksAPrivilegeIsToldTheGrantThatMendsIt(String privilege) {
-
       for (String table :
           List.of("version", "node", "job_state", "job_run", "group", "checkpoint", "job_change")) {
         admin.execute("grant select, insert, update, delete on punctual_" + table + " to " + clerk);
@@ -321,7 +320,6 @@ class GuaranteeMatrix {
 
     @Test
     void aLoginThatIsRotatedKeepsTheJobExactlyOnce() {
-
       for (String table :
           List.of("charge", "punctual_node", "punctual_job_state", "punctual_job_run")) {
         admin.execute("grant select, insert, update, delete on " + table + " to " + clerk);

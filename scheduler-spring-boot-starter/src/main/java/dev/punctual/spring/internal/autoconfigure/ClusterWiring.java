@@ -108,7 +108,6 @@ final class ClusterWiring implements Cluster {
   }
 
   void stop() {
-
     setStarted(false);
   }
 

@@ -143,7 +143,6 @@ final class FenceSql {
       if (dialect == Dialect.POSTGRESQL
           ? holdByUpsert(connection, key, lease, end)
           : holdByKey(connection, key, end)) {
-
         return RunFence.Hold.HELD;
       }
       // The tables are there. They are another installation's unless this node is known in them.

@@ -371,7 +371,6 @@ final class SqlTables implements Tables, Tables.Transaction {
 
   @Override
   public void store(List<Edit> edits, String node, long change) {
-
     List<List<@Nullable Object>> taken = new ArrayList<>();
     List<List<@Nullable Object>> ended = new ArrayList<>();
     List<List<@Nullable Object>> deleted = new ArrayList<>();

@@ -558,7 +558,6 @@ class DurableJob extends RowCopy implements JobStore, SeriesStore {
     JobState state = state();
     boolean isOver =
         state != null && state.isFinishedOneOff() && state.configured().equals(declared);
-
     if (isOver) {
       close();
     }

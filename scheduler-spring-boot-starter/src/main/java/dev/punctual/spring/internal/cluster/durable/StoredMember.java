@@ -60,7 +60,6 @@ final class StoredMember extends DurableJob {
         shared.family(),
         shared.limit());
     this.listener = listener;
-
     join(shared.clock(), shared.joinedAtNanos());
   }
 

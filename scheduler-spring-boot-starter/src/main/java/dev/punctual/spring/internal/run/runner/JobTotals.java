@@ -31,7 +31,6 @@ public final class JobTotals {
   public long slotsToRepair;
   public long mostFailuresInARow;
   public boolean repeats;
-
   public Duration longestOverdue = Duration.ZERO;
   public @Nullable Instant lastSuccess;
 
@@ -89,7 +88,6 @@ public final class JobTotals {
 
   private void addActivityOf(JobStatus job) {
     running += isAtWork(job) ? 1 : 0;
-
     addOverdue(job.overdue());
     addAffected(job, Trouble.STORE_DOWN, Trouble.STUCK, Trouble.LATE);
   }
@@ -131,7 +129,6 @@ public final class JobTotals {
     slotsToRepair += other.slotsToRepair;
     mostFailuresInARow = Math.max(mostFailuresInARow, other.mostFailuresInARow);
     repeats |= other.repeats;
-
     addOverdue(other.longestOverdue);
     addSuccess(other.lastSuccess);
     other.troubles.forEach(this::add);

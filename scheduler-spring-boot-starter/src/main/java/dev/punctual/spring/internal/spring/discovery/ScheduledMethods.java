@@ -352,14 +352,13 @@ public final class ScheduledMethods
 
   private static @Nullable Set<Scheduled> annotationsOn(Method method) {
     if (method.getDeclaredAnnotations().length == 0 && !method.isBridge()) {
-      return null; // Most methods of most beans end here, and Spring's search would take far
-      // longer.
+      // Most methods of most beans end here, and Spring's search would take far longer.
+      return null;
     }
     Set<Scheduled> found =
         AnnotatedElementUtils.getMergedRepeatableAnnotations(
             method, Scheduled.class, Schedules.class);
     if (found.isEmpty() && AnnotatedElementUtils.isAnnotated(method, PunctualJob.class)) {
-
       throw new SetUpException(
           "The method "
               + ClassUtils.getQualifiedMethodName(method)

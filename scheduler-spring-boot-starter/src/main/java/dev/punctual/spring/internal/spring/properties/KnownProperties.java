@@ -46,7 +46,6 @@ final class KnownProperties {
 
   /** Returns the refusal of a property that does not exist, with what may have been meant. */
   static InvalidConfigurationPropertyValueException unknown(String name, Object value) {
-
     List<String> below =
         OTHER_PROPERTIES.stream().filter(each -> each.startsWith(name + ".")).toList();
     String advice;

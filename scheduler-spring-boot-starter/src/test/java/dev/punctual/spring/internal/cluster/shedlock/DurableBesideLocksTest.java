@@ -77,7 +77,6 @@ class DurableBesideLocksTest {
 
   @Test
   void aSlotThatANodeWhichIsNotYetDurableHasRunIsNotRepeatedAfterItWasGivenBack() {
-
     Node old = startNotYetDurable(3_590, HOURLY);
     Node first = nodes.startAt(3_590, HOURLY);
     assertThat(old.to(3_600).job.runs()).isOne();

@@ -23,6 +23,13 @@ public final class Uninterruptibly {
     }
   }
 
+  /** Gives a thread a second to end, unless it is this one. */
+  public static void awaitEndOf(Thread thread) {
+    if (!thread.equals(Thread.currentThread())) {
+      await(Duration.ofSeconds(1), nanos -> NANOSECONDS.timedJoin(thread, nanos));
+    }
+  }
+
   /** Waits out any interrupt, and leaves it set for the caller. */
   public static void await(Duration timeout, Wait wait) {
     long timeoutNanos = NANOSECONDS.convert(timeout);

@@ -1,12 +1,16 @@
 package dev.punctual.spring.internal.autoconfigure;
 
 import static dev.punctual.spring.testing.Apps.eventually;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.punctual.spring.PunctualTaskScheduler;
 import dev.punctual.spring.testing.Node;
 import dev.punctual.spring.testing.Outage;
 import java.util.List;
 import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.context.event.ContextClosedEvent;
@@ -32,6 +36,17 @@ class RedeployTest {
       }
     }
     assertThat(Thread.interrupted()).isEqualTo(closerIsInterrupted);
+    assertThat(threadsOfPunctualBut(before)).isEmpty();
+  }
+
+  @Test
+  void theThreadThatReportsAStopHasEndedWhenTheSchedulerIsDestroyed() {
+    Set<Thread> before = Thread.getAllStackTraces().keySet();
+    PunctualTaskScheduler scheduler = new PunctualTaskScheduler();
+    scheduler.initialize();
+    scheduler.initiateShutdown();
+    scheduler.stop(() -> LockSupport.parkNanos(MILLISECONDS.toNanos(100)));
+    scheduler.destroy();
     assertThat(threadsOfPunctualBut(before)).isEmpty();
   }
 

@@ -13,6 +13,7 @@ import dev.punctual.spring.internal.run.runner.Runner;
 import dev.punctual.spring.internal.support.Uninterruptibly;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Consumer;
@@ -99,6 +100,9 @@ public final class Shutdown {
 
   private final AtomicLong dropped = new AtomicLong();
 
+  /** The threads of {@link #whenQuiet}, which must not outlive the application. */
+  private final List<Thread> waiters = new CopyOnWriteArrayList<>();
+
   public Shutdown(Runner runner, Settings settings, Consumer<Runnable> whenDropped) {
     this.whenDropped = whenDropped;
     this.runner = runner;
@@ -169,6 +173,8 @@ public final class Shutdown {
     Thread thread = new Thread(waiter, "punctual-stopping");
     thread.setDaemon(true);
     thread.start();
+    waiters.removeIf(earlier -> !earlier.isAlive());
+    waiters.add(thread);
   }
 
   /** The bean is destroyed. With no step before this, runs are interrupted unless told to wait. */
@@ -194,6 +200,7 @@ public final class Shutdown {
     }
     phase = Phase.CLOSED;
     runner.close();
+    waiters.forEach(Uninterruptibly::awaitEndOf);
     long count = dropped.getAndSet(0);
     if (count > 0) {
       LOG.info(
@@ -240,7 +247,6 @@ public final class Shutdown {
   private void awaitOrInterrupt(Predicate<SchedulerStats> hasWorkQueued) {
     waiting.lock();
     try {
-
       Predicate<SchedulerStats> busy =
           stats -> isAtWork(stats) || (isMoving(stats) && hasWorkQueued.test(stats));
       long leftNanos = graceLeftNanos();

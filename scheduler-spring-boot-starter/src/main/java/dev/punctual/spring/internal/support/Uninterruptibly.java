@@ -23,11 +23,18 @@ public final class Uninterruptibly {
     }
   }
 
-  /** Gives a thread a second to end, unless it is this one. */
-  public static void awaitEndOf(Thread thread) {
-    if (!thread.equals(Thread.currentThread())) {
-      await(Duration.ofSeconds(1), nanos -> NANOSECONDS.timedJoin(thread, nanos));
-    }
+  /** Gives some threads a second in all to end. The current thread is not waited for. */
+  public static void awaitEndOf(Iterable<Thread> threads) {
+    await(
+        Duration.ofSeconds(1),
+        timeoutNanos -> {
+          long endNanos = System.nanoTime() + timeoutNanos;
+          for (Thread thread : threads) {
+            if (!thread.equals(Thread.currentThread())) {
+              NANOSECONDS.timedJoin(thread, endNanos - System.nanoTime());
+            }
+          }
+        });
   }
 
   /** Waits out any interrupt, and leaves it set for the caller. */

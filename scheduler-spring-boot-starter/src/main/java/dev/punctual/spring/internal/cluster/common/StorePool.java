@@ -1,11 +1,9 @@
 package dev.punctual.spring.internal.cluster.common;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.punctual.spring.internal.support.InheritingThreads;
 import dev.punctual.spring.internal.support.Uninterruptibly;
-import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
@@ -60,13 +58,6 @@ public final class StorePool implements Executor {
     pool.shutdown();
     threads.remove(Thread.currentThread());
     threads.forEach(StorePool::interruptIfWaiting);
-    Uninterruptibly.await(
-        Duration.ofSeconds(1),
-        timeoutNanos -> {
-          long endNanos = System.nanoTime() + timeoutNanos;
-          for (Thread thread : threads) {
-            NANOSECONDS.timedJoin(thread, endNanos - System.nanoTime());
-          }
-        });
+    Uninterruptibly.awaitEndOf(threads);
   }
 }

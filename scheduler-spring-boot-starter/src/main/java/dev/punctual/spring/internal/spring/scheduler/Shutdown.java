@@ -200,7 +200,7 @@ public final class Shutdown {
     }
     phase = Phase.CLOSED;
     runner.close();
-    waiters.forEach(Uninterruptibly::awaitEndOf);
+    Uninterruptibly.awaitEndOf(waiters);
     long count = dropped.getAndSet(0);
     if (count > 0) {
       LOG.info(
